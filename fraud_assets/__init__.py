@@ -1,0 +1,1 @@
+"""Short, explained, trustworthy review queues from raw extracts."""

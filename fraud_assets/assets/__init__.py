@@ -1,0 +1,1 @@
+"""The only package that builds Dagster objects: assets, checks, jobs, schedules and sensors."""

@@ -1,0 +1,41 @@
+"""Turns a step's fault into a message that is safe for the event log."""
+
+import errno
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import dagster as dg
+import duckdb
+
+from fraud_assets.errors import UserError
+from fraud_assets.home import Home
+
+T = TypeVar("T")
+
+
+def guarded(work: Callable[[], T], home: Home, step: str) -> T:
+    try:
+        return work()
+    except Exception as error:
+        message = describe(error, home, step)
+    # Raised out here, so that Dagster cannot log the first error as this one's context.
+    raise dg.Failure(message, allow_retries=False)
+
+
+def describe(error: Exception, home: Home, step: str) -> str:
+    """A library's message may quote a cell, so it goes to a private file and only its type is shown."""
+    if isinstance(error, UserError):
+        return str(error)
+    if getattr(error, "errno", None) == errno.ENOSPC or "No space left on device" in str(error):
+        return f"{step}: the disk that holds {home.root} is full. Free some space and run again."
+    if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+        return f"{step} ran out of memory. See `memory_limit` in the settings."
+    if isinstance(error, OSError | duckdb.IOException):
+        return f"{step}: {error}"
+    path = home.root / "logs" / "errors.log"
+    with suppress(OSError), (home.folder("logs") / path.name).open("a", encoding="utf-8") as log:
+        log.write(f"{datetime.now(UTC):%F %T} {step}\n{''.join(traceback.format_exception(error))}\n")
+    return f"{step} stopped on an unexpected {type(error).__name__}. The details are in {path}."

@@ -1,0 +1,47 @@
+"""The `fraud-assets` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from fraud_assets.errors import UserError
+from fraud_assets.home import DATA_VARIABLE, HOME_VARIABLE
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fraud-assets", description="Turns raw extracts into short, explained review queues."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, data: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose)
+        if data:
+            sub.add_argument("--data", type=Path, help=f"holds a folder a domain (${DATA_VARIABLE}, or ./data)")
+        sub.add_argument("--home", type=Path, help=f"holds the results (${HOME_VARIABLE}, or a folder here)")
+        return sub
+
+    demo = command("demo", "Write synthetic extracts for every domain and run them.")
+    demo.add_argument("domains", nargs="*", metavar="DOMAIN", help="default: all")
+    run = command("run", "Rank the domains' cases and publish the results.", data=True)
+    run.add_argument("domains", nargs="*", metavar="DOMAIN", help="default: all that have a source")
+    run.add_argument("--year", type=int, action="append", default=[], help="of a yearly domain; may be repeated")
+    ui = command("ui", "Start Dagster's UI and daemon on this machine only.", data=True)
+    ui.add_argument("--port", type=int, default=3000)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    try:
+        return int(import_module(f"fraud_assets.commands.{arguments.command}").main(arguments))
+    except (UserError, OSError) as error:
+        print(f"fraud-assets: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("fraud-assets: interrupted. The last published results are unchanged.", file=sys.stderr)
+        return 130

@@ -1,0 +1,103 @@
+"""Medicare providers, ranked from their claims and their patients."""
+
+from datetime import date
+
+from pydantic import Field
+
+from fraud_assets.domains.medicare.sources import SOURCES
+from fraud_assets.domains.medicare.wording import WORDING
+from fraud_assets.pipeline.domain import Casework, Domain
+from fraud_assets.pipeline.raw import raw_tables
+from fraud_assets.pipeline.sql import sql_tables, sql_variant
+from fraud_assets.quality.checks import Check, has_rows, in_range, no_orphans, no_rows_where, reconciled
+from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.tables import scoring_tables
+from fraud_assets.settings import DomainOptions
+
+
+class Options(DomainOptions):
+    age_on: date = Field(date(2009, 12, 31), description="The day on which patients' ages are taken.")
+
+
+_PAID = "sum(InscClaimAmtReimbursed)"
+_CHECKS = {
+    "claims": [
+        has_rows(),
+        reconciled("rows", "count(*)", raw_inpatient_claims="count(*)", raw_outpatient_claims="count(*)"),
+        reconciled("dollars", "sum(reimbursed)", raw_inpatient_claims=_PAID, raw_outpatient_claims=_PAID),
+        no_orphans("patient_id", "patients"),
+        no_rows_where("end_date < start_date", "{} claims end before they start", column="end_date", blocking=False),
+    ],
+    "patient_claims": [
+        reconciled("rows", "count(*)", claims="count(*)"),
+        reconciled("dollars", "sum(reimbursed)", claims="sum(reimbursed)"),
+        in_range("patient_age", 0, 120, blocking=False),
+    ],
+    "labels": [
+        no_orphans("entity_id", "provider_totals", detail="{} listed providers have no claims and are not ranked")
+    ],
+    "features": [
+        has_rows(),
+        reconciled("claims", "sum(total_claims)", claims="count(*)"),
+        reconciled("dollars", "sum(total_reimbursed)", claims="sum(reimbursed)"),
+        in_range("ip_ratio", 0, 1),
+    ],
+    "comparable_claims": [
+        Check(
+            "drift",
+            "SELECT (SELECT count(*) FROM patient_claims) - count(*) FROM checked",
+            "{} claims are of a kind, inpatient or outpatient, that labelled providers lack; the models leave them out",
+            blocking=False,
+            column="is_inpatient",
+        )
+    ],
+}
+
+_SCORING = Scoring(
+    "provider",
+    WORDING,
+    inputs="model_inputs",
+    unscored_reason="Not scored: all its claims are of a kind, inpatient or outpatient, that labelled providers lack",
+)
+
+_CASEWORK = Casework(
+    "provider",
+    evidence="evidence",
+    amount="reimbursed",
+    time="start_date",
+    innocent_explanations=(
+        "A large or teaching hospital bills more, and for sicker patients.",
+        "A referral centre draws patients and physicians from other states.",
+        "Transfers and planned readmissions make stays overlap or repeat.",
+        "A corrected claim can look like a second one.",
+    ),
+    documents=(
+        "Medical records for the largest and the repeated claims.",
+        "Admission and discharge logs for overlapping stays.",
+        "Physicians' rosters and referral agreements.",
+        "Confirmation from a sample of patients that the care was given.",
+    ),
+)
+
+
+def declare(options: Options) -> Domain:
+    tables = [
+        *raw_tables(SOURCES, options),
+        *sql_tables("medicare", _CHECKS, {"age_on": options.age_on}),
+        sql_variant(
+            "medicare",
+            "provider_totals",
+            "comparable_totals",
+            "One row a provider: the same totals, over its comparable claims.",
+            patient_claims="comparable_claims",
+        ),
+        sql_variant(
+            "medicare",
+            "features",
+            "model_inputs",
+            "One row a provider with comparable claims: the features as the models read them.",
+            provider_totals="comparable_totals",
+        ),
+        *scoring_tables(_SCORING, options.review_budget),
+    ]
+    return Domain("medicare", "Medicare providers", options, SOURCES, tables, _CASEWORK)

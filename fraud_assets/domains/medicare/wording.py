@@ -1,0 +1,58 @@
+"""Each Medicare feature in a reviewer's words."""
+
+from fraud_assets.domains.medicare.sources import CONDITIONS
+from fraud_assets.scoring.wording import Wording
+
+WORDING = {
+    "total_claims": Wording("Filed {} claims", peer="filed {}"),
+    "ip_claims": Wording("Filed {} inpatient claims", peer="filed {}"),
+    "op_claims": Wording("Filed {} outpatient claims", peer="filed {}"),
+    "total_reimbursed": Wording("Billed {}", "dollars", "billed {}"),
+    "avg_claim_reimbursed": Wording("Billed {} a claim", "dollars", "billed {}"),
+    "max_claim_reimbursed": Wording("Its largest claim is {}", "dollars"),
+    "total_deductible": Wording("Collected {} in deductibles", "dollars", "collected {}"),
+    "avg_claim_duration": Wording("Claims run {} days on average"),
+    "max_claim_duration": Wording("Its longest claim runs {} days"),
+    "unique_benes": Wording("Billed for {} patients", peer="billed for {}"),
+    "unique_attending": Wording("Names {} attending physicians", peer="names {}"),
+    "unique_operating": Wording("Names {} operating physicians", peer="names {}"),
+    "pct_same_physician": Wording("One physician attends and operates in {} of claims", "share"),
+    "avg_diagnosis_count": Wording("Lists {} diagnoses a claim", peer="lists {}"),
+    "avg_procedure_count": Wording("Lists {} procedures a claim", peer="lists {}"),
+    "avg_hospital_stay": Wording("Stays last {} days on average"),
+    "max_hospital_stay": Wording("Its longest stay is {} days"),
+    "ip_ratio": Wording("{} of its claims are inpatient", "share"),
+    "claims_per_bene": Wording("Filed {} claims a patient", peer="filed {}"),
+    "reimbursed_per_bene": Wording("Billed {} a patient", "dollars", "billed {}"),
+    "physicians_per_bene": Wording("Names {} physicians a patient", peer="names {}"),
+    "avg_bene_age": Wording("Its patients are {} years old on average"),
+    "pct_deceased": Wording("{} of claims are for patients who have died", "share"),
+    "avg_chronic_count": Wording("Its patients have {} chronic conditions on average"),
+    "pct_renal_disease": Wording("{} of claims are for patients with renal disease", "share"),
+    "avg_ip_annual_reimb": Wording("Its patients' stays cost {} a year on average", "dollars"),
+    "avg_op_annual_reimb": Wording("Its patients' visits cost {} a year on average", "dollars"),
+    "avg_months_partA": Wording("Its patients have {} months of hospital cover"),
+    "avg_months_partB": Wording("Its patients have {} months of outpatient cover"),
+    **{
+        f"pct_ChronicCond_{name}": Wording(f"{{}} of claims are for patients with {words}", "share")
+        for name, words in CONDITIONS.items()
+    },
+    "pct_shared_physicians": Wording("{} of its physicians also bill through other providers", "share"),
+    "pct_claims_by_shared_physicians": Wording("{} of claims name a physician who also bills elsewhere", "share"),
+    "busiest_physician_claims": Wording("One physician is on {} claims"),
+    "busiest_physician_share": Wording("One physician is on {} of its claims", "share"),
+    "claims_per_physician": Wording("Filed {} claims a physician", peer="filed {}"),
+    "pct_shared_patients": Wording("{} of its patients are also billed by other providers", "share"),
+    "other_providers_per_patient": Wording("Its patients are billed by {} other providers on average"),
+    "pct_repeated_claims": Wording("{} of claims repeat a patient, diagnosis and amount", "share"),
+    "pct_overlapping_claims": Wording("{} of claims overlap an earlier one for the same patient", "share"),
+    "pct_back_within_30_days": Wording("{} of claims follow the patient's last within 30 days", "share"),
+    "price_against_peers": Wording("Billed {} the usual price for its diagnoses", "times", "billed {}"),
+    "pct_double_usual_price": Wording("{} of claims are over twice the usual price", "share"),
+    "claims_after_death": Wording("{} claims start more than a month after the patient's death"),
+    "states_served": Wording("Its patients come from {} states"),
+    "counties_served": Wording("Its patients come from {} counties"),
+    "pct_out_of_state": Wording("{} of claims are for patients outside its main state", "share"),
+    "days_billing": Wording("Its claims span {} days"),
+    "claims_per_active_month": Wording("Filed {} claims in each month that it billed", peer="filed {}"),
+}

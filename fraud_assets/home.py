@@ -1,0 +1,59 @@
+"""Where things are kept, and how they get there whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+DATA_VARIABLE, HOME_VARIABLE = "FRAUD_ASSETS_DATA", "FRAUD_ASSETS_HOME"
+DEMO_DATA = "demo-data"
+
+
+def default_data() -> Path:
+    return Path(os.environ.get(DATA_VARIABLE) or "data").resolve()
+
+
+def default_home(fallback: str = "fraud-assets-home") -> Path:
+    return Path(os.environ.get(HOME_VARIABLE) or fallback).resolve()
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    def folder(self, *names: str) -> Path:
+        """Made on first use, for its owner alone. Access that the owner grants later is left as it is."""
+        path = self.root
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in names:
+            path /= name
+            path.mkdir(mode=0o700, exist_ok=True)
+        return path
+
+    def warehouse(self, domain: str) -> Path:
+        return self.root / "warehouse" / f"{domain}.duckdb"
+
+    def published_domains(self) -> list[str]:
+        return sorted(path.stem for path in (self.root / "warehouse").glob("*.duckdb"))
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yields a path to write, which becomes `target` in one step, or not at all.
+
+    The draft's name is fixed, so the next attempt clears what a kill left. Callers hold a lock.
+    """
+    draft = target.with_name(f".{target.name}.draft")
+    draft.unlink(missing_ok=True)
+    try:
+        yield draft
+        put_in_place(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def put_in_place(draft: Path, target: Path) -> None:
+    with draft.open("rb+") as written:
+        os.fsync(written.fileno())
+    draft.replace(target)

@@ -1,0 +1,1 @@
+"""Declares tables and domains, and builds them. Plain Python: no Dagster."""

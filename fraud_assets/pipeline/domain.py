@@ -1,0 +1,66 @@
+"""A domain: its sources, its tables, and what a reviewer needs to know about its cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from fraud_assets.pipeline.table import TO_DATE, Table
+from fraud_assets.settings import DomainOptions
+from fraud_assets.sources.columns import Source
+
+
+@dataclass(frozen=True)
+class Casework:
+    """Published with the results, so that reports need nothing but the warehouse."""
+
+    noun: str  # what one ranked row is, such as "provider"
+    evidence: str  # the table of source rows behind a case: entity_id, source, line and, if yearly, period
+    amount: str | None = None  # its column of dollars
+    time: str | None = None  # its column for the timeline
+    innocent_explanations: tuple[str, ...] = ()
+    documents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Domain:
+    name: str
+    description: str
+    options: DomainOptions
+    sources: tuple[Source, ...]
+    declared: Sequence[Table]
+    casework: Casework
+    first_year: int | None = None  # of a domain whose sources have a year column
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """Each after those that it reads."""
+        named = {table.name: table for table in self.declared}
+        unknown = {(t.name, parent) for t in self.declared for parent in t.parents if parent not in named}
+        if unknown or len(named) < len(self.declared):
+            raise ValueError(f"{self.name} declares a table twice, or reads unknown ones: {sorted(unknown)}")
+        order = TopologicalSorter({name: table.parents for name, table in named.items()}).static_order()
+        return {name: named[name] for name in order}
+
+    @cached_property
+    def yearly(self) -> set[str]:
+        names: set[str] = set()
+        for table in self.tables.values():
+            if table.yearly or names.intersection(table.parents):
+                names.add(table.name)
+        return names
+
+    @cached_property
+    def history(self) -> set[str]:
+        """The yearly tables whose earlier years some later table reads."""
+        names: set[str] = set()
+        for table in reversed(self.tables.values()):
+            names.update(view.removesuffix(TO_DATE) for view in table.views if view.endswith(TO_DATE))
+            if table.name in names:
+                names.update(table.parents)
+        return names & self.yearly
+
+    @property
+    def years(self) -> range:
+        return range(self.first_year, date.today().year + 1) if self.first_year else range(0)

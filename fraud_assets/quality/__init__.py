@@ -1,0 +1,1 @@
+"""Checks on tables, and audits of what the data can support."""

@@ -1,0 +1,71 @@
+"""Checks on a table: a number that DuckDB measures over all its rows, and the bounds it must keep."""
+
+from dataclasses import dataclass
+
+from fraud_assets.warehouse.connection import quoted
+
+CHECKED = "checked"  # the view of the table under test, before it is committed
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    measure: str  # SQL that gives one number
+    detail: str  # a sentence, with {} for that number
+    low: float | None = 0
+    high: float | None = 0
+    blocking: bool = True
+    column: str | None = None
+    inputs: tuple[str, ...] = ()  # other tables that `measure` reads
+
+
+def has_rows(at_least: int = 1) -> Check:
+    return Check(
+        "row_count", f"SELECT count(*) FROM {CHECKED}", f"{{}} rows; at least {at_least} needed", at_least, None
+    )
+
+
+def unique_key(*columns: str) -> Check:
+    key = ", ".join(map(quoted, columns))
+    empty = " OR ".join(f"{quoted(column)} IS NULL" for column in columns)
+    return Check(
+        "keys",
+        f"SELECT count(*) FROM (SELECT 1 FROM {CHECKED} GROUP BY {key} HAVING count(*) > 1 OR {empty})",
+        f"{{}} values of {', '.join(columns)} are repeated or empty",
+    )
+
+
+def no_rows_where(condition: str, detail: str, *, column: str, blocking: bool = True) -> Check:
+    measure = f"SELECT count(*) FROM {CHECKED} WHERE {condition}"
+    return Check("ranges", measure, detail, blocking=blocking, column=column)
+
+
+def in_range(column: str, low: float, high: float, *, blocking: bool = True) -> Check:
+    return no_rows_where(
+        f"{quoted(column)} NOT BETWEEN {low} AND {high}",
+        f"{{}} rows have {column} outside {low:g} to {high:g}",
+        column=column,
+        blocking=blocking,
+    )
+
+
+def no_orphans(column: str, parent: str, *, detail: str = "", blocking: bool = False) -> Check:
+    return Check(
+        "orphans",
+        f"SELECT count(*) FROM {CHECKED} ANTI JOIN {parent} USING ({quoted(column)})",
+        detail or f"{{}} rows have a {column} that is not in {parent}",
+        blocking=blocking,
+        column=column,
+        inputs=(parent,),
+    )
+
+
+def reconciled(what: str, here: str, **upstream: str) -> Check:
+    """An aggregate of this table equals the sum of aggregates of others: `reconciled("rows", "count(*)", ...)`."""
+    theirs = " - ".join(f"(SELECT coalesce({total}, 0) FROM {table})" for table, total in upstream.items())
+    return Check(
+        "reconciliation",
+        f"SELECT (SELECT coalesce({here}, 0) FROM {CHECKED}) - {theirs}",
+        f"{what} differ by {{}} from {' plus '.join(upstream)}",
+        inputs=tuple(upstream),
+    )

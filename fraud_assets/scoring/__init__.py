@@ -1,0 +1,1 @@
+"""The one path from features and labels to an evaluated, explained ranking."""

@@ -1,0 +1,67 @@
+"""The models that compete, and blend, for `selected`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+
+from fraud_assets.scoring.estimators import BestSingleFeature, Boosted, Classifier, Estimator, Isolation, Network
+from fraud_assets.scoring.trials import SEED
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    description: str
+    make: Callable[..., Estimator]
+    grid: tuple[Mapping[str, Any], ...] = ({},)  # arguments for `make`; the best on validation rows is kept
+    selectable: bool = True  # else it is only reported
+    columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
+    without: tuple[str, ...] = ()  # columns that it is not given
+    most_negatives: int = 100_000  # past this it trains on a seeded sample of them
+
+
+def _logistic(strength: float) -> Estimator:
+    return Classifier(LogisticRegression(C=strength, class_weight="balanced", max_iter=300, tol=1e-3))
+
+
+def _forest() -> Estimator:
+    return Classifier(ExtraTreesClassifier(100, min_samples_leaf=5, max_features=0.3, random_state=SEED))
+
+
+LOGISTIC_REGRESSION = Candidate(
+    "logistic_regression",
+    "Class-weighted logistic regression on scaled features.",
+    _logistic,
+    tuple({"strength": strength} for strength in (0.01, 0.1, 1.0)),
+)
+NEURAL_NETWORK = Candidate(
+    "neural_network",
+    "A class-weighted neural network with early stopping.",
+    Network,
+    ({"shape": (64, 32, 16), "penalty": 1.0}, {"shape": (16,), "penalty": 0.3}),
+    most_negatives=20_000,
+)
+XGBOOST = Candidate(
+    "xgboost",
+    "Class-weighted gradient-boosted trees with early stopping.",
+    Boosted,
+    ({"max_depth": 2}, {"max_depth": 4, "min_child_weight": 3}),
+)
+SHALLOW_TREES = Candidate(
+    "shallow_trees",
+    "Boosted one-split trees: a sum of one curve for each feature.",
+    Boosted,
+    ({"max_depth": 1, "rounds": 250, "stop_early": False, "balance": 0, "colsample_bytree": 0.3},),
+)
+EXTRA_TREES = Candidate("extra_trees", "Extremely randomised trees.", _forest, most_negatives=20_000)
+ISOLATION_FOREST = Candidate("isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation)
+BEST_SINGLE_FEATURE = Candidate(
+    "best_single_feature",
+    "The baseline to beat: the one feature that ranks the training rows best.",
+    BestSingleFeature,
+    selectable=False,
+)
+STANDARD_CANDIDATES = (LOGISTIC_REGRESSION, NEURAL_NETWORK, XGBOOST, SHALLOW_TREES, ISOLATION_FOREST)

@@ -1,0 +1,83 @@
+"""Features and labels in memory, in an order that no file's row order can change."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from fraud_assets.warehouse.connection import quoted
+
+FEWEST_OF_A_CLASS = 10
+
+_PROTECTED = re.compile(r"\b(sex|gender|male|female|race|racial|ethnic\w*|marital\w*|married|divorced|widowed)\b")
+_NUMERIC = {"tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal", "boolean"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled rows come first, so that adding new work moves none of them."""
+
+    ids: pl.Series
+    features: pd.DataFrame  # float32 and category columns
+    labels: np.ndarray  # 0 or 1, of the labelled rows only
+    time: np.ndarray | None = None  # of the labelled rows only
+
+    @property
+    def labelled(self) -> pd.DataFrame:
+        return self.features.iloc[: len(self.labels)]
+
+    @property
+    def is_learnable(self) -> bool:
+        return bool(np.bincount(self.labels, minlength=2).min() >= FEWEST_OF_A_CLASS)
+
+    @cached_property
+    def training_digest(self) -> str:
+        """Of all that a model may see, and nothing else."""
+        state = hashlib.sha256(repr(list(self.features.columns)).encode() + self.labels.tobytes())
+        for _, column in self.labelled.items():
+            is_number = column.dtype == np.float32
+            values = column if is_number else pd.util.hash_pandas_object(column, index=False)
+            state.update(np.ascontiguousarray(values.to_numpy()).data)
+        state.update(b"" if self.time is None else self.time.tobytes())
+        return state.hexdigest()
+
+
+def protected_columns(columns: Iterable[str]) -> list[str]:
+    """Sex, race and marital status, by name."""
+    words = {name: re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower() for name in columns}
+    return [name for name, spaced in words.items() if _PROTECTED.search(spaced)]
+
+
+def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
+    """Column by column, so that the peak is little more than the result."""
+    relation = connection.table(quoted(table))
+    has_time = "time" in connection.table("labels").columns
+    rows = connection.sql(
+        f"""SELECT entity_id::TEXT AS entity_id, position, label, {"time" if has_time else "NULL AS time"}
+            FROM (SELECT entity_id, row_number() OVER () - 1 AS position FROM {quoted(table)})
+            LEFT JOIN labels USING (entity_id)
+            ORDER BY label IS NULL, time, length(entity_id), entity_id"""
+    ).pl()
+    order = rows["position"].to_numpy()
+    columns: dict[str, np.ndarray | pd.Categorical] = {}
+    for name, dtype in zip(relation.columns, relation.types, strict=True):
+        if name == "entity_id":
+            continue
+        if dtype.id.removeprefix("u") in _NUMERIC:
+            values = relation.select(f"{quoted(name)}::DOUBLE").pl().to_series().cast(pl.Float32).to_numpy()[order]
+            columns[name] = np.where(np.isfinite(values), values, np.float32("nan"))
+        else:
+            text = relation.select(f"{quoted(name)}::TEXT").pl().to_series()
+            levels = text.drop_nulls().unique().sort().to_list()
+            codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()[order]
+            columns[name] = pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
+    known = rows.drop_nulls("label")
+    time = known["time"].rank("dense").fill_null(0).to_numpy().astype(np.int64) if has_time else None
+    features = pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=False)
+    return Dataset(rows["entity_id"], features, known["label"].to_numpy().astype(np.int8), time)

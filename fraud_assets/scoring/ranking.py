@@ -1,0 +1,72 @@
+"""The `ranked` table: every row scored by a model that never saw its label, the top ones with reasons."""
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from fraud_assets.scoring.blend import Blend
+from fraud_assets.scoring.outliers import Outlierness
+from fraud_assets.scoring.reasons import effects, sentences, typical_row
+from fraud_assets.scoring.study import Study
+from fraud_assets.scoring.training import Model
+from fraud_assets.versions import code_version
+
+RANKED = {
+    "entity_id": "The case's id.",
+    "period": "The year, in a yearly domain.",
+    "rank": "1 is looked at first, within the period.",
+    "score": "Higher is more suspicious.",
+    "reasons": "Sentences that say why, for rows near the top.",
+    "label": "1 for known fraud, 0 for known honest, null for new work.",
+    "model_version": "Changes whenever the code or the training rows do.",
+}
+# Twice the budget is explained, so that cases which replace decided ones have reasons too.
+_EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 2, 20
+
+
+def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
+    """Rows that no model may score are left out."""
+    data, features = study.data, study.data.features
+    known = len(data.labels)
+    scorers = _supervised(study) if with_labels else _unsupervised(study)
+    scores, scorer = np.full(len(features), np.nan), np.full(len(features), -1)
+    for number, (_, rows, values) in enumerate(scorers):
+        scores[rows], scorer[rows] = values, number
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scorer >= 0)]
+    explained = np.union1d(_top(order, budget), _top(order[order >= known], budget))
+    typical = typical_row(data.labelled if with_labels else features)
+    texts: list[list[str]] = []
+    positions: list[int] = []
+    for number, (model, _, _) in enumerate(scorers):
+        if len(rows := explained[scorer[explained] == number]):
+            own = features.take(rows)
+            texts += sentences(effects(model, own, typical), own, typical, study.spec.wording, study.spec.noun)
+            positions += rows.tolist()
+    reasons = pl.DataFrame({"row": positions, "reasons": texts}, {"row": pl.Int64, "reasons": pl.List(pl.String)})
+    ranked = pl.DataFrame({"row": order, "entity_id": data.ids.gather(order), "score": scores[order]})
+    version = study.version if with_labels else f"unlabelled-{code_version()[:12]}"
+    return ranked.join(reasons, on="row", how="left", maintain_order="left").select(
+        "entity_id", "score", pl.col("reasons").fill_null([]), model_version=pl.lit(version)
+    )
+
+
+def _top(order: np.ndarray, budget: float) -> np.ndarray:
+    return order[: max(int(np.ceil(_EXPLAINED_BUDGETS * budget * len(order))), _FEWEST_EXPLAINED)]
+
+
+def _supervised(study: Study) -> list[tuple[Blend, np.ndarray, np.ndarray]]:
+    new_work = np.arange(len(study.data.labels), len(study.data.features))
+    scorers = []
+    for number, (trial, blend) in enumerate(zip(study.trials, study.blends, strict=True)):
+        if trial.ranks:
+            scorers.append((blend, trial.test, expit(study.scored("selected", number).scores)))
+        elif trial.protocol == "final":
+            scorers.append((blend, new_work, expit(blend.score(study.data.features, new_work))))
+    return scorers
+
+
+def _unsupervised(study: Study) -> list[tuple[Blend, np.ndarray, np.ndarray]]:
+    features = study.data.features
+    model = Model(Outlierness().fit(features[study.allowed]), study.allowed)
+    alone = Blend({"outlierness": model}, {"outlierness": 1.0}, {"outlierness": 1.0}, 0.0)
+    return [(alone, np.arange(len(features)), alone.score(features))]

@@ -1,0 +1,90 @@
+"""Why a model put a row high: the values that lift its score most, each beside its peers'."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fraud_assets.scoring.blend import Blend
+from fraud_assets.scoring.encoding import is_category
+from fraud_assets.scoring.training import Model
+from fraud_assets.scoring.wording import Wording
+
+MOST_REASONS = 3
+_BATCH_CELLS = 4_000_000
+
+
+def typical_row(features: pd.DataFrame) -> pd.DataFrame:
+    """The median of each number and the commonest level of each category."""
+    row = features.iloc[:1].copy()
+    for name, column in features.items():
+        if column.notna().any():
+            row.loc[:, name] = column.mode().iloc[0] if is_category(column) else np.float32(column.median())
+    return row
+
+
+def effects(blend: Blend, rows: pd.DataFrame, typical: pd.DataFrame) -> pd.DataFrame:
+    """How far each value lifts each row's score. An estimator may know its own `effects`."""
+    total = pd.DataFrame(0.0, index=range(len(rows)), columns=blend.columns)
+    for name, model in blend.members.items():
+        own = getattr(model.estimator, "effects", None)
+        lift = own(rows[model.columns]) if own else _swap_effects(model, rows[model.columns], typical)
+        total[model.columns] += blend.weights[name] * np.asarray(lift)
+    return total
+
+
+def _swap_effects(model: Model, rows: pd.DataFrame, typical: pd.DataFrame) -> np.ndarray:
+    """The mean of two swaps: the typical value into the row, and the row's value into the typical one.
+
+    The first alone misses a value whose story another column also tells.
+    """
+    typicals = typical[model.columns].take(np.zeros(len(rows), int))
+    lost = model.score(rows)[:, None] - swapped_scores(model, rows, typicals)
+    gained = swapped_scores(model, typicals, rows) - model.score(typical)
+    return np.where(lost < 0, lost, (lost + gained) / 2)
+
+
+def swapped_scores(model: Model | Blend, rows: pd.DataFrame, donors: pd.DataFrame) -> np.ndarray:
+    """For each row and column, the score after that one value is taken from the row's donor."""
+    width, results = rows.shape[1], []
+    step = max(_BATCH_CELLS // width**2, 1)
+    for start in range(0, len(rows), step):
+        own, other = rows.iloc[start : start + step], donors.iloc[start : start + step]
+        both, count = pd.concat([own, other]), len(own)
+        row, swapped = np.repeat(np.arange(count), width), np.tile(np.arange(width), count)
+        mixed = {name: both[name].array.take(row + count * (swapped == i)) for i, name in enumerate(rows.columns)}
+        results.append(model.score(pd.DataFrame(mixed)).reshape(count, width))
+    return np.concatenate(results)
+
+
+def sentences(
+    lifts: pd.DataFrame, rows: pd.DataFrame, typical: pd.DataFrame, wording: Mapping[str, Wording], noun: str
+) -> list[list[str]]:
+    names = list(lifts.columns)
+    words = [wording.get(name) or Wording.plain(name) for name in names]
+    values = [rows[name].to_numpy() for name in names]
+    peers = [_native(typical[name].iloc[0]) for name in names]
+    differs = np.column_stack([own != peer for own, peer in zip(values, peers, strict=True)])
+    lift = np.where(differs, lifts.to_numpy(), 0)
+    strongest = np.argsort(-lift, axis=1, kind="stable")[:, :MOST_REASONS]
+    return [
+        [
+            words[i].sentence(_native(values[i][row]), peers[i], noun)
+            for i in columns
+            if lift[row, i] > max(0.1 * lift[row, columns[0]], 0)
+        ]
+        or [f"No single value stands out from the typical {noun}'s"]
+        for row, columns in enumerate(strongest)
+    ]
+
+
+def _native(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def importance(blend: Blend, rows: pd.DataFrame) -> pd.Series:
+    """Each feature's share of how far scores move when its values are shuffled among the rows."""
+    given = rows[blend.columns]
+    shuffled = given.take(np.random.default_rng(0).permutation(len(given)))
+    moves = np.abs(swapped_scores(blend, given, shuffled) - blend.score(given)[:, None]).mean(axis=0)
+    return pd.Series(moves / (moves.sum() or 1), index=blend.columns).sort_values(ascending=False, kind="stable")

@@ -1,0 +1,24 @@
+"""What a labelled domain declares to be scored."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from fraud_assets.scoring.candidates import STANDARD_CANDIDATES, Candidate
+from fraud_assets.scoring.dataset import Dataset
+from fraud_assets.scoring.trials import Trial, random_trials
+from fraud_assets.scoring.wording import Wording
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The domain supplies `features` and `labels` (entity_id, label and perhaps a sortable `time`)."""
+
+    noun: str
+    wording: Mapping[str, Wording] = field(default_factory=dict)
+    candidates: tuple[Candidate, ...] = STANDARD_CANDIDATES
+    trials: Callable[[Dataset], list[Trial]] = random_trials
+    inputs: str = "features"  # the table that models read
+    barred: Mapping[str, str] = field(default_factory=dict)  # columns kept from `selected`, and why
+    recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
+    # For rows of `features` that are not in `inputs`, and labelled rows that no trial scores. They rank last.
+    unscored_reason: str = "Not scored: no model can judge this row fairly"

@@ -1,0 +1,133 @@
+"""One dataset's trials, models and blends. A model is stored under its version, and fitted only once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import joblib
+import numpy as np
+from filelock import FileLock
+
+from fraud_assets.errors import UserError
+from fraud_assets.home import replacing
+from fraud_assets.scoring.blend import Blend, blend
+from fraud_assets.scoring.candidates import BEST_SINGLE_FEATURE, Candidate
+from fraud_assets.scoring.dataset import Dataset, protected_columns
+from fraud_assets.scoring.metrics import Curve
+from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.training import Fit, train
+from fraud_assets.scoring.trials import Trial
+from fraud_assets.versions import code_version, digest
+
+SELECTED = "selected"
+_VERSIONS_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One model in one trial."""
+
+    trial: Trial
+    scores: np.ndarray  # of the test rows
+    validation: Curve  # on the same scale, for thresholds
+
+
+@dataclass
+class Study:
+    spec: Scoring
+    data: Dataset
+    leaks: Mapping[str, str] = field(default_factory=dict)
+    folder: Path | None = None  # for stored models
+    _fits: dict[str, list[Fit]] = field(default_factory=dict)
+
+    @cached_property
+    def barred(self) -> dict[str, str]:
+        protected = dict.fromkeys(protected_columns(self.data.features), "is a protected attribute")
+        barred = {**self.leaks, **self.spec.barred, **protected}
+        return {name: why for name, why in barred.items() if name in self.data.features}
+
+    @cached_property
+    def allowed(self) -> list[str]:
+        allowed = [name for name in self.data.features if name not in self.barred]
+        if not allowed:
+            raise UserError("No column is left to rank by: each is an identifier, a leak or protected.")
+        return allowed
+
+    @cached_property
+    def version(self) -> str:
+        return digest(code_version(), self.data.training_digest, self.allowed)[:12]
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        return self.spec.trials(self.data) if self.data.is_learnable else []
+
+    @property
+    def candidates(self) -> dict[str, Candidate]:
+        return {candidate.name: candidate for candidate in (*self.spec.candidates, BEST_SINGLE_FEATURE)}
+
+    def is_stored(self, name: str) -> bool:
+        return self.folder is not None and (self.folder / f"{name}.{self.version}.joblib").exists()
+
+    def fits(self, name: str) -> list[Fit]:
+        if name not in self._fits:
+            self._fits[name] = self._stored(name, self.folder) if self.folder else self._train(name)
+        return self._fits[name]
+
+    def _train(self, name: str) -> list[Fit]:
+        return train(self.candidates[name], self.data, self.trials, self.allowed)
+
+    def _stored(self, name: str, folder: Path) -> list[Fit]:
+        path = folder / f"{name}.{self.version}.joblib"
+        with FileLock(folder / f".{name}.lock"):
+            if path.exists():
+                return list(joblib.load(path))
+            fits = self._train(name)
+            with replacing(path) as draft:
+                joblib.dump(fits, draft)
+            by_age = sorted(folder.glob(f"{name}.*.joblib"), key=lambda each: each.stat().st_mtime)
+            for old in by_age[:-_VERSIONS_KEPT]:
+                old.unlink()
+        return fits
+
+    @cached_property
+    def blends(self) -> list[Blend]:
+        """One for each trial."""
+        names = [candidate.name for candidate in self.spec.candidates if candidate.selectable]
+        return [
+            blend({name: self.fits(name)[number] for name in names}, self.data.labels[trial.validation])
+            for number, trial in enumerate(self.trials)
+        ]
+
+    def scored(self, name: str, number: int) -> Scored:
+        trial = self.trials[number]
+        if name == SELECTED:
+            chosen = self.blends[number]
+            fits = {member: self.fits(member)[number] for member in chosen.members}
+            validation = chosen.combine({member: fit.validation_scores for member, fit in fits.items()})
+            scores = chosen.combine({member: fit.test_scores for member, fit in fits.items()})
+        else:
+            # Standardised, so that folds with different settings can be pooled.
+            fit = self.fits(name)[number]
+            mean, spread = fit.validation_scores.mean(), fit.validation_scores.std() + 1e-9
+            validation, scores = (fit.validation_scores - mean) / spread, (fit.test_scores - mean) / spread
+        return Scored(trial, scores, Curve.of(self.data.labels[trial.validation], validation))
+
+    @property
+    def protocols(self) -> list[str]:
+        """Those that can be measured, the most telling first."""
+        return [
+            protocol
+            for protocol in ("forward", "cross_validation", "holdout")
+            if len({int(y) for t in self.trials if t.protocol == protocol for y in np.unique(self.data.labels[t.test])})
+            == 2
+        ]
+
+    def in_protocol(self, name: str, protocol: str) -> list[Scored]:
+        return [self.scored(name, number) for number, trial in enumerate(self.trials) if trial.protocol == protocol]
+
+    def labels_of(self, results: list[Scored]) -> np.ndarray:
+        return np.concatenate([self.data.labels[result.trial.test] for result in results])
+
+    def curve(self, results: list[Scored]) -> Curve:
+        return Curve.of(self.labels_of(results), np.concatenate([result.scores for result in results]))

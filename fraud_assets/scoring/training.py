@@ -1,0 +1,103 @@
+"""Fits one candidate in every trial, tuning it on the trial's training rows alone."""
+
+import hashlib
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from fraud_assets.scoring.candidates import Candidate
+from fraud_assets.scoring.dataset import Dataset
+from fraud_assets.scoring.estimators import Estimator
+from fraud_assets.scoring.metrics import Curve
+from fraud_assets.scoring.trials import SEED, Trial
+
+_BATCH_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted estimator and the columns that it was given."""
+
+    estimator: Estimator
+    columns: list[str]
+
+    def score(self, features: pd.DataFrame, rows: np.ndarray | None = None) -> np.ndarray:
+        given, rows = features[self.columns], np.arange(len(features)) if rows is None else rows
+        batches = [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows), _BATCH_ROWS)]
+        scores = [np.empty(0), *(self.estimator.score(given.take(batch)) for batch in batches)]
+        return np.concatenate(scores, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A candidate in one trial."""
+
+    model: Model
+    settings: Mapping[str, Any]
+    validation_scores: np.ndarray
+    test_scores: np.ndarray
+
+
+def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed: list[str]) -> list[Fit]:
+    """One fit for each trial. Trials that train on the same rows share the work."""
+    assert not (candidate.columns and candidate.selectable), "a selectable candidate cannot pick its own columns"
+    columns = list(candidate.columns or [name for name in allowed if name not in candidate.without] or allowed)
+    options = range(len(candidate.grid))
+    models: dict[tuple[bytes, int], Model] = {}
+    scores: dict[tuple[bytes, int, bytes], np.ndarray] = {}
+
+    def fit_and_score(rows: np.ndarray, option: int, targets: Mapping[bytes, np.ndarray]) -> None:
+        key = _key(rows), option
+        if key not in models:
+            sample = _sample(rows, data.labels, candidate.most_negatives)
+            estimator = candidate.make(**candidate.grid[option])
+            models[key] = Model(estimator.fit(data.features[columns].take(sample), data.labels[sample]), columns)
+        for name, target in targets.items():
+            if (*key, name) not in scores:
+                scores[*key, name] = models[key].score(data.features, target)
+
+    def run(tasks: list[tuple[np.ndarray, int, np.ndarray]]) -> None:
+        merged: dict[tuple[bytes, int], tuple[np.ndarray, int, dict[bytes, np.ndarray]]] = {}
+        for rows, option, target in tasks:
+            merged.setdefault((_key(rows), option), (rows, option, {}))[2][_key(target)] = target
+        with warnings.catch_warnings(), threadpool_limits(1):
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            Parallel(n_jobs=-1, prefer="threads")(delayed(fit_and_score)(*task) for task in merged.values())
+
+    def validation_scores(trial: Trial, option: int) -> np.ndarray:
+        return np.concatenate([scores[_key(rows), option, _key(target)] for rows, target in trial.inner])
+
+    def merit(trial: Trial, option: int) -> float:
+        return Curve.of(data.labels[trial.validation], validation_scores(trial, option)).merit()
+
+    run([(rows, option, target) for trial in trials for rows, target in trial.inner for option in options])
+    best = [int(np.argmax([merit(trial, option) for option in options])) for trial in trials]
+    run([(trial.train, option, trial.test) for trial, option in zip(trials, best, strict=True)])
+    return [
+        Fit(
+            models[_key(trial.train), option],
+            candidate.grid[option],
+            validation_scores(trial, option),
+            scores[_key(trial.train), option, _key(trial.test)],
+        )
+        for trial, option in zip(trials, best, strict=True)
+    ]
+
+
+def _key(rows: np.ndarray) -> bytes:
+    return hashlib.sha1(rows.data, usedforsecurity=False).digest()
+
+
+def _sample(rows: np.ndarray, labels: np.ndarray, most_negatives: int) -> np.ndarray:
+    negatives = rows[labels[rows] == 0]
+    if len(negatives) <= most_negatives:
+        return rows
+    chosen = np.random.default_rng(SEED).choice(negatives, most_negatives, replace=False)
+    return np.sort(np.concatenate([rows[labels[rows] == 1], chosen]))

@@ -1,0 +1,49 @@
+"""How a feature is put into words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Unit = Literal["number", "dollars", "share", "times", "flag"]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`Wording("Billed {}", "dollars", "billed {}")` reads "Billed $2.1M; the median provider billed $20k"."""
+
+    own: str
+    unit: Unit = "number"
+    peer: str = "has {}"
+
+    @classmethod
+    def plain(cls, column: str) -> "Wording":
+        return cls(column.replace("_", " ").replace("{}", "") + " is {}")
+
+    def sentence(self, value: object, peer: object, noun: str) -> str:
+        typical = "typical" if isinstance(peer, str) or self.unit == "flag" else "median"
+        own, theirs = spell(value, self.unit), spell(peer, self.unit)
+        if own == theirs and isinstance(value, float) and isinstance(peer, float):
+            own, theirs = f"{value:,.6g}", f"{peer:,.6g}"
+        return f"{self.own.replace('{}', own)}; the {typical} {noun} {self.peer.replace('{}', theirs)}"
+
+
+def spell(value: object, unit: Unit = "number") -> str:
+    if isinstance(value, str):
+        return f"“{value}”"
+    if not isinstance(value, int | float) or value != value:
+        return "no value"
+    if unit == "flag":
+        return "yes" if value else "no"
+    if unit == "share":
+        return f"{value:.1%}" if 0 < abs(value) < 0.1 else f"{value:.0%}"
+    if unit == "dollars":
+        return dollars(value)
+    digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{digits} times" if unit == "times" else digits
+
+
+def dollars(value: float) -> str:
+    sign, size = "-" * (value < 0), abs(value)
+    for least, scale, suffix in ((999.5e6, 1e9, "B"), (999.5e3, 1e6, "M"), (9_999.5, 1e3, "k")):
+        if size >= least:
+            return f"{sign}${size / scale:,.{1 if size / scale < 10 else 0}f}{suffix}"
+    return f"{sign}${size:,.0f}" if size >= 100 or size == round(size) else f"{sign}${size:.2f}"

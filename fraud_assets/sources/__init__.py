@@ -1,0 +1,1 @@
+"""Reads extracts into declared, typed columns."""

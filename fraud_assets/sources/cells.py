@@ -1,0 +1,126 @@
+"""Types a grid's cells. Each distinct value is read once, however many rows hold it."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fraud_assets.errors import UserError
+from fraud_assets.settings import SharedOptions
+from fraud_assets.sources import dates, numbers
+from fraud_assets.sources.columns import Column, plain_name
+from fraud_assets.sources.grid import Grid
+from fraud_assets.sources.spelling import Undecided
+
+_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N"]
+_FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
+    ["0", "0.0", "0.00", "0,0", "no", "n", "false", "f"], 0
+)
+_NUMERIC, _TEMPORAL = ("integer", "number", "money"), ("date", "timestamp")
+_EXPECTED = {
+    "id": "an identifier: a spreadsheet may have rounded it",
+    "integer": "a whole number",
+    "number": "a number",
+    "money": "an amount",
+    "date": "a date",
+    "timestamp": "a date and time",
+    "flag": "yes or no",
+}
+
+
+@dataclass(frozen=True)
+class Distinct:
+    values: pl.Series  # tidied text, null where empty
+    codes: pl.Series  # for each row, its place in `values`
+    is_text: bool  # False where the file stored a typed value
+
+
+@dataclass(frozen=True)
+class Typed:
+    values: pl.Series
+    faults: pl.Series | None  # for each row, why its cell cannot be kept; None where all can
+
+
+def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptions) -> dict[Column, Typed]:
+    def encode(column: Column) -> Distinct:
+        return distinct_cells(grid.cells.column(positions[column]), column.nulls)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        cells = dict(zip(positions, pool.map(encode, positions), strict=True))
+        amounts = {c: numbers.bare(cell.values) for c, cell in cells.items() if c.kind in _NUMERIC}
+        spelt = {column: values for column, values in amounts.items() if cells[column].is_text}
+
+        def convert(column: Column) -> Typed:
+            values = cells[column].values
+            if column in amounts:
+                parsed = numbers.parse_numbers(amounts[column], column, marks.get(column, "."))
+            elif column.kind in _TEMPORAL:
+                parsed = dates.parse_dates(values, column, order)
+            else:
+                parsed = _parse_words(cells[column], column)
+            faults = _faults(values, parsed, column)
+            codes = cells[column].codes
+            return Typed(parsed.gather(codes).alias(column.name), faults.gather(codes) if faults.count() else None)
+
+        try:
+            if options.decimal_mark and grid.separator:
+                marks = dict.fromkeys(spelt, str(options.decimal_mark))
+            else:
+                marks = numbers.decimal_marks(spelt, grid.separator)
+            order = options.date_order or dates.date_order(
+                (column, cell.values) for column, cell in cells.items() if column.kind in _TEMPORAL
+            )
+            return dict(zip(cells, pool.map(convert, cells), strict=True))
+        except (Undecided, UserError) as error:
+            raise UserError(f"{grid.name}: {error}.") from None
+
+
+def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Distinct:
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    if not is_text:
+        cells = pl.Series(cells).cast(pl.String).to_arrow(compat_level=pl.CompatLevel.oldest())
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    text = pl.Series(encoded.dictionary)
+    if text.str.contains(r"[^ -~]").any():
+        text = text.str.normalize("NFC").str.replace_all(r"[\x00\x1a\u200b\ufeff]", "")
+        text = text.str.replace_all(r"[\u00a0\u202f]", " ")
+    text = text.str.strip_chars()
+    values = pl.select(pl.when(~text.is_in([*_NULLS, *nulls])).then(text)).to_series()
+    return Distinct(values, pl.Series(encoded.indices).cast(pl.UInt32), is_text)
+
+
+def _parse_words(cells: Distinct, column: Column) -> pl.Series:
+    values = cells.values
+    if column.kind == "text":
+        return values
+    if column.kind == "id":
+        if not values.str.contains(".", literal=True).any():
+            return values
+        rounded = values.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$")
+        return pl.select(pl.when(~rounded).then(values.str.replace(r"^([0-9]+)\.0$", "${1}"))).to_series()
+    folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    if column.kind == "flag":
+        return folded.replace_strict(_FLAGS, default=None, return_dtype=pl.Int8)
+    if column.choices:
+        choices = {plain_name(choice): choice for choice in column.choices}
+        whole = folded.str.replace(r"\.0$", "")
+        return pl.Series([value and choices.get(plain_name(value)) for value in whole], dtype=pl.String)
+    return values
+
+
+def _faults(values: pl.Series, parsed: pl.Series, column: Column) -> pl.Series:
+    expected = _EXPECTED.get(column.kind) or "one of: " + ", ".join(column.choices)
+    tests = {f"is not {expected}": values.is_not_null() & parsed.is_null()}
+    if not column.nullable:
+        tests["is empty"] = values.is_null()
+    if column.minimum is not None:
+        tests[f"is below {column.minimum:g}"] = parsed.cast(pl.Float64) < column.minimum
+    if column.maximum is not None:
+        tests[f"is above {column.maximum:g}"] = parsed.cast(pl.Float64) > column.maximum
+    faults = [pl.when(failed).then(pl.lit(f"{column.name} {fault}")) for fault, failed in tests.items()]
+    return pl.select(pl.coalesce(faults)).to_series()

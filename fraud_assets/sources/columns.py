@@ -1,0 +1,73 @@
+"""A source's columns, declared once for the reader, the checks and the docs."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+Kind = Literal["id", "text", "category", "integer", "number", "money", "date", "timestamp", "flag"]
+
+# Every raw table ends with these two, so that any row can be traced to where it was read.
+ORIGIN = {"source": pl.String(), "line": pl.Int64()}
+
+
+@dataclass(frozen=True)
+class Column:
+    """`id` and `text` stay as written; a `category` is also matched across letter case; a `flag` is 0 or 1."""
+
+    name: str
+    kind: Kind
+    description: str
+    aliases: tuple[str, ...] = ()
+    required: bool = True  # the extract must have this column
+    nullable: bool = True  # a row may leave it empty
+    choices: tuple[str, ...] = ()  # a category's only values
+    nulls: tuple[str, ...] = ()  # further spellings of "unknown"
+    minimum: float | None = None
+    maximum: float | None = None
+    digits: tuple[int, int] = (18, 4)  # of money: in all, and after the point
+    needs_century: bool = False  # as a date of birth does
+    beside: str | None = None  # tells two columns of one name apart by their neighbour
+    is_label: bool = False  # a row that gains a label is still the same row
+
+    @property
+    def dtype(self) -> pl.DataType:
+        types: dict[str, pl.DataType] = {
+            "integer": pl.Int64(),
+            "number": pl.Float64(),
+            "money": pl.Decimal(*self.digits),
+            "date": pl.Date(),
+            "timestamp": pl.Datetime("us"),
+            "flag": pl.Int8(),
+        }
+        return types.get(self.kind, pl.String())
+
+
+@dataclass(frozen=True)
+class Source:
+    """One kind of extract. It becomes the table `raw_<name>`."""
+
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...] = ()  # without one, identical rows within a file are all kept
+    required: bool = True
+    year_column: str | None = None  # partitions the table, and all that follows, by this date's year
+    # For a format of its own: gives the rows of a file that it knows, perhaps with their `line`; else None.
+    parse: Callable[[bytes], pl.DataFrame | None] | None = None
+
+    @property
+    def table(self) -> str:
+        return f"raw_{self.name}"
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        return {column.name: column.dtype for column in self.columns} | ORIGIN
+
+
+def plain_name(text: str) -> str:
+    """What is left of a name without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())

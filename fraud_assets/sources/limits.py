@@ -1,0 +1,19 @@
+"""Sizes past which input is refused before it is loaded."""
+
+from fraud_assets.errors import UserError
+
+MAX_FILE_BYTES = 4 * 2**30  # packed or unpacked
+MAX_WORKBOOK_BYTES = 2**30  # unpacked
+MAX_LINE_BYTES = 2**20
+MAX_COLUMNS = 2_000
+HEADER_SEARCH_ROWS = 50
+
+
+def refuse_size(name: str, size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise UserError(f"{name} holds more than the limit of {limit / 2**30:g} GB. Split it into several files.")
+
+
+def refuse_columns(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise UserError(f"{name} has {count:,} columns; the limit is {MAX_COLUMNS:,}.")

@@ -1,0 +1,103 @@
+"""Joins the extracts of one source so that no row counts twice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fraud_assets.errors import UserError
+from fraud_assets.sources.columns import ORIGIN, Source
+from fraud_assets.sources.extract import REJECTED, Extract
+
+
+@dataclass(frozen=True)
+class Merged:
+    rows: pl.DataFrame
+    rejected: pl.DataFrame
+    read: dict[str, int]  # rows read from each extract
+
+
+def merge(source: Source, extracts: Sequence[Extract]) -> Merged:
+    rows = pl.concat([pl.DataFrame(schema=source.schema), *(extract.rows for extract in extracts)])
+    rows = rows.with_columns(
+        _commonest_spelling(rows[column.name])
+        for column in source.columns
+        if column.kind == "category" and not column.choices
+    )
+    repeats = _repeated_keys(rows, source) if source.key else _overlap(rows, source, extracts)
+    rejected = [pl.DataFrame(schema=REJECTED), *(extract.rejected for extract in extracts)]
+    if repeats is not None:
+        rows = rows.join(repeats, on=list(ORIGIN), how="anti", maintain_order="left")
+        rejected.append(repeats.with_columns(cells=pl.lit(None, pl.String)).select(list(REJECTED)))
+    read = {extract.name: extract.rows.height + extract.rejected.height for extract in extracts}
+    return Merged(rows, pl.concat(rejected).sort(list(ORIGIN)), read)
+
+
+def refuse_many_bad_rows(merged: Merged, share: float) -> None:
+    """One bad row alone never fails a file that has good ones, unless the share is 0."""
+    for (name,), bad in merged.rejected.filter("bad").group_by("source", maintain_order=True):
+        read = merged.read[str(name)]
+        if bad.height > max(share * read, share > 0 and read > 1):
+            reason, line = (
+                bad.group_by("reason")
+                .agg(pl.col("line").min(), pl.len())
+                .sort("len", "line", descending=[True, False])
+                .row(0)[:2]
+            )
+            raise UserError(
+                f"{name}: {bad.height:,} of {read:,} rows are bad, more than max_rejected_share = {share:g}. "
+                f"Most often, as on line {line}: {reason}."
+            )
+
+
+def _commonest_spelling(values: pl.Series) -> pl.Series:
+    """`cheque`, `Cheque.` and `CHEQUE` are one category."""
+    counts = values.alias("value").drop_nulls().value_counts().sort("count", "value", descending=[True, False])
+    folded = pl.col("value").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.$", "")
+    changes = counts.with_columns(usual=pl.col("value").first().over(folded)).filter(pl.col("value") != pl.col("usual"))
+    return values.replace(changes["value"], changes["usual"]) if changes.height else values
+
+
+def _repeated_keys(rows: pl.DataFrame, source: Source) -> pl.DataFrame | None:
+    """Of the rows with one key, the fullest stays; then the one in the file whose name sorts last."""
+    key, values = list(source.key), [column.name for column in source.columns]
+    if rows.select(key).n_unique() == rows.height:
+        return None
+    clashing = rows.filter(pl.len().over(key) > 1).sort(
+        pl.sum_horizontal(pl.col(values).is_null()), "source", "line", descending=[False, True, False]
+    )
+    differs = pl.any_horizontal((pl.col(name) != pl.col(f"{name}_kept")).fill_null(False) for name in values)
+    kept = clashing.unique(key, keep="first").select(*key, pl.all().name.suffix("_kept"))
+    return (
+        clashing.join(kept, on=key, nulls_equal=True)
+        .filter((pl.col("source") != pl.col("source_kept")) | (pl.col("line") != pl.col("line_kept")))
+        .select(
+            *ORIGIN,
+            reason=pl.when(differs)
+            .then(pl.lit(f"has the same {' and '.join(key)} as a row that was kept from "))
+            .otherwise(pl.lit("repeats a row in "))
+            + pl.col("source_kept")
+            + pl.when(differs).then(pl.lit(", with other values")).otherwise(pl.lit("")),
+            bad=differs,
+        )
+    )
+
+
+def _overlap(rows: pl.DataFrame, source: Source, extracts: Sequence[Extract]) -> pl.DataFrame | None:
+    """A row stays as many times as any one extract has it, so that true twins within an export survive."""
+    if len(extracts) < 2:
+        return None
+    shared = set.intersection(*(set(extract.present) for extract in extracts))
+    identity = [column.name for column in source.columns if column.name in shared and not column.is_label]
+    # The hash only narrows the search; the values themselves decide.
+    suspects = rows.filter(rows.select(identity).hash_rows().is_duplicated())
+    twin = [*identity, "occurrence"]
+    repeats = (
+        suspects.with_columns(occurrence=pl.int_range(pl.len()).over("source", *identity))
+        .sort(pl.sum_horizontal(pl.all().is_null()), pl.col("source").str.len_chars(), "source", "line")
+        .with_columns(kept=pl.col("source").first().over(twin))
+        .filter(pl.col("source") != pl.col("kept"))
+    )
+    return repeats.select(*ORIGIN, reason=pl.lit("repeats a row in ") + pl.col("kept"), bad=pl.lit(False)).head(
+        repeats.height
+    )

@@ -1,0 +1,1 @@
+"""Stores stages and publishes them as one DuckDB file a domain."""

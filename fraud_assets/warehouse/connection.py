@@ -1,0 +1,28 @@
+"""DuckDB, set up to send nothing out and to spill inside the home folder."""
+
+from pathlib import Path
+from typing import Any
+
+
+def connection_config(spill: Path | None = None, memory_limit: str | None = None) -> dict[str, Any]:
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    if spill:
+        config["temp_directory"] = str(spill)
+    if memory_limit:
+        config["memory_limit"] = memory_limit
+    return config
+
+
+def quoted(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def literal(text: str | Path) -> str:
+    """For the few places, such as ATTACH and COPY, that take no bound parameter."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def scan(paths: list[Path]) -> str:
+    """A FROM item over Parquet files, whatever characters their folders' names hold."""
+    escaped = ["".join(f"[{char}]" if char in "[*?" else char for char in str(path)) for path in paths]
+    return f"read_parquet([{', '.join(map(literal, escaped))}], union_by_name = true, hive_partitioning = false)"

@@ -1,0 +1,4 @@
+-- One row a listed provider. Without a label it is new work.
+-- key: entity_id
+SELECT Provider AS entity_id, PotentialFraud AS label
+FROM raw_providers

@@ -1,1 +1,8 @@
 """The only package that builds Dagster objects: assets, checks, jobs, schedules and sensors."""
+
+import warnings
+
+import dagster as dg
+
+# Backfill policies are marked beta, which our users can do nothing about.
+warnings.filterwarnings("ignore", category=dg.BetaWarning)

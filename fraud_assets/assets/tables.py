@@ -1,6 +1,5 @@
 """Each table as an asset, with its checks, and the publication that follows them."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -94,8 +93,7 @@ def _dependency(engine: Engine, table: Table, parent: str) -> dg.AssetDep:
     """Reading earlier years is declared, so that Dagster marks later years stale when one is amended."""
     if parent + TO_DATE not in table.views:
         return dg.AssetDep(asset_key(engine, parent))
-    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        earlier = dg.TimeWindowPartitionMapping(-len(engine.domain.years), allow_nonexistent_upstream_partitions=True)
+    earlier = dg.TimeWindowPartitionMapping(-len(engine.domain.years), allow_nonexistent_upstream_partitions=True)
     return dg.AssetDep(asset_key(engine, parent), partition_mapping=earlier)
 
 

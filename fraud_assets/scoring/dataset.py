@@ -57,11 +57,11 @@ def protected_columns(columns: Iterable[str]) -> list[str]:
 def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
     """Column by column, so that the peak is little more than the result."""
     relation = connection.table(quoted(table))
-    has_time = "time" in connection.table("labels").columns
+    has_time = "time" in connection.table("training_labels").columns
     rows = connection.sql(
         f"""SELECT entity_id::TEXT AS entity_id, position, label, {"time" if has_time else "NULL AS time"}
             FROM (SELECT entity_id, row_number() OVER () - 1 AS position FROM {quoted(table)})
-            LEFT JOIN labels USING (entity_id)
+            LEFT JOIN training_labels USING (entity_id)
             ORDER BY label IS NULL, time, length(entity_id), entity_id"""
     ).pl()
     order = rows["position"].to_numpy()

@@ -14,6 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from fraud_assets.scoring.encoding import Encoder, is_category
+from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.trials import SEED, holdout_split
 
 _STOPPING_SHARE = 0.15
@@ -117,7 +118,7 @@ class Isolation:
 
 
 class BestSingleFeature:
-    """The baseline: the one column, in either direction, with the best ROC AUC on the training rows."""
+    """The baseline: the one column, in either direction, with the best average precision on the training rows."""
 
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
         self.base_rate = labels.mean()
@@ -130,10 +131,9 @@ class BestSingleFeature:
                 self.medians[name] = column.median() if column.notna().any() else 0
             # Many rare levels would otherwise win by remembering their own labels.
             is_memorised = len(self.rates.get(name, ())) > len(labels) / 20
-            ranks = pd.Series(self._values(features, name)).rank(pct=True).to_numpy()
-            strengths[name] = 0 if is_memorised else ranks[labels == 1].mean() - ranks[labels == 0].mean()
-        self.column = max(strengths, key=lambda name: abs(strengths[name]))
-        self.sign = 1 if strengths[self.column] >= 0 else -1
+            for sign in () if is_memorised else (1, -1):
+                strengths[name, sign] = Curve.of(labels, sign * self._values(features, name)).average_precision()
+        self.column, self.sign = max(strengths, key=lambda pair: strengths[pair], default=(features.columns[0], 1))
         self.seen = np.sort(self._values(features, self.column))
         return self
 

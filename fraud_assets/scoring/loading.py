@@ -10,7 +10,7 @@ _latest: dict[str, Study] = {}
 
 
 def study_inputs(spec: Scoring) -> tuple[str, ...]:
-    return spec.inputs, "labels"
+    return spec.inputs, "training_labels"
 
 
 def open_study(spec: Scoring, build: Build) -> Study:

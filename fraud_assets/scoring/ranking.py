@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from fraud_assets.scoring.blend import Blend
 from fraud_assets.scoring.outliers import Outlierness
-from fraud_assets.scoring.reasons import effects, sentences, typical_row
+from fraud_assets.scoring.reasons import effects, sentences, typical_row, without_echoes
 from fraud_assets.scoring.study import Study
 from fraud_assets.scoring.training import Model
 from fraud_assets.versions import code_version
@@ -34,13 +34,15 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
         scores[rows], scorer[rows] = values, number
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scorer >= 0)]
     explained = np.union1d(_top(order, budget), _top(order[order >= known], budget))
-    typical = typical_row(data.labelled if with_labels else features)
+    peers = data.labelled if with_labels else features
+    typical = typical_row(peers)
     texts: list[list[str]] = []
     positions: list[int] = []
     for number, (model, _, _) in enumerate(scorers):
         if len(rows := explained[scorer[explained] == number]):
             own = features.take(rows)
-            texts += sentences(effects(model, own, typical), own, typical, study.spec.wording, study.spec.noun)
+            lifts = without_echoes(effects(model, own, typical), peers)
+            texts += sentences(lifts, own, typical, study.spec.wording, study.spec.noun)
             positions += rows.tolist()
     reasons = pl.DataFrame({"row": positions, "reasons": texts}, {"row": pl.Int64, "reasons": pl.List(pl.String)})
     ranked = pl.DataFrame({"row": order, "entity_id": data.ids.gather(order), "score": scores[order]})

@@ -11,7 +11,7 @@ from fraud_assets.scoring.training import Model
 from fraud_assets.scoring.wording import Wording
 
 MOST_REASONS = 3
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS, _CORRELATION_ROWS, _ECHO = 4_000_000, 2_000, 0.95
 
 
 def typical_row(features: pd.DataFrame) -> pd.DataFrame:
@@ -31,6 +31,19 @@ def effects(blend: Blend, rows: pd.DataFrame, typical: pd.DataFrame) -> pd.DataF
         lift = own(rows[model.columns]) if own else _swap_effects(model, rows[model.columns], typical)
         total[model.columns] += blend.weights[name] * np.asarray(lift)
     return total
+
+
+def without_echoes(lifts: pd.DataFrame, peers: pd.DataFrame) -> pd.DataFrame:
+    """Columns that tell one story make one reason: the strongest takes the lift of them all."""
+    numbers = peers[lifts.columns].select_dtypes("number")
+    alike = numbers.iloc[:: len(numbers) // _CORRELATION_ROWS + 1].rank().corr().abs() > _ECHO
+    merged, free = lifts.copy(), list(alike.columns)
+    while free:
+        story = [name for name in free if name == free[0] or alike.loc[free[0], name]]
+        free = [name for name in free if name not in story]
+        values = lifts[story].to_numpy()
+        merged[story] = (np.arange(len(story)) == values.argmax(axis=1)[:, None]) * values.sum(axis=1)[:, None]
+    return merged
 
 
 def _swap_effects(model: Model, rows: pd.DataFrame, typical: pd.DataFrame) -> np.ndarray:

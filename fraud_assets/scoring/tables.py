@@ -10,6 +10,7 @@ from fraud_assets.quality.checks import no_rows_where
 from fraud_assets.scoring import evaluation
 from fraud_assets.scoring.audits import audit_tables
 from fraud_assets.scoring.candidates import BEST_SINGLE_FEATURE
+from fraud_assets.scoring.labels import label_tables
 from fraud_assets.scoring.loading import open_study, study_inputs
 from fraud_assets.scoring.ranking import RANKED, rank_rows
 from fraud_assets.scoring.reasons import importance
@@ -28,6 +29,7 @@ def scoring_tables(spec: Scoring, budget: float) -> list[Table]:
     every = (*given, "model_selected", *(f"model_{candidate.name}" for candidate in candidates))
     chosen = (*given, "model_selected")
     return [
+        *label_tables(),
         *audit_tables(spec),
         *(
             Table(f"model_{c.name}", c.description, partial(_model, spec, c.name, budget), given, kind="model")
@@ -127,6 +129,7 @@ def _ranked(spec: Scoring, budget: float, build: Build) -> Output:
                   label::TINYINT AS label,
                   coalesce(model_version, 'unscored') AS model_version,
                   place IS NOT NULL AS is_scored
-           FROM (SELECT entity_id FROM features) LEFT JOIN scored USING (entity_id) LEFT JOIN labels USING (entity_id)
+           FROM (SELECT entity_id FROM features) LEFT JOIN scored USING (entity_id)
+           LEFT JOIN training_labels USING (entity_id)
            WHERE (SELECT count(*) FROM scored) > 0"""
     )

@@ -6,3 +6,4 @@ FROM provider_totals
 LEFT JOIN provider_links USING (entity_id)
 LEFT JOIN provider_billing USING (entity_id)
 LEFT JOIN provider_reach USING (entity_id)
+LEFT JOIN provider_stays USING (entity_id)

@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from filelock import FileLock
+
+from fraud_assets_tests.support import command
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """`demo("medicare")` is a home where that domain's demo has run, once for all tests. Copy it to change it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def home_of(domain):
+        home = shared / f"demo-{domain}"
+        with FileLock(shared / f"demo-{domain}.lock"):
+            if not (home / "warehouse" / f"{domain}.duckdb").exists():
+                result = command("demo", domain, "--home", home)
+                assert result.returncode == 0, result.stderr
+        return home
+
+    return home_of

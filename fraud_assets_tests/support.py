@@ -1,0 +1,70 @@
+"""Ways for tests to drive the product."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from fraud_assets.domains import load_domains
+from fraud_assets.home import Home
+from fraud_assets.pipeline.engine import Engine
+from fraud_assets.pipeline.publish import publish
+from fraud_assets.pipeline.table import Build, Place
+from fraud_assets.warehouse.published import open_published
+
+ROOT = Path(__file__).parents[1]
+PUBLIC = Path(os.environ.get("FRAUD_ASSETS_PUBLIC_DATA", ROOT.parent / "shared" / "data"))
+COMMAND = [sys.executable, "-m", "fraud_assets"]
+
+needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"the public data is not in {PUBLIC}")
+
+
+def command(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT, **options)
+
+
+def settled(folder):
+    """Ages the files just written, so that the reader need not wait to see whether they still grow."""
+    for path in Path(folder).rglob("*"):
+        os.utime(path, (time.time() - 60,) * 2)
+    return folder
+
+
+def engine_for(name, data, home):
+    return Engine(load_domains(settled(data) if data != PUBLIC else data, [name])[name], Place(name, data, Home(home)))
+
+
+def build(engine, upto=None, years=()):
+    """Without Dagster, which is quicker: `upto` and all that it reads, or else everything, published."""
+    tables = engine.domain.tables
+    needed = {upto} if upto else set(tables)
+    for name in reversed(tables):
+        if name in needed:
+            needed.update(tables[name].parents)
+    for name in tables:
+        if name in needed:
+            engine.materialize(name, years)
+    if not upto:
+        publish(engine)
+    return engine
+
+
+def stage(engine, name, year=None):
+    return duckdb.read_parquet(str(engine.store.path(engine.store.get(name, year)))).pl()
+
+
+def query(home, domain, sql, *parameters):
+    with open_published(Home(home), domain) as warehouse:
+        return warehouse.execute(sql, parameters).fetchall()
+
+
+def run_sql(table, year=None, **inputs):
+    """Rows in, rows out: one SQL table over the frames given."""
+    with duckdb.connect() as connection:
+        for name, frame in inputs.items():
+            connection.register(name, frame)
+        return connection.sql(table.build(Build(None, connection, year, {})).rows).pl().sort(table.key)

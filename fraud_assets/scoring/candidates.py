@@ -20,6 +20,7 @@ class Candidate:
     selectable: bool = True  # else it is only reported
     columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
     without: tuple[str, ...] = ()  # columns that it is not given
+    reads_context: bool = False  # whether it is also given `Scoring.context`
     most_negatives: int = 100_000  # past this it trains on a seeded sample of them
 
 

@@ -41,7 +41,7 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
     for number, (model, _, _) in enumerate(scorers):
         if len(rows := explained[scorer[explained] == number]):
             own = features.take(rows)
-            lifts = without_echoes(effects(model, own, typical), peers)
+            lifts = without_echoes(effects(model, own, typical).filter(study.allowed), peers)
             texts += sentences(lifts, own, typical, study.spec.wording, study.spec.noun)
             positions += rows.tolist()
     reasons = pl.DataFrame({"row": positions, "reasons": texts}, {"row": pl.Int64, "reasons": pl.List(pl.String)})

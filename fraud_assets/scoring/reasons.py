@@ -95,9 +95,10 @@ def _native(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def importance(blend: Blend, rows: pd.DataFrame) -> pd.Series:
+def importance(blend: Blend, rows: pd.DataFrame, features: list[str]) -> pd.Series:
     """Each feature's share of how far scores move when its values are shuffled among the rows."""
     given = rows[blend.columns]
     shuffled = given.take(np.random.default_rng(0).permutation(len(given)))
     moves = np.abs(swapped_scores(blend, given, shuffled) - blend.score(given)[:, None]).mean(axis=0)
-    return pd.Series(moves / (moves.sum() or 1), index=blend.columns).sort_values(ascending=False, kind="stable")
+    own = pd.Series(moves, index=blend.columns).filter(features)
+    return (own / (own.sum() or 1)).sort_values(ascending=False, kind="stable")

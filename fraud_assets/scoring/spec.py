@@ -19,6 +19,8 @@ class Scoring:
     trials: Callable[[Dataset], list[Trial]] = random_trials
     inputs: str = "features"  # the table that models read
     barred: Mapping[str, str] = field(default_factory=dict)  # columns kept from `selected`, and why
+    context: tuple[str, ...] = ()  # keys, such as a user's id: no features, but some candidates group by them
+    amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
     recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
     # For rows of `features` that are not in `inputs`, and labelled rows that no trial scores. They rank last.
     unscored_reason: str = "Not scored: no model can judge this row fairly"

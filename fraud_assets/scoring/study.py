@@ -49,7 +49,7 @@ class Study:
 
     @cached_property
     def allowed(self) -> list[str]:
-        allowed = [name for name in self.data.features if name not in self.barred]
+        allowed = [name for name in self.data.features if name not in {*self.barred, *self.spec.context}]
         if not allowed:
             raise UserError("No column is left to rank by: each is an identifier, a leak or protected.")
         return allowed
@@ -75,7 +75,9 @@ class Study:
         return self._fits[name]
 
     def _train(self, name: str) -> list[Fit]:
-        return train(self.candidates[name], self.data, self.trials, self.allowed)
+        candidate = self.candidates[name]
+        context = self.spec.context if candidate.reads_context else ()
+        return train(candidate, self.data, self.trials, [*self.allowed, *context])
 
     def _stored(self, name: str, folder: Path) -> list[Fit]:
         path = folder / f"{name}.{self.version}.joblib"

@@ -104,7 +104,7 @@ def _importance(spec: Scoring, build: Build) -> Output:
     if not study.protocols:
         return Output(pl.DataFrame(schema=schema))
     rows = np.random.default_rng(0).permutation(len(study.data.labels))[:_IMPORTANCE_ROWS]
-    shares = importance(study.blends[-1], study.data.features.take(rows))
+    shares = importance(study.blends[-1], study.data.features.take(rows), study.allowed)
     return Output(pl.DataFrame({"feature": shares.index.tolist(), "importance": shares.to_numpy()}, schema))
 
 

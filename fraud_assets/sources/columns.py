@@ -56,6 +56,7 @@ class Source:
     key: tuple[str, ...] = ()  # without one, identical rows within a file are all kept
     required: bool = True
     year_column: str | None = None  # partitions the table, and all that follows, by this date's year
+    sql_table: str | None = None  # its usual name on SQL Server, used when the folder has no files
     # For a format of its own: gives the rows of a file that it knows, perhaps with their `line`; else None.
     parse: Callable[[bytes], pl.DataFrame | None] | None = None
 

@@ -20,6 +20,7 @@ class Candidate:
     selectable: bool = True  # else it is only reported
     columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
     without: tuple[str, ...] = ()  # columns that it is not given
+    uses_labels: bool = True  # one that does not can be validated on its own training rows, in fewer fits
     reads_context: bool = False  # whether it is also given `Scoring.context`
     most_negatives: int = 100_000  # past this it trains on a seeded sample of them
 
@@ -58,7 +59,9 @@ SHALLOW_TREES = Candidate(
     ({"max_depth": 1, "rounds": 250, "stop_early": False, "balance": 0, "colsample_bytree": 0.3},),
 )
 EXTRA_TREES = Candidate("extra_trees", "Extremely randomised trees.", _forest, most_negatives=20_000)
-ISOLATION_FOREST = Candidate("isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation)
+ISOLATION_FOREST = Candidate(
+    "isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation, uses_labels=False
+)
 BEST_SINGLE_FEATURE = Candidate(
     "best_single_feature",
     "The baseline to beat: the one feature that ranks the training rows best.",

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from fraud_assets.scoring.candidates import Candidate
 from fraud_assets.scoring.dataset import Dataset
 from fraud_assets.scoring.estimators import Estimator
 from fraud_assets.scoring.metrics import Curve
-from fraud_assets.scoring.trials import SEED, Trial
+from fraud_assets.scoring.trials import SEED, Split, Trial
 
 _BATCH_ROWS = 200_000
 
@@ -67,17 +68,20 @@ def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed:
         merged: dict[tuple[bytes, int], tuple[np.ndarray, int, dict[bytes, np.ndarray]]] = {}
         for rows, option, target in tasks:
             merged.setdefault((_key(rows), option), (rows, option, {}))[2][_key(target)] = target
-        with warnings.catch_warnings(), threadpool_limits(1):
+        with warnings.catch_warnings(), threadpool_limits(1), config_context(skip_parameter_validation=True):
             warnings.simplefilter("ignore", ConvergenceWarning)
             Parallel(n_jobs=-1, prefer="threads")(delayed(fit_and_score)(*task) for task in merged.values())
 
+    def inner(trial: Trial) -> list[Split]:
+        return trial.inner if candidate.uses_labels else [(trial.train, trial.validation)]
+
     def validation_scores(trial: Trial, option: int) -> np.ndarray:
-        return np.concatenate([scores[_key(rows), option, _key(target)] for rows, target in trial.inner])
+        return np.concatenate([scores[_key(rows), option, _key(target)] for rows, target in inner(trial)])
 
     def merit(trial: Trial, option: int) -> float:
         return Curve.of(data.labels[trial.validation], validation_scores(trial, option)).merit()
 
-    run([(rows, option, target) for trial in trials for rows, target in trial.inner for option in options])
+    run([(rows, option, target) for trial in trials for rows, target in inner(trial) for option in options])
     best = [int(np.argmax([merit(trial, option) for option in options])) for trial in trials]
     run([(trial.train, option, trial.test) for trial, option in zip(trials, best, strict=True)])
     return [

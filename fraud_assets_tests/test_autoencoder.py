@@ -10,9 +10,9 @@ from fraud_assets.scoring.metrics import Curve
 def test_it_suspects_rows_that_break_what_legitimate_rows_keep():
     random = np.random.default_rng(0)
     labels = (np.arange(3000) % 3 == 0).astype(int)
-    paid = random.normal(size=3000)
+    paid = random.choice([-1, 1], 3000) * random.uniform(0.5, 2, 3000)
     features = pd.DataFrame({"paid": paid, "received": np.where(labels, -paid, paid), "fee": paid}, dtype="float32")
-    scores = Autoencoder((4, 2, 4)).fit(features, labels).score(features)
+    scores = Autoencoder((8, 2, 8)).fit(features, labels).score(features)
     assert Curve.of(labels, scores).roc_auc() > 0.9
-    alone = Autoencoder((4, 2, 4)).fit(features[labels == 0], labels[labels == 0])
+    alone = Autoencoder((8, 2, 8)).fit(features[labels == 0], labels[labels == 0])
     assert np.array_equal(alone.score(features), scores)

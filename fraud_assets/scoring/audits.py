@@ -1,18 +1,66 @@
 """The audit tables of a labelled domain."""
 
+from functools import partial
+
+import numpy as np
+
 from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.quality.correlation import correlation
 from fraud_assets.quality.drift import drift
+from fraud_assets.quality.leakage import leakage
+from fraud_assets.quality.uniformity import MOST_AMOUNTS, likely_amounts, uniformity
 from fraud_assets.scoring.dataset import load_dataset
 from fraud_assets.scoring.loading import open_study, study_inputs
 from fraud_assets.scoring.spec import Scoring
+from fraud_assets.warehouse.connection import quoted
 
 
 def audit_tables(spec: Scoring) -> list[Table]:
-    def build_drift(build: Build) -> Output:
-        data = open_study(spec, build).data if spec.inputs == "features" else load_dataset(build.connection, "features")
-        rows, findings = drift(data.labelled, data.features.iloc[len(data.labels) :])
-        return Output(rows, findings)
+    given = study_inputs(spec)
+    holders = tuple(dict.fromkeys(amount.partition(".")[0] for amount in spec.amounts))
+    audits = {
+        "uniformity": ("Amounts against uniform, log-normal and Benford's law.", _uniformity, holders or given),
+        "correlation": ("How features move with each other and with the label.", _correlation, given),
+        "leakage": ("Columns kept from the ranking because they would flatter it.", _leakage, given),
+        "drift": ("How far each feature of the new work lies from the labelled rows'.", _drift, (*given, "features")),
+    }
+    return [
+        Table(f"audit_{name}", description, partial(audit, spec), inputs, reports=(name,), kind="audit")
+        for name, (description, audit, inputs) in audits.items()
+    ]
 
-    inputs = (*study_inputs(spec), "features")
-    description = "How far each feature of the new work lies from the labelled rows'."
-    return [Table("audit_drift", description, build_drift, inputs, reports=("drift",), kind="audit")]
+
+def _uniformity(spec: Scoring, build: Build) -> Output:
+    if spec.amounts:
+        return Output(*uniformity({amount: _amounts(build, *amount.split(".", 1)) for amount in spec.amounts}))
+    features = open_study(spec, build).data.features[_honest_columns(spec, build)]
+    return Output(*uniformity({name: features[name] for name in likely_amounts(features)}))
+
+
+def _amounts(build: Build, table: str, column: str) -> np.ndarray:
+    """Sorted before it is thinned, so that the order of the rows plays no part."""
+    values = build.connection.sql(f"SELECT {quoted(column)}::DOUBLE FROM {quoted(table)}").pl().to_series()
+    return values.drop_nulls().sort().gather_every(len(values) // MOST_AMOUNTS + 1).to_numpy()
+
+
+def _correlation(spec: Scoring, build: Build) -> Output:
+    data = open_study(spec, build).data
+    return Output(*correlation(data.features[_honest_columns(spec, build)], data.labels))
+
+
+def _leakage(spec: Scoring, build: Build) -> Output:
+    study = open_study(spec, build)
+    leaks = {name: why for name, why in study.barred.items() if name in study.leaks or name in spec.barred}
+    return Output(*leakage(leaks, len(study.data.features.columns.difference(spec.context))))
+
+
+def _drift(spec: Scoring, build: Build) -> Output:
+    study = open_study(spec, build)
+    data = study.data if spec.inputs == "features" else load_dataset(build.connection, "features")
+    features = data.features.drop(columns=[*study.leaks, *spec.barred, *spec.context], errors="ignore")
+    return Output(*drift(features.iloc[: len(data.labels)], features.iloc[len(data.labels) :]))
+
+
+def _honest_columns(spec: Scoring, build: Build) -> list[str]:
+    study = open_study(spec, build)
+    return [name for name in study.data.features if name not in {*study.leaks, *spec.barred, *spec.context}]

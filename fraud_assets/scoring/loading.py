@@ -1,7 +1,8 @@
 """Opens the study behind a build. Steps in one process share it, so that features are loaded once."""
 
 from fraud_assets.pipeline.table import Build
-from fraud_assets.scoring.dataset import load_dataset
+from fraud_assets.quality.leakage import find_leaks
+from fraud_assets.scoring.dataset import Dataset, load_dataset
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.study import Study
 from fraud_assets.versions import digest
@@ -18,5 +19,12 @@ def open_study(spec: Scoring, build: Build) -> Study:
     if key not in _latest:
         _latest.clear()
         folder = build.place.home.folder("models", build.place.domain)
-        _latest[key] = Study(spec, load_dataset(build.connection, spec.inputs), folder=folder)
+        data = load_dataset(build.connection, spec.inputs)
+        _latest[key] = Study(spec, data, leaks_of(spec, data), folder)
     return _latest[key]
+
+
+def leaks_of(spec: Scoring, data: Dataset) -> dict[str, str]:
+    """From the labelled rows alone where models learn from them, so that new work retrains nothing."""
+    columns = [name for name in data.features if name not in {*spec.context, *spec.barred}]
+    return find_leaks(data.labelled[columns], data.labels) if data.is_learnable else find_leaks(data.features[columns])

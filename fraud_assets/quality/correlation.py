@@ -1,0 +1,109 @@
+"""In real data columns move together. Where none does, each was probably drawn on its own."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy.special import chdtrc
+
+from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.samples import sample_rows
+
+LABEL = "label"
+_MOST_ROWS, _MOST_COLUMNS, _FEWEST_ROWS, _FEWEST_UNUSUAL, _MOST_LEVELS = 100_000, 200, 100, 10, 20
+_SIGNIFICANCE = 0.01
+_SCHEMA = {"first": pl.String, "second": pl.String, "correlation": pl.Float64, "p_value": pl.Float64}
+
+
+def correlation(features: pd.DataFrame, labels: np.ndarray | None = None) -> tuple[pl.DataFrame, list[Finding]]:
+    """Spearman's rho, or Cramér's V where a column is text. P-values are Holm-corrected.
+
+    `labels` are those of the first rows.
+    """
+    columns = _columns(features.iloc[:, :_MOST_COLUMNS].take(sample_rows(len(features), _MOST_ROWS)))
+    between = _table(_pairs(columns))
+    findings = [_between_features(between, min(len(features), _MOST_ROWS), len(columns))]
+    if labels is None or np.bincount(labels, minlength=2).min() < _FEWEST_UNUSUAL:
+        return between, findings
+    rows = sample_rows(len(labels), _MOST_ROWS)
+    if len(labels) < len(features):
+        columns = _columns(features.iloc[:, :_MOST_COLUMNS].take(rows))
+    label = _Column(pd.Series(labels[rows]))
+    with_label = _table([(name, LABEL, *column.against(label)) for name, column in columns.items()])
+    return pl.concat([with_label, between]), [*findings, _with_label(with_label)]
+
+
+class _Column:
+    def __init__(self, values: pd.Series) -> None:
+        self.is_number = pd.api.types.is_numeric_dtype(values)
+        if self.is_number:
+            ranks = values.astype(float).rank(pct=True).fillna(0.5).to_numpy()
+            self.standard = (ranks - ranks.mean()) / (ranks.std() or 1)
+            codes = (ranks * 4.999).astype(int)
+            self.unusual = len(ranks) - int(np.unique(ranks, return_counts=True)[1].max())
+        else:
+            # Rare levels are pooled: the chi-squared test is wrong about nearly empty cells.
+            codes = pd.factorize(values, use_na_sentinel=False)[0]
+            counts = np.bincount(codes)
+            codes = np.where(counts[codes] >= max(len(codes) / (5 * _MOST_LEVELS), 2 * _FEWEST_UNUSUAL), codes + 1, 0)
+            self.unusual = len(codes) - int(np.bincount(codes).max())
+        self.codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        self.counts = np.bincount(self.codes)
+
+    def against(self, other: "_Column") -> tuple[float, float]:
+        count, shape = len(self.codes), (len(self.counts), len(other.counts))
+        if self.is_number and other.is_number:
+            rho = float(self.standard @ other.standard / count)
+            return rho, float(chdtrc(1, (count - 1) * rho**2))
+        if min(shape) < 2:
+            return 0.0, 1.0
+        seen = np.bincount(self.codes * shape[1] + other.codes, minlength=shape[0] * shape[1]).reshape(shape)
+        expected = np.outer(self.counts, other.counts) / count
+        chi_squared, freedom = ((seen - expected) ** 2 / expected).sum(), (shape[0] - 1) * (shape[1] - 1)
+        strength = np.sqrt(max(chi_squared - freedom, 0) / count / (min(shape) - 1))
+        return float(strength), float(chdtrc(freedom, chi_squared))
+
+
+def _columns(rows: pd.DataFrame) -> dict[str, _Column]:
+    columns = {str(name): _Column(values) for name, values in rows.items() if len(values)}
+    return {name: column for name, column in columns.items() if column.unusual >= _FEWEST_UNUSUAL}
+
+
+def _pairs(columns: dict[str, _Column]) -> list[tuple]:
+    return [(first, second, *columns[first].against(columns[second])) for first, second in combinations(columns, 2)]
+
+
+def _table(tests: list[tuple]) -> pl.DataFrame:
+    """Strongest first. Rounded, so that the last bits of a sum cannot change a published table."""
+    table = pl.DataFrame(tests, schema=_SCHEMA, orient="row").sort("p_value", maintain_order=True)
+    holm = (pl.col("p_value") * (pl.len() - pl.int_range(pl.len()))).cum_max().clip(upper_bound=1)
+    table = table.with_columns(pl.col("correlation").round(6), holm.round(12))
+    return table.sort(-pl.col("correlation").abs(), "first", "second")
+
+
+def _between_features(pairs: pl.DataFrame, rows: int, columns: int) -> Finding:
+    if rows < _FEWEST_ROWS or columns < 3:
+        detail = f"Not tested: that takes {_FEWEST_ROWS} rows and 3 columns that vary."
+        return Finding("correlation", "features", True, detail)
+    related = pairs.filter(pl.col("p_value") < _SIGNIFICANCE)
+    first, second, strength, _ = (related if related.height else pairs).row(0)
+    detail = (
+        f"{related.height:,} of {pairs.height:,} pairs of columns are related, allowing for the number of tests. "
+        f"The strongest is {first} with {second} ({strength:.2f})."
+    )
+    verdict = "" if related.height else "The columns look independently generated: "
+    return Finding("correlation", "features", related.height > 0, verdict + detail)
+
+
+def _with_label(pairs: pl.DataFrame) -> Finding:
+    if pairs.is_empty():
+        return Finding("correlation", LABEL, True, "Not tested: no column varies enough.")
+    related = pairs.filter(pl.col("p_value") < _SIGNIFICANCE)
+    name, _, strength, _ = (related if related.height else pairs).row(0)
+    detail = (
+        f"{related.height} of {pairs.height} columns are related to the label, allowing for the number of tests. "
+        f"The strongest is {name} ({strength:.2f})."
+    )
+    verdict = "" if related.height else "The label looks independent of each column taken alone: "
+    return Finding("correlation", LABEL, related.height > 0, verdict + detail)

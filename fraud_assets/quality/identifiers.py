@@ -1,0 +1,70 @@
+"""Columns that say which row this is, or where it stands in the file, and nothing about the case."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from fraud_assets.quality.samples import is_named_like_money, sample_rows, words
+
+_MOST_ROWS, _FEWEST_VALUES = 50_000, 20
+_SURELY_AN_ID = re.compile(r"\b(id|uuid|guid|rowid)$|^unnamed\b")
+_PERHAPS_AN_ID = re.compile(r"\b(number|num|no|nr|key|ref|reference|code|row|seq|serial)$|^(index|idx)$")
+_A_RANK = re.compile(r"\b(rank|percentile|quantile|pctl)\b")
+_EXACT_IN_FLOAT32 = 2**24
+
+
+def identifier_reason(column: pd.Series) -> str | None:
+    """`column` is in the order of the rows' time and id."""
+    sample = column.take(sample_rows(len(column), _MOST_ROWS)).dropna()
+    distinct, name = sample.nunique(), words(str(column.name))
+    if distinct < _FEWEST_VALUES:
+        return None
+    own_share = distinct / len(sample)
+    if not pd.api.types.is_numeric_dtype(column):
+        return "is an identifier: nearly every row has its own value" if own_share > 0.9 else None
+    values = sample.to_numpy(float)
+    is_whole = bool((values % 1 == 0).all())
+    if is_whole and (_SURELY_AN_ID.search(name) or (own_share > 0.9 and _PERHAPS_AN_ID.search(name))):
+        return "is an identifier: a whole number that is named as one"
+    if own_share > 0.95 and not _A_RANK.search(name) and _is_counter(column.dropna().to_numpy()):
+        return "is an identifier or row number: it counts the rows in even steps"
+    if is_named_like_money(name) or _A_RANK.search(name):
+        return None
+    # A file sorted by an honest measure follows the row order too, but not in a straight line.
+    if abs(np.corrcoef(values, np.arange(len(values)))[0, 1]) > 0.995:
+        return "follows the order of the rows"
+    if values.min() > _EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():
+        return "is an identifier or a clock: long numbers that differ only in their last digits"
+    return None
+
+
+def runs_in_streaks(column: pd.Series, labels: np.ndarray) -> bool:
+    """Whether neighbours in the column's order share their label all along its range, as rows filed in batches do.
+
+    An honest measure raises the rate smoothly, or in a band or two.
+    """
+    if not pd.api.types.is_numeric_dtype(column) or len(column) > 10 * _MOST_ROWS:
+        return False
+    values = column.to_numpy(float)
+    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    differs = np.diff(values[order]) > 0
+    if len(order) < 500 or differs.mean() < 0.9:
+        return False
+    streaky = 0
+    for pairs in np.array_split(np.flatnonzero(differs), 10):
+        first, second = labels[order[pairs]], labels[order[pairs + 1]]
+        if min(first.sum(), second.sum()) >= 5 and max(first.mean(), second.mean()) < 1:
+            streaky += np.corrcoef(first, second)[0, 1] > max(0.15, 4 / np.sqrt(len(pairs)))
+    return streaky >= 5
+
+
+def _is_counter(values: np.ndarray) -> bool:
+    """Measured values that lie this close on a grid would often coincide."""
+    gaps = np.diff(np.sort(values).astype(float))
+    steps = gaps[gaps > 0]
+    if len(steps) < 0.98 * len(gaps):
+        return False
+    smallest = np.quantile(steps, 0.02)
+    even = np.mean(np.abs(steps - smallest) <= 0.1 * smallest)
+    return bool(even > 0.2 + 3 / np.sqrt(len(steps)))

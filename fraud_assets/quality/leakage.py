@@ -1,0 +1,118 @@
+"""Finds columns that would flatter a model: identifiers, row order, and echoes of the label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.identifiers import identifier_reason, runs_in_streaks
+from fraud_assets.quality.samples import sample_rows
+
+_MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS, _FEW_VALUES = 50_000, 10, 20
+
+
+def find_leaks(features: pd.DataFrame, labels: np.ndarray | None = None) -> dict[str, str]:
+    """Each leaking column, and why. With `labels`, `features` are the labelled rows."""
+    leaks = {str(name): why for name, column in features.items() if (why := identifier_reason(column))}
+    if labels is None or np.bincount(labels, minlength=2).min() < _FEWEST_OF_A_CLASS:
+        return leaks
+    classes = [np.flatnonzero(labels == label) for label in (0, 1)]
+    kept = [rows[sample_rows(len(rows), _MOST_OF_A_CLASS)] for rows in classes]
+    rows = np.sort(np.concatenate(kept))
+    weights = np.array([len(every) / len(some) for every, some in zip(classes, kept, strict=True)])
+    sample = _Sample(labels[rows] == 1, weights[labels[rows]])
+    for name in features.columns.difference(list(leaks), sort=False):
+        if why := _giveaway_reason(features[name].take(rows), sample):
+            leaks[name] = why
+    streaky = [name for name in features if name not in leaks and runs_in_streaks(features[name], labels)]
+    # Streaks in many columns at once come from near-copies of whole rows, and no one column is at fault.
+    if len(streaky) <= 2:
+        leaks |= dict.fromkeys(streaky, "follows the order of filing: neighbouring values share their label")
+    return {name: leaks[name] for name in features.columns if name in leaks}
+
+
+def leakage(leaks: Mapping[str, str], tested: int) -> tuple[pl.DataFrame, list[Finding]]:
+    table = pl.DataFrame(list(leaks.items()), {"feature": pl.String, "reason": pl.String}, orient="row")
+    findings = [
+        Finding("leakage", name, False, f"{name} is left out of the ranking: it {why.rstrip('.')}.")
+        for name, why in leaks.items()
+    ]
+    clean = f"None of {tested} columns is an identifier, follows the row order or gives away the label."
+    return table, findings or [Finding("leakage", "features", True, clean)]
+
+
+@dataclass(frozen=True)
+class _Sample:
+    positive: np.ndarray
+    weights: np.ndarray  # how many labelled rows each stands for
+
+    def precision(self, marked: np.ndarray) -> float:
+        return float(self.weights[marked & self.positive].sum() / max(self.weights[marked].sum(), 1))
+
+    def is_only_for_positives(self, marked: np.ndarray) -> bool:
+        by_chance = np.average(self.positive, weights=self.weights) ** (marked & self.positive).sum()
+        return bool(self.precision(marked) >= 0.98 and marked[self.positive].mean() >= 0.25 and by_chance < 1e-9)
+
+    def is_a_copy(self, marked: np.ndarray) -> bool:
+        """A flag that most positives and a fair part of the others carry is merely a good feature."""
+        recall, spared = marked[self.positive].mean(), 1 - marked[~self.positive].mean()
+        agreement, precision = (recall + spared) / 2 - 0.2 / self.positive.sum(), self.precision(marked)
+        return bool(agreement >= 0.97 or (agreement >= 0.885 and precision >= 0.3) or min(recall, precision) >= 0.75)
+
+    def separation(self, scores: np.ndarray) -> tuple[float, float]:
+        """ROC AUC, and the precision among the rows that hold half the positives."""
+        others, own = np.sort(scores[~self.positive]), scores[self.positive]
+        auc = (np.searchsorted(others, own).mean() + np.searchsorted(others, own, "right").mean()) / 2 / len(others)
+        return float(auc), self.precision(scores >= np.median(own))
+
+
+def _giveaway_reason(column: pd.Series, sample: _Sample) -> str | None:
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    counts, positives = np.bincount(codes), np.bincount(codes, sample.positive)
+    is_number, empty = pd.api.types.is_numeric_dtype(column), column.isna().to_numpy()
+    usual = codes == (counts - positives).argmax()
+    pure = (counts >= 5) & (positives >= 0.95 * counts)
+    # Several pure values of a number may be the top of an honest scale.
+    telling = pure[codes] if not is_number else codes == (positives * pure).argmax()
+    if any(sample.is_only_for_positives(marked) for marked in (~empty, empty, ~usual, telling)):
+        return "gives away the label: it has values, or gaps, that only positive rows have"
+    rates = _rates_elsewhere(codes, sample.positive)
+    marks = [empty, ~empty]
+    if not is_number or len(counts) <= 2 + empty.any():
+        marks.append(rates > sample.positive.mean())
+    if any(sample.is_a_copy(marked) for marked in marks) or (
+        sample.precision(~usual) >= 0.75 and sample.is_a_copy(~usual)
+    ):
+        return "is nearly a copy of the label"
+    orders = [rates] if not is_number or len(counts) <= _FEW_VALUES else []
+    if is_number:
+        values = column.to_numpy(float)
+        orders += [np.nan_to_num(sign * values, nan=-np.inf) for sign in (1, -1)]
+    auc, precision = max(sample.separation(scores) for scores in orders)
+    if auc - 0.2 / sample.positive.sum() >= 0.975 and precision >= 0.7:
+        return f"nearly gives away the label: alone it has ROC AUC {auc:.3f}"
+    if is_number and auc >= 0.85 and len(counts) > _FEW_VALUES and _is_label_plus_noise(values, sample.positive):
+        return "is the label with noise added"
+    return None
+
+
+def _rates_elsewhere(codes: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Each row's level's share of positives in the other folds, so that a rare level cannot recall its own label."""
+    folds = np.empty(len(codes), int)
+    folds[np.argsort(positive, kind="stable")] = np.arange(len(codes)) % 5
+    size = 5 * (codes.max() + 1)
+    seen, hits = (np.bincount(5 * codes + folds, each, size).reshape(-1, 5) for each in (None, positive))
+    rates = (hits.sum(1, keepdims=True) - hits + positive.mean()) / (seen.sum(1, keepdims=True) - seen + 1)
+    return np.asarray(rates[codes, folds])
+
+
+def _is_label_plus_noise(values: np.ndarray, positive: np.ndarray) -> bool:
+    noise = values - positive
+    parts = [noise[rows & ~np.isnan(noise)] for rows in (positive, ~positive)]
+    if min(map(len, parts)) < 3 * _FEWEST_OF_A_CLASS:
+        return False
+    is_centred = all(abs(part.mean()) < 0.02 + 3 * part.std() / np.sqrt(len(part)) for part in parts)
+    return is_centred and 0.7 * parts[1].std() < parts[0].std() < 1.4 * parts[1].std()

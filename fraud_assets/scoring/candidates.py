@@ -7,7 +7,15 @@ from typing import Any
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
-from fraud_assets.scoring.estimators import BestSingleFeature, Boosted, Classifier, Estimator, Isolation, Network
+from fraud_assets.scoring.estimators import (
+    BestSingleFeature,
+    Boosted,
+    Classifier,
+    Estimator,
+    Focused,
+    Isolation,
+    Network,
+)
 from fraud_assets.scoring.trials import SEED
 
 
@@ -58,6 +66,12 @@ SHALLOW_TREES = Candidate(
     Boosted,
     ({"max_depth": 1, "rounds": 250, "stop_early": False, "balance": 0, "colsample_bytree": 0.3},),
 )
+FOCUSED_TREES = Candidate(
+    "focused_trees",
+    "Small boosted trees on the 15 most useful features.",
+    Focused,
+    ({"features": 15, "max_depth": 3, "rounds": 150, "eta": 0.04, "min_child_weight": 2},),
+)
 EXTRA_TREES = Candidate("extra_trees", "Extremely randomised trees.", _forest, most_negatives=20_000)
 ISOLATION_FOREST = Candidate(
     "isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation, uses_labels=False
@@ -68,4 +82,4 @@ BEST_SINGLE_FEATURE = Candidate(
     BestSingleFeature,
     selectable=False,
 )
-STANDARD_CANDIDATES = (LOGISTIC_REGRESSION, NEURAL_NETWORK, XGBOOST, SHALLOW_TREES, ISOLATION_FOREST)
+STANDARD_CANDIDATES = (LOGISTIC_REGRESSION, NEURAL_NETWORK, XGBOOST, SHALLOW_TREES, FOCUSED_TREES, ISOLATION_FOREST)

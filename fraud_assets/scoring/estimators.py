@@ -103,6 +103,21 @@ class Boosted:
         return np.asarray(self.booster.inplace_predict(self.encoder.transform(features), predict_type="margin"))
 
 
+class Focused(Boosted):
+    """Boosted trees on the few features that a quick first fit found useful, which few positives can support."""
+
+    def __init__(self, features: int, **settings: Any) -> None:
+        super().__init__(stop_early=False, balance=0, **settings)
+        self.features = features
+
+    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
+        scout = Boosted(60, stop_early=False, balance=0, max_depth=2, eta=0.1, min_child_weight=3).fit(features, labels)
+        gains, origins = pd.Series(0.0, index=features.columns), scout.encoder.origins()
+        for column, gain in scout.booster.get_score(importance_type="total_gain").items():
+            gains[origins[int(column.removeprefix("f"))]] += gain
+        return super().fit(features[gains.nlargest(self.features).index], labels)
+
+
 class Isolation:
     """Never looks at the labels."""
 

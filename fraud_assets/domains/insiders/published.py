@@ -1,0 +1,55 @@
+"""The published model, measured the published way. It reads label-derived features, so it ranks nobody."""
+
+import numpy as np
+import polars as pl
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.tree import DecisionTreeClassifier
+
+from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS
+from fraud_assets.scoring.evaluation import EVALUATION
+from fraud_assets.scoring.metrics import confusion_metrics
+from fraud_assets.scoring.trials import SEED
+
+COLUMNS = ("ratio_to_poi", "ratio_from_poi", "shared_receipt_with_poi")
+NAME = "published_tree_label_derived"
+_SHUFFLES, _TEST_SHARE, _RESAMPLES = 1_000, 0.1, 400
+_METRICS = ("precision", "recall", "f1", "f2", "balanced_accuracy")
+
+
+def published_tree() -> DecisionTreeClassifier:
+    return DecisionTreeClassifier(criterion="entropy", min_samples_split=3, random_state=SEED)
+
+
+def reproduce(matrix: np.ndarray, labels: np.ndarray) -> list[tuple]:
+    """Pools the shuffles' predictions. Intervals resample people, since more shuffles bring no more evidence."""
+    outcomes = np.zeros((len(labels), 4))
+    shuffles = StratifiedShuffleSplit(_SHUFFLES, test_size=_TEST_SHARE, random_state=SEED)
+    for train, test in shuffles.split(matrix, labels):
+        outcomes[test, 2 * labels[test] + published_tree().fit(matrix[train], labels[train]).predict(matrix[test])] += 1
+    draws = np.random.default_rng(SEED).poisson(size=(_RESAMPLES, len(labels)))
+    measured, resampled = (
+        confusion_metrics(outcomes.sum(axis=0)),
+        pl.DataFrame(map(confusion_metrics, draws @ outcomes)),
+    )
+    return [(name, measured[name], *np.quantile(resampled[name], [0.025, 0.975]).tolist()) for name in _METRICS]
+
+
+def _build(build: Build) -> Output:
+    people = build.polars("features").join(build.polars("labels"), on="entity_id")
+    people = people.drop_nulls([*COLUMNS, "label"]).sort("entity_id")
+    labels = people["label"].to_numpy().astype(int)
+    is_learnable = np.bincount(labels, minlength=2).min() >= FEWEST_OF_A_CLASS
+    measured = reproduce(people.select(COLUMNS).to_numpy(), labels) if is_learnable else []
+    rows = pl.DataFrame([(NAME, "shuffles", *row) for row in measured], EVALUATION, orient="row")
+    return Output(rows.with_columns(people=pl.lit(len(labels)), uses_label_derived_features=pl.lit(True)))
+
+
+PUBLISHED_MODEL = Table(
+    "published_model",
+    "The published decision tree over 1,000 stratified 90/10 shuffles of the people with e-mail. "
+    "It uses label-derived features, so its figures flatter it and it ranks nobody.",
+    _build,
+    ("features", "labels"),
+    kind="model",
+)

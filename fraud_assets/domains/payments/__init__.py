@@ -1,0 +1,74 @@
+"""Digital payments, each judged against its user's other payments."""
+
+from functools import partial
+
+from fraud_assets.domains.payments.models import CANDIDATES
+from fraud_assets.domains.payments.sources import PAYMENTS
+from fraud_assets.pipeline.domain import Casework, Domain
+from fraud_assets.pipeline.raw import raw_tables
+from fraud_assets.pipeline.sql import sql_tables
+from fraud_assets.quality.checks import has_rows, reconciled
+from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.tables import scoring_tables
+from fraud_assets.scoring.trials import random_trials
+from fraud_assets.scoring.wording import Wording
+from fraud_assets.settings import DomainOptions
+
+Options = DomainOptions
+
+_CHECKS = {
+    "features": [
+        has_rows(),
+        reconciled("amounts", "sum(transaction_amount)", raw_payments="sum(transaction_amount)"),
+    ]
+}
+
+# The extract names no currency, so amounts are plain numbers.
+_WORDING = {
+    "transaction_amount": Wording("The amount is {}", peer="is for {}"),
+    "avg_transaction_amount": Wording("The user's average amount is {}"),
+    "transaction_type": Wording("Its type is {}", peer="is {}"),
+    "payment_mode": Wording("Paid by {}", peer="is paid by {}"),
+    "device_type": Wording("Made on {}", peer="is made on {}"),
+    "device_location": Wording("Made from {}", peer="is made from {}"),
+    "account_age_days": Wording("The account is {} days old", peer="is from one of {} days"),
+    "transaction_hour": Wording("Made in hour {} of the day", peer="is made in hour {}"),
+    "previous_failed_attempts": Wording("Follows {} failed attempts", peer="follows {}"),
+    "login_attempts_last_24h": Wording("Follows {} login attempts in 24 hours", peer="follows {}"),
+    "is_international": Wording("International: {}", "flag"),
+    "ip_risk_score": Wording("Its IP address has a risk score of {}"),
+}
+
+SCORING = Scoring(
+    "payment",
+    _WORDING,
+    CANDIDATES,
+    partial(random_trials, holdout=0.3),
+    context=("user_id",),
+    amounts=("features.transaction_amount", "features.avg_transaction_amount"),
+)
+
+_CASEWORK = Casework(
+    "payment",
+    evidence="evidence",
+    amount="transaction_amount",
+    innocent_explanations=(
+        "Travel, a new phone or a VPN changes the place, the device and the IP address's risk.",
+        "A forgotten password causes failed attempts and many logins.",
+        "Rent, a deposit or a one-off purchase is far above anyone's average.",
+    ),
+    documents=(
+        "The user's confirmation, by a channel that was on file before the payment.",
+        "Login, device and password-reset logs for the days around it.",
+        "The payee's details, and any dispute or chargeback.",
+    ),
+)
+
+
+def declare(options: Options) -> Domain:
+    tables = [
+        *raw_tables((PAYMENTS,), options),
+        *sql_tables("payments", _CHECKS),
+        *scoring_tables(SCORING, options.review_budget),
+    ]
+    return Domain("payments", "Digital payments", options, (PAYMENTS,), tables, _CASEWORK)

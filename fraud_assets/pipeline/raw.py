@@ -18,7 +18,7 @@ from fraud_assets.sources.folder import Folder, file_hashes
 from fraud_assets.sources.merge import Merged, merge, refuse_many_bad_rows
 from fraud_assets.versions import digest
 
-_ORIGIN_COLUMNS = {"source": "The file that the row was read from.", "line": "Its line there."}
+ORIGIN_COLUMNS = {"source": "The file that the row was read from.", "line": "Its line there."}
 
 
 def raw_tables(sources: tuple[Source, ...], options: DomainOptions, first_year: int | None = None) -> list[Table]:
@@ -31,7 +31,7 @@ def raw_tables(sources: tuple[Source, ...], options: DomainOptions, first_year: 
             key=reader.source.key,
             checks=(has_rows(),) if reader.source.required and not reader.source.year_column else (),
             reports=("reading",),
-            columns={column.name: column.description for column in reader.source.columns} | _ORIGIN_COLUMNS,
+            columns={column.name: column.description for column in reader.source.columns} | ORIGIN_COLUMNS,
             kind="source",
             yearly=reader.source.year_column is not None,
             outside=reader.state,
@@ -53,6 +53,16 @@ def years_with_rows(domain: Domain, place: Place) -> set[int]:
     }
 
 
+def reading_finding(source: Source, merged: Merged) -> Finding:
+    read, kept, rejected = sum(merged.read.values()), merged.rows.height, merged.rejected.height
+    bad = int(merged.rejected["bad"].sum())
+    detail = (
+        f"{read:,} rows read from {len(merged.read)} extracts = {kept:,} kept + "
+        f"{rejected:,} rejected ({bad:,} bad, {rejected - bad:,} repeats or totals)"
+    )
+    return Finding("reading", source.table, read == kept + rejected, detail)
+
+
 @dataclass
 class _Reader:
     source: Source
@@ -70,12 +80,7 @@ class _Reader:
 
     def build(self, build: Build) -> Output:
         merged = self._merged(build.place)
-        rows, read, bad = merged.rows, sum(merged.read.values()), int(merged.rejected["bad"].sum())
-        detail = (
-            f"{read:,} rows read from {len(merged.read)} extracts = {rows.height:,} kept + "
-            f"{merged.rejected.height:,} rejected ({bad:,} bad, {merged.rejected.height - bad:,} repeats or totals)"
-        )
-        finding = Finding("reading", self.source.table, read == rows.height + merged.rejected.height, detail)
+        rows, finding = merged.rows, reading_finding(self.source, merged)
         if self.source.year_column:
             rows = rows.filter(pl.col(self.source.year_column).dt.year() == build.year)
         metadata = {"rows_rejected": merged.rejected.height, "sha256": file_hashes(build.place.folder)}

@@ -1,0 +1,46 @@
+"""A user's own table as a domain. Its columns are known only once it is read, so declaring it reads nothing."""
+
+from fraud_assets.domains.custom.layout import role_names
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.domains.custom.reading import SOURCE, read_files
+from fraud_assets.domains.custom.tables import own_tables
+from fraud_assets.pipeline.domain import Casework, Domain
+from fraud_assets.pipeline.raw import ORIGIN_COLUMNS
+from fraud_assets.pipeline.table import Table
+from fraud_assets.quality.checks import has_rows
+from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.tables import scoring_tables
+from fraud_assets.scoring.trials import forward_trials, random_trials
+from fraud_assets.sources.folder import file_hashes
+from fraud_assets.versions import digest
+
+_INNOCENT_EXPLANATIONS = (
+    "A rare value may be a slip of typing or of the export.",
+    "Unusual is not dishonest: a large or new customer differs from the rest too.",
+)
+_DOCUMENTS = ("The original record behind the row.", "Other records of the same person or account.")
+
+
+def declare(name: str, options: Options) -> Domain:
+    names = role_names(options)
+    raw = Table(
+        SOURCE.table,
+        SOURCE.description,
+        lambda build: read_files(build.place, options),
+        key=("entity_id",),
+        checks=(has_rows(),),
+        reports=("reading",),
+        columns={"entity_id": f"The column {options.id}."} | ORIGIN_COLUMNS,
+        kind="source",
+        outside=lambda place: digest(file_hashes(place.folder)),
+    )
+    scoring = Scoring(
+        options.noun,
+        trials=forward_trials if options.time else random_trials,
+        amounts=(f"features.{names['amount']}",) if options.amount else (),
+    )
+    tables = [raw, *own_tables(names), *scoring_tables(scoring, options.review_budget)]
+    casework = Casework(
+        options.noun, raw.name, names.get("amount"), names.get("time"), _INNOCENT_EXPLANATIONS, _DOCUMENTS
+    )
+    return Domain(name, f"Your table {name}", options, (SOURCE,), tables, casework)

@@ -1,0 +1,66 @@
+"""Reads the label column as 0 and 1."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+import pyarrow as pa
+
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.errors import UserError
+from fraud_assets.settings import SETTINGS_FILE
+from fraud_assets.sources.columns import Column
+from fraud_assets.sources.infer import count_values
+
+_FRAUD = ("fraud", "fraudulent")
+_HONEST = ("legit", "legitimate", "genuine", "honest", "normal", "ok", "not fraud", "no fraud", "non fraud")
+_FLAG = r"^([01]([.,]0+)?|y|n|t|f|yes|no|true|false)$"
+
+
+def _folded(text: pl.Expr) -> pl.Expr:
+    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"(\w)[\s_-]+", "${1} ")
+    return plain.str.strip_chars().str.replace(r"\.0*$", "")
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    fraud: tuple[str, ...] = ()  # without any, the column holds yes and no
+    honest: tuple[str, ...] = ()  # without any, every other value
+
+    @property
+    def column(self) -> Column:
+        return Column(self.name, "text" if self.fraud else "flag", "1 is fraud, 0 is honest.", is_label=True)
+
+    @property
+    def flag(self) -> pl.Expr:
+        cell = pl.col(self.name)
+        if not self.fraud:
+            return cell
+        is_honest = _is_among(cell, self.honest) if self.honest else cell.is_not_null()
+        return pl.when(_is_among(cell, self.fraud)).then(1).when(is_honest).then(0).cast(pl.Int8).alias(self.name)
+
+
+def _is_among(cell: pl.Expr, values: Sequence[str]) -> pl.Expr:
+    return _folded(cell).is_in(pl.select(_folded(pl.lit(pl.Series(values)))).to_series().to_list())
+
+
+def read_label(name: str, parts: Sequence[pa.ChunkedArray], options: Options) -> Label:
+    counts, value = count_values(parts), pl.col("value")
+
+    def rows(chosen: pl.Expr) -> int:
+        return int(counts.filter(chosen)["rows"].sum())
+
+    filled = rows(value.is_not_null())
+    if options.fraud_value:
+        if filled and not rows(_is_among(value, options.fraud_value)):
+            raise UserError(f"No row's {options.label} has the `fraud_value` of {SETTINGS_FILE}.")
+        return Label(name, options.fraud_value, options.honest_value)
+    if 2 * rows(_folded(value).str.contains(_FLAG)) >= filled:
+        return Label(name)
+    if filled == rows(_is_among(value, (*_FRAUD, *_HONEST))):
+        return Label(name, _FRAUD, _HONEST)
+    raise UserError(
+        f"{options.label} holds {counts.height:,} different values, and not yes and no. "
+        f"Say which means fraud with `fraud_value` in {SETTINGS_FILE}."
+    )

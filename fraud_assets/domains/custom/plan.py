@@ -1,0 +1,105 @@
+"""Decides how each of the user's columns is read, and whether models may see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+import pyarrow as pa
+
+from fraud_assets.domains.custom.layout import Field, find, lay_out
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.errors import UserError
+from fraud_assets.sources.columns import Column
+from fraud_assets.sources.grid import Grid
+from fraud_assets.sources.infer import Guess, count_values, infer, infer_time
+
+FEATURE, SHOWN, LEFT_OUT = "feature", "evidence only", "left out"
+
+
+@dataclass(frozen=True)
+class Planned:
+    field: Field
+    role: str  # id, label, time, or one of the three above
+    guess: Guess
+
+    @property
+    def column(self) -> Column:
+        name = self.field.stored
+        if self.role == "id":
+            return Column(name, "id", self.guess.why, nullable=False)
+        return self.guess.column(name, nullable=self.role != "time")
+
+    @property
+    def record(self) -> dict[str, str | bool | None]:
+        return {
+            "column_name": self.field.written,
+            "stored_as": {"id": "entity_id", LEFT_OUT: None}.get(self.role, self.field.stored),
+            "type": {"label": "flag", LEFT_OUT: None}.get(self.role, self.guess.type),
+            "role": self.role,
+            "why": self.guess.why,
+            "is_doubtful": self.guess.is_doubtful,
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    columns: list[Planned]
+    label_lists: set[int]  # the grids that hold only ids and labels, for the rows of the others
+
+
+def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
+    fields = lay_out([grid.header for grid in grids], options)
+    by_role = {field.role: field for field in fields}
+    labelled = set(by_role["label"].positions) if options.label else set()
+    others = [field for field in fields if field.role not in ("id", "label") and not field.is_unnamed]
+    tables = {number for field in others for number in field.positions}
+    lists = labelled - tables if tables else set()
+    tables = set(range(len(grids))) - lists
+    for role, needed in (("id", tables | lists), ("time", tables), ("amount", tables)):
+        if role in by_role and (lacking := needed - set(by_role[role].positions)):
+            raise UserError(f"{grids[min(lacking)].name} lacks the column {by_role[role].written}, the table's {role}.")
+    given = {find(fields, name, "types").stored: kind for name, kind in options.types.items()}
+    # New work has no say in types or in the order of columns, so adding some changes no model.
+    teaching = sorted(labelled & tables or tables)
+    fields.sort(key=lambda field: min(((n not in teaching, n, place) for n, place in field.positions.items())))
+
+    def decide(field: Field) -> Planned:
+        if field.role in ("id", "label"):
+            return Planned(field, field.role, Guess("code", f"is the {field.role}"))
+        if why := _why_left_out(field, grids):
+            return Planned(field, LEFT_OUT, Guess("text", why))
+        if lacking := tables - set(field.positions):
+            return Planned(field, SHOWN, Guess("text", f"is not in {grids[min(lacking)].name}", is_doubtful=True))
+        kind = "number" if field.role == "amount" else given.get(field.stored)
+        if kind:
+            guess = Guess(kind, "as the settings say")
+        else:
+            counts = count_values([grids[number].cells.column(field.positions[number]) for number in teaching])
+            guess = (infer_time if field.role == "time" else infer)(field.written, counts)
+        if guess.is_doubtful:
+            guess = replace(guess, why=f"{guess.why}. If that is wrong, name its type under `types`")
+        return Planned(field, "time" if field.role == "time" else SHOWN if guess.type == "text" else FEATURE, guess)
+
+    _refuse_strangers(grids, tables, others)
+    return Plan([decide(field) for field in fields], lists)
+
+
+def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:
+    if field.role == "ignore":
+        return "as the settings say"
+    if field.is_unnamed and not field.role:
+        return "has no name"
+    types = [pl.Series(pa.nulls(0, grids[n].cells.field(place).type)).dtype for n, place in field.positions.items()]
+    return "holds lists or bytes" if any(dtype.is_nested() or dtype == pl.Binary for dtype in types) else None
+
+
+def _refuse_strangers(grids: Sequence[Grid], tables: set[int], fields: Sequence[Field]) -> None:
+    """Else one stray file would take most columns away from all rows."""
+    has = {n: [f.written for f in fields if n in f.positions and f.role != "ignore"] for n in sorted(tables)}
+    largest = max(has, key=lambda number: len(grids[number].lines))
+    for number, names in has.items():
+        if 2 * len(lacking := [name for name in has[largest] if name not in names]) > len(has[largest]):
+            raise UserError(
+                f"{grids[number].name} lacks most columns of {grids[largest].name}, such as {lacking[0]}. "
+                "A folder holds one table: move the other file out."
+            )

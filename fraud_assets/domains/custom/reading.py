@@ -1,0 +1,97 @@
+"""Reads an own table with the shared reader, once its columns have been inferred."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fraud_assets.domains.custom.labels import read_label
+from fraud_assets.domains.custom.layout import role_names
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.domains.custom.plan import LEFT_OUT, make_plan
+from fraud_assets.errors import UserError
+from fraud_assets.pipeline.raw import reading_finding
+from fraud_assets.pipeline.table import Output, Place
+from fraud_assets.quality.findings import Finding
+from fraud_assets.sources.columns import ORIGIN, Source, plain_name
+from fraud_assets.sources.extract import Extract, extract_rows
+from fraud_assets.sources.files import unpack
+from fraud_assets.sources.folder import file_hashes
+from fraud_assets.sources.grid import Grid, read_grids
+from fraud_assets.sources.infer import PERCENT
+from fraud_assets.sources.merge import Merged, merge, refuse_many_bad_rows
+
+SOURCE = Source("rows", "The table as it was read, typed, with every row's file and line.", ())
+
+
+def read_files(place: Place, options: Options) -> Output:
+    hashes = file_hashes(place.folder)
+    if not hashes:
+        raise UserError(f"{place.folder} holds no extract.")
+    known = {plain_name(name) for name in (*options.roles.values(), *options.columns.values())}
+    grids = [
+        grid
+        for name in hashes
+        for member, content in unpack(place.folder / name, name)
+        for grid in read_grids(member, content, known, options.encoding)
+    ]
+    if file_hashes(place.folder) != hashes:
+        raise UserError(f"A file in {place.folder} changed while it was read. Run again when the copy has finished.")
+    output = type_rows(grids, options)
+    return replace(output, metadata={**output.metadata, "sha256": hashes})
+
+
+def type_rows(grids: Sequence[Grid], options: Options) -> Output:
+    plan, names = make_plan(grids, options), role_names(options)
+    kept = {each.field.stored: each for each in plan.columns if each.role != LEFT_OUT}
+    columns, label = {name: each.column for name, each in kept.items()}, None
+    if name := names.get("label"):
+        parts = [grids[number].cells.column(place) for number, place in kept[name].field.positions.items()]
+        label = read_label(name, parts, options)
+        columns[name] = label.column
+    source = replace(SOURCE, columns=tuple(columns.values()), key=(names["id"],))
+
+    def read(numbers: set[int]) -> Merged:
+        extracts = []
+        for n in sorted(numbers):
+            positions = {name: each.field.positions[n] for name, each in kept.items() if n in each.field.positions}
+            extracts.append(_extract(grids[n], source, positions, options))
+        merged = merge(source, extracts)
+        refuse_many_bad_rows(merged, options.max_rejected_share)
+        return merged
+
+    merged = read(set(range(len(grids))) - plan.label_lists)
+    rows, rejected, findings = merged.rows, merged.rejected, [reading_finding(source, merged)]
+    if label and plan.label_lists:
+        lists = read(plan.label_lists)
+        rows, finding = _with_listed_labels(rows, lists.rows, names["id"], label.name)
+        rejected, findings = pl.concat([rejected, lists.rejected]), [*findings, reading_finding(source, lists), finding]
+    rows = rows.with_columns([label.flag] if label else []).rename({names["id"]: "entity_id"})
+    metadata = {"rows_rejected": rejected.height, "columns": [each.record for each in plan.columns]}
+    return Output(rows.select("entity_id", pl.exclude("entity_id", *ORIGIN), *ORIGIN), findings, rejected, metadata)
+
+
+def _extract(grid: Grid, source: Source, positions: Mapping[str, int], options: Options) -> Extract:
+    """Columns that are left out go first, so that `rejected` does not hold them either."""
+    numeric = {column.name for column in source.columns if column.kind == "number"}
+    places = dict(sorted(positions.items(), key=lambda item: item[1]))
+    cells = [_without_percent(grid.cells[p]) if name in numeric else grid.cells[p] for name, p in places.items()]
+    narrow = replace(grid, header=[grid.header[p] for p in places.values()], cells=pa.table(cells, names=list(places)))
+    extract = extract_rows(narrow, source, {name: place for place, name in enumerate(places)}, options)
+    if extract.rows.is_empty() and extract.rejected.is_empty():
+        raise UserError(f"{grid.name} is empty: it has a header and no rows.")
+    return extract
+
+
+def _without_percent(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_text = cells.type in (pa.string(), pa.large_string())
+    has_any = is_text and pc.any(pc.match_substring(cells, "%")).as_py()
+    return pc.replace_substring_regex(cells, PERCENT, "") if has_any else cells
+
+
+def _with_listed_labels(rows: pl.DataFrame, lists: pl.DataFrame, key: str, label: str) -> tuple[pl.DataFrame, Finding]:
+    unknown = lists.join(rows, on=key, how="anti").height
+    finding = Finding("reading", SOURCE.table, not unknown, f"{unknown:,} ids in a list of labels have no row")
+    return rows.update(lists.select(key, label), on=key), finding

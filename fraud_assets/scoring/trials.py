@@ -1,12 +1,12 @@
 """Which labelled rows train, which choose, and which test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from fraud_assets.scoring.dataset import Dataset
+from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS, Dataset
 
 SEED = 42
 FOLDS = 5
@@ -55,15 +55,28 @@ def random_trials(data: Dataset, holdout: float = 0.2) -> list[Trial]:
     return [*trials, Trial("holdout", train, test, inner), Trial("final", rows, rows[:0], splits())]
 
 
-def forward_trials(data: Dataset, blocks: int = 5, cross_validate: bool = True) -> list[Trial]:
+def forward_trials(
+    data: Dataset, blocks: int = 5, cross_validate: bool = True, periods: np.ndarray | None = None
+) -> list[Trial]:
     """The last block of time tests, and every choice is validated on rows later than those it was fitted on.
 
     Cross-validation ranks all labelled rows. Without it, each block is ranked by the blocks before it.
+    `periods`, such as each labelled row's year, are the blocks where there are several.
     """
-    rows, block = np.arange(len(data.labels)), time_blocks(data, blocks)
+    rows = np.arange(len(data.labels))
+    block = time_blocks(data, blocks)
+    if periods is not None and np.ptp(periods):
+        block = np.unique(periods, return_inverse=True)[1]
+    # A last block with a handful of labels, such as this year's first decisions, could measure nothing.
+    while block.max() > 1 and not _both_classes(data.labels[block == block.max()], FEWEST_OF_A_CLASS):
+        block = block.clip(max=block.max() - 1)
 
     def splits(among: np.ndarray) -> list[Split]:
-        return _later_splits(among, block, data.labels) or random_splits(among, data.labels, 3)
+        return (
+            _later_splits(among, block[among], data.labels)
+            or _later_splits(among, time_blocks(data, 3, among), data.labels)
+            or random_splits(among, data.labels, 3)
+        )
 
     last = block.max()
     if not last or not _both_classes(data.labels[block < last], FOLDS):
@@ -78,16 +91,17 @@ def forward_trials(data: Dataset, blocks: int = 5, cross_validate: bool = True) 
         folds = stratified_folds(data.labels)
         for train, test in ((rows[folds != i], rows[folds == i]) for i in range(FOLDS)):
             trials.append(Trial("cross_validation", train, test, splits(train), ranks=True))
+        trials.append(replace(trials[-FOLDS], protocol="holdout", ranks=False))
     return [*trials, Trial("final", rows, rows[:0], splits(rows))]
 
 
-def time_blocks(data: Dataset, blocks: int) -> np.ndarray:
+def time_blocks(data: Dataset, blocks: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """About equal in size. Rows of one moment stay together."""
     assert data.time is not None, "forward trials need a time column in labels"
-    moments, counts = np.unique(data.time, return_counts=True)
-    middle = (np.cumsum(counts) - counts / 2) / len(data.time)
+    moments, counts = np.unique(data.time[rows], return_counts=True)
+    middle = (np.cumsum(counts) - counts / 2) / counts.sum()
     block = np.unique((middle * blocks).astype(int), return_inverse=True)[1]
-    return block[np.searchsorted(moments, data.time)]
+    return block[np.searchsorted(moments, data.time[rows])]
 
 
 def stratified_folds(labels: np.ndarray) -> np.ndarray:
@@ -110,7 +124,7 @@ def random_splits(rows: np.ndarray, labels: np.ndarray, folds: int = FOLDS) -> l
 
 
 def _later_splits(rows: np.ndarray, block: np.ndarray, labels: np.ndarray) -> list[Split]:
-    pairs = [(rows[block[rows] < later], rows[block[rows] == later]) for later in np.unique(block[rows])[1:]]
+    pairs = [(rows[block < later], rows[block == later]) for later in np.unique(block)[1:]]
     return [pair for pair in pairs if all(_both_classes(labels[part], 3) for part in pair)][-2:]
 
 

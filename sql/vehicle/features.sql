@@ -1,0 +1,73 @@
+-- One row a claim. Counts are taken within the claim's year and use no label, so a new year changes no earlier row.
+-- key: entity_id
+WITH counted AS (
+    SELECT
+        *,
+        -- The extract has no dates. A claim's month that comes before the accident's is in the next year.
+        30.44 * ((claim_month - accident_month + 12) % 12) + 7 * (claim_week - accident_week) AS rough_days,
+        (claim_weekday - accident_weekday + 7) % 7 AS odd_days,
+        count(*) OVER (PARTITION BY accident_year, accident_month, representative) AS representative_claims,
+        count(representative) OVER this_month / count(DISTINCT representative) OVER this_month AS usual_claims,
+        count(*) OVER (PARTITION BY accident_year, accident_month, fault, cover = 'Liability') AS similar_in_month,
+        count(accident_month) OVER alike / count(DISTINCT accident_month) OVER alike AS similar_in_usual_month
+    FROM claims
+    WINDOW
+        this_month AS (PARTITION BY accident_year, accident_month),
+        alike AS (PARTITION BY accident_year, fault, cover = 'Liability')
+),
+
+timed AS (
+    SELECT *, odd_days + 7 * round((rough_days - odd_days) / 7) AS nearest_days
+    FROM counted
+)
+
+SELECT
+    entity_id,
+    fault,
+    cover,
+    policy_type,
+    vehicle_category,
+    make,
+    accident_area,
+    agent_type,
+    address_change,
+    deductible,
+    driver_rating,
+    driver_age,
+    holder_age,
+    vehicle_age,
+    vehicle_price,
+    days_policy_to_accident,
+    days_policy_to_claim,
+    past_claims,
+    supplements,
+    cars,
+    police_report,
+    witness,
+    driver_age - vehicle_age AS driver_minus_vehicle_age,
+    holder_age - driver_age AS holder_minus_driver_age,
+    CASE WHEN rough_days >= 0 AND nearest_days < 0 THEN odd_days ELSE nearest_days END::INTEGER
+        AS days_accident_to_claim, -- The number nearest to the months and weeks that fits both weekdays.
+    (rough_days < 0)::TINYINT AS claim_before_accident,
+    (past_claims > 0)::TINYINT AS has_past_claims,
+    (vehicle_age <= 2)::TINYINT AS new_vehicle, -- Two years old at most.
+    (driver_age < 25)::TINYINT AS young_driver, -- Under 25.
+    (vehicle_price >= 60000)::TINYINT AS high_value, -- Priced at 60,000 or more.
+    (accident_weekday >= 6)::TINYINT AS weekend_accident,
+    (claim_weekday >= 6)::TINYINT AS weekend_claim,
+    CASE WHEN representative IS NOT NULL THEN round(representative_claims / usual_claims, 4) END
+        AS claims_per_representative, -- In that month, as a multiple of the average representative's.
+    CASE WHEN accident_month IS NOT NULL THEN round(similar_in_month / similar_in_usual_month, 4) END
+        AS similar_claims_surge, -- That month's claims of like fault and cover, over the year's monthly average.
+    round(sin(2 * pi() * accident_month / 12), 6) AS accident_month_sin,
+    round(cos(2 * pi() * accident_month / 12), 6) AS accident_month_cos,
+    round(sin(2 * pi() * claim_month / 12), 6) AS claim_month_sin,
+    round(cos(2 * pi() * claim_month / 12), 6) AS claim_month_cos,
+    round(sin(2 * pi() * accident_weekday / 7), 6) AS accident_weekday_sin,
+    round(cos(2 * pi() * accident_weekday / 7), 6) AS accident_weekday_cos,
+    round(sin(2 * pi() * claim_weekday / 7), 6) AS claim_weekday_sin,
+    round(cos(2 * pi() * claim_weekday / 7), 6) AS claim_weekday_cos,
+    accident_week,
+    claim_week,
+    accident_year
+FROM timed

@@ -5,13 +5,13 @@ from datetime import date
 
 import dagster as dg
 
+from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
 from fraud_assets.errors import UserError
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.raw import has_source, years_with_rows
 from fraud_assets.sources.folder import file_hashes
 from fraud_assets.versions import digest
 
-DOMAIN_TAG = "fraud_assets/domain"
 
 
 def year_tags(years: Sequence[int]) -> dict[str, str]:
@@ -36,16 +36,16 @@ def all_years(engine: Engine) -> list[int]:
 
 
 def automation(engine: Engine) -> dg.Definitions:
-    domain = engine.domain
+    domain, name = engine.domain, identifier(engine)
     job = dg.define_asset_job(
-        domain.name,
-        dg.AssetSelection.groups(domain.name),
+        name,
+        dg.AssetSelection.groups(name),
         description=f"{domain.description}: from the extracts to the published ranking.",
-        tags={DOMAIN_TAG: domain.name},
+        tags={DOMAIN_TAG: name},
     )
 
     @dg.schedule(
-        name=f"{domain.name}_schedule", job=job, cron_schedule=domain.options.schedule, execution_timezone="UTC"
+        name=f"{name}_schedule", job=job, cron_schedule=domain.options.schedule, execution_timezone="UTC"
     )
     def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Refreshes the domain; of a yearly one, the open year, and in January the one just closed too."""
@@ -55,7 +55,7 @@ def automation(engine: Engine) -> dg.Definitions:
         years = [year for year in domain.years if now.year - (now.month == 1) <= year <= now.year]
         return _request(years)
 
-    @dg.sensor(name=f"{domain.name}_files", job=job, minimum_interval_seconds=60)
+    @dg.sensor(name=f"{name}_files", job=job, minimum_interval_seconds=60)
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Runs the domain when a file in its folder is added, changed or removed."""
         try:

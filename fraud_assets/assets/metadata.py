@@ -7,13 +7,10 @@ from typing import Any
 
 import dagster as dg
 
+from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.table import TO_DATE, Table
 from fraud_assets.warehouse.stages import Stage
-
-
-def asset_key(engine: Engine, name: str) -> dg.AssetKey:
-    return dg.AssetKey([engine.domain.name, name])
 
 
 def stage_metadata(engine: Engine, table: Table, stages: Sequence[Stage], built: bool) -> dict[str, Any]:

@@ -11,10 +11,6 @@ from dagster_duckdb import DuckDBResource
 from fraud_assets.pipeline.engine import Engine
 
 
-def resource_key(engine: Engine) -> str:
-    return f"{engine.domain.name}_duckdb"
-
-
 def engine_resource(engine: Engine, whole_run: bool = True) -> dg.ResourceDefinition:
     """With `whole_run`, a run holds its domain from first step to last, and others wait their turn."""
 

@@ -5,7 +5,8 @@ from itertools import groupby
 
 import dagster as dg
 
-from fraud_assets.assets.automation import DOMAIN_TAG, all_years, year_tags
+from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
+from fraud_assets.assets.automation import all_years, year_tags
 from fraud_assets.assets.instance import open_instance
 from fraud_assets.assets.wiring import build_definitions
 from fraud_assets.errors import UserError
@@ -22,8 +23,8 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
     if outside := [year for year in years if domain.yearly and year not in domain.years]:
         raise UserError(f"{outside[0]} is not between first_year = {domain.first_year} and this year.")
     with engine.turn():
-        job = build_definitions([engine]).resolve_job_def(domain.name)
-        tags = {DOMAIN_TAG: domain.name, _COMMAND_TAG: "run"}
+        job = build_definitions([engine]).resolve_job_def(identifier(engine))
+        tags = {DOMAIN_TAG: identifier(engine), _COMMAND_TAG: "run"}
         with open_instance(engine.place.home) as instance:
             # This process holds the domain's lock, so a command that still seems to run was killed.
             for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=tags)):

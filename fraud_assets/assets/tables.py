@@ -5,9 +5,9 @@ from typing import Any
 
 import dagster as dg
 
+from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
 from fraud_assets.assets.failures import guarded
-from fraud_assets.assets.metadata import asset_key, stage_metadata
-from fraud_assets.assets.resources import resource_key
+from fraud_assets.assets.metadata import stage_metadata
 from fraud_assets.pipeline.domain import Domain
 from fraud_assets.pipeline.engine import CheckFailed, Engine
 from fraud_assets.pipeline.publish import publish
@@ -34,7 +34,7 @@ def domain_asset(
     """A backfill is one run, so that its years share one reading of the files."""
     return dg.asset(
         key=asset_key(engine, name),
-        group_name=engine.domain.name,
+        group_name=identifier(engine),
         partitions_def=year_partitions(engine.domain) if yearly else None,
         backfill_policy=dg.BackfillPolicy.single_run() if yearly else None,
         required_resource_keys={resource_key(engine)},

@@ -78,6 +78,7 @@ class Engine:
     def materialize(self, name: str, years: Sequence[int] = ()) -> dict[int | None, tuple[Stage, bool]]:
         """Each partition that has a stage, and whether it was built just now."""
         table, results = self.domain.tables[name], {}
+        shared: dict[str, Any] = {}
         for year in self.partitions(name, years):
             with self.store.lock(name, year):
                 if self._has_nothing_to_read(table, year):
@@ -85,7 +86,7 @@ class Engine:
                 elif stage := self._current(table, year):
                     results[year] = stage, False
                 else:
-                    results[year] = self._build(table, year), True
+                    results[year] = self._build(table, year, shared), True
         return results
 
     def is_current(self, years: Sequence[int] = ()) -> bool:
@@ -127,7 +128,7 @@ class Engine:
         stage = self.store.get(table.name, year)
         return stage if stage and stage.recipe == self._recipe(table, year) else None
 
-    def _build(self, table: Table, year: int | None) -> Stage:
+    def _build(self, table: Table, year: int | None, shared: dict[str, Any]) -> Stage:
         log.info("%s: %s%s", self.domain.name, table.name, f" {year}" if year else "")
         recipe, inputs = self._recipe(table, year), self.inputs(table, year)
         drafts = {"rows": self.store.draft(table.name, year, "rows")}
@@ -137,7 +138,7 @@ class Engine:
                     raise UserError(f"{table.name} reads {view}, which is not built yet. Materialize that first.")
                 files = scan([self.store.path(stage) for stage in stages])
                 connection.execute(f"CREATE VIEW {quoted(view)} AS FROM {files}")
-            output = table.build(Build(self.place, connection, year, _versions(inputs)))
+            output = table.build(Build(self.place, connection, year, _versions(inputs), shared))
             _write(connection, table, output, drafts["rows"])
             connection.execute(f"CREATE VIEW {CHECKED} AS FROM {scan([drafts['rows']])}")
             written = connection.table(CHECKED)

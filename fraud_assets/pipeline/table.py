@@ -47,6 +47,7 @@ class Build:
     connection: duckdb.DuckDBPyConnection
     year: int | None
     versions: Mapping[str, str]  # of each input's content
+    shared: dict[str, Any] = field(default_factory=dict)  # between the years of one step, and no longer
 
     def polars(self, table: str) -> pl.DataFrame:
         return self.connection.sql(f"FROM {quoted(table)}").pl()

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from fraud_assets.scoring.blend import Blend
 from fraud_assets.scoring.outliers import Outlierness
-from fraud_assets.scoring.reasons import effects, sentences, typical_row, without_echoes
+from fraud_assets.scoring.reasons import REASONS, effects, sentences, typical_row, without_echoes
 from fraud_assets.scoring.study import Study
 from fraud_assets.scoring.training import Model
 from fraud_assets.versions import code_version
@@ -19,6 +19,7 @@ RANKED = {
     "reasons": "Sentences that say why, for rows near the top.",
     "label": "1 for known fraud, 0 for known honest, null for new work.",
     "model_version": "Changes whenever the code or the training rows do.",
+    "is_scored": "False where no model could judge the row, which is not the same as low risk.",
 }
 # Twice the budget is explained, so that cases which replace decided ones have reasons too.
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 2, 20
@@ -36,19 +37,16 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
     explained = np.union1d(_top(order, budget), _top(order[order >= known], budget))
     peers = data.labelled if with_labels else features
     typical = typical_row(peers)
-    texts: list[list[str]] = []
-    positions: list[int] = []
+    reasons = [pl.DataFrame(schema=REASONS | {"row": pl.Int64()})]
     for number, (model, _, _) in enumerate(scorers):
         if len(rows := explained[scorer[explained] == number]):
             own = features.take(rows)
             lifts = without_echoes(effects(model, own, typical).filter(study.allowed), peers)
-            texts += sentences(lifts, own, typical, study.spec.wording, study.spec.noun)
-            positions += rows.tolist()
-    reasons = pl.DataFrame({"row": positions, "reasons": texts}, {"row": pl.Int64, "reasons": pl.List(pl.String)})
+            reasons.append(sentences(lifts, own, typical, study.spec.wording, study.spec.noun).with_columns(row=rows))
     ranked = pl.DataFrame({"row": order, "entity_id": data.ids.gather(order), "score": scores[order]})
     version = study.version if with_labels else f"unlabelled-{code_version()[:12]}"
-    return ranked.join(reasons, on="row", how="left", maintain_order="left").select(
-        "entity_id", "score", pl.col("reasons").fill_null([]), model_version=pl.lit(version)
+    return ranked.join(pl.concat(reasons), on="row", how="left", maintain_order="left").select(
+        "entity_id", "score", pl.col(*REASONS).fill_null([]), model_version=pl.lit(version)
     )
 
 

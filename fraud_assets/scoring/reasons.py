@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from fraud_assets.scoring.blend import Blend
 from fraud_assets.scoring.encoding import is_category
@@ -11,6 +12,7 @@ from fraud_assets.scoring.training import Model
 from fraud_assets.scoring.wording import Wording
 
 MOST_REASONS = 3
+REASONS = {"reasons": pl.List(pl.String), "reason_features": pl.List(pl.String)}
 _BATCH_CELLS, _CORRELATION_ROWS, _ECHO = 4_000_000, 2_000, 0.95
 
 
@@ -72,7 +74,8 @@ def swapped_scores(model: Model | Blend, rows: pd.DataFrame, donors: pd.DataFram
 
 def sentences(
     lifts: pd.DataFrame, rows: pd.DataFrame, typical: pd.DataFrame, wording: Mapping[str, Wording], noun: str
-) -> list[list[str]]:
+) -> pl.DataFrame:
+    """For each row, its reasons and the feature behind each."""
     names = list(lifts.columns)
     words = [wording.get(name) or Wording.plain(name) for name in names]
     values = [rows[name].to_numpy() for name in names]
@@ -80,15 +83,13 @@ def sentences(
     differs = np.column_stack([own != peer for own, peer in zip(values, peers, strict=True)])
     lift = np.where(differs, lifts.to_numpy(), 0)
     strongest = np.argsort(-lift, axis=1, kind="stable")[:, :MOST_REASONS]
-    return [
-        [
-            words[i].sentence(_native(values[i][row]), peers[i], noun)
-            for i in columns
-            if lift[row, i] > max(0.1 * lift[row, columns[0]], 0)
-        ]
+    chosen = [[i for i in top if own[i] > max(0.1 * own[top[0]], 0)] for own, top in zip(lift, strongest, strict=True)]
+    texts = [
+        [words[i].sentence(_native(values[i][row]), peers[i], noun) for i in columns]
         or [f"No single value stands out from the typical {noun}'s"]
-        for row, columns in enumerate(strongest)
+        for row, columns in enumerate(chosen)
     ]
+    return pl.DataFrame([texts, [[names[i] for i in columns] for columns in chosen]], REASONS, orient="col")
 
 
 def _native(value: object) -> object:

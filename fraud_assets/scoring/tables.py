@@ -13,13 +13,13 @@ from fraud_assets.scoring.candidates import BEST_SINGLE_FEATURE
 from fraud_assets.scoring.labels import label_tables
 from fraud_assets.scoring.loading import open_study, study_inputs
 from fraud_assets.scoring.ranking import RANKED, rank_rows
-from fraud_assets.scoring.reasons import importance
+from fraud_assets.scoring.reasons import REASONS, importance
 from fraud_assets.scoring.signal import judge_signal
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.study import SELECTED
 
 _TRIALS = {"trial": pl.Int32(), "protocol": pl.String(), "choice": pl.String(), "model_version": pl.String()}
-_SCORED = {"entity_id": pl.String(), "score": pl.Float64(), "reasons": pl.List(pl.String), "model_version": pl.String()}
+_SCORED = {"entity_id": pl.String(), "score": pl.Float64(), "model_version": pl.String(), **REASONS}
 _IMPORTANCE_ROWS = 500
 
 
@@ -128,7 +128,8 @@ def _ranked(spec: Scoring, budget: float, build: Build) -> Output:
                   coalesce(reasons, [getvariable('unscored_reason')]) AS reasons,
                   label::TINYINT AS label,
                   coalesce(model_version, 'unscored') AS model_version,
-                  place IS NOT NULL AS is_scored
+                  place IS NOT NULL AS is_scored,
+                  coalesce(reason_features, []) AS reason_features
            FROM (SELECT entity_id FROM features) LEFT JOIN scored USING (entity_id)
            LEFT JOIN training_labels USING (entity_id)
            WHERE (SELECT count(*) FROM scored) > 0"""

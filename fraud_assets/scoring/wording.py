@@ -16,7 +16,7 @@ class Wording:
 
     @classmethod
     def plain(cls, column: str) -> "Wording":
-        return cls(column.replace("_", " ").replace("{}", "") + " is {}")
+        return cls(" ".join(column.replace("_", " ").replace("{}", "").split()) + " is {}")
 
     def sentence(self, value: object, peer: object, noun: str) -> str:
         typical = "typical" if isinstance(peer, str) or self.unit == "flag" else "median"

@@ -19,6 +19,10 @@ from fraud_assets.sources.limits import HEADER_SEARCH_ROWS, refuse_columns, refu
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
+class Unrecognised(UserError):
+    """No row near the top holds a name that was looked for."""
+
+
 @dataclass(frozen=True)
 class Grid:
     name: str
@@ -55,8 +59,8 @@ def _header_merit(row: Sequence[str | None], known: Collection[str]) -> tuple[in
     return _names_in(row, known), sum(bool(cell and cell.strip()) for cell in row)
 
 
-def _unrecognised(name: str) -> UserError:
-    return UserError(
+def _unrecognised(name: str) -> Unrecognised:
+    return Unrecognised(
         f"{name} is not recognised: no expected column name is in its first {HEADER_SEARCH_ROWS} rows. "
         "Move it out of the folder, or map its names under `columns` in the settings."
     )

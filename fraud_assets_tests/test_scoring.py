@@ -1,0 +1,114 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.metrics import average_precision_score, fbeta_score, roc_auc_score
+
+from fraud_assets.scoring.candidates import FOCUSED_TREES, LOGISTIC_REGRESSION, XGBOOST
+from fraud_assets.scoring.dataset import Dataset, protected_columns
+from fraud_assets.scoring.evaluation import evaluation
+from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
+from fraud_assets.scoring.ranking import rank_rows
+from fraud_assets.scoring.signal import judge_signal
+from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.study import Study
+from fraud_assets.scoring.trials import Trial, random_trials
+from fraud_assets.scoring.wording import Wording
+
+SPEC = Scoring("case", candidates=(LOGISTIC_REGRESSION, FOCUSED_TREES))
+
+
+def dataset(labelled=400, new=60):
+    """`cause` and the kind "odd" raise the odds; `Sex` gives the label away."""
+    random, rows = np.random.default_rng(0), labelled + 100
+    cause, kind = random.normal(size=rows), random.choice(["plain", "usual", "odd"], rows, p=[0.5, 0.4, 0.1])
+    labels = (2 * cause + 2 * (kind == "odd") + random.logistic(size=rows) > 2.5).astype(np.int8)
+    numbers = {"cause": cause, "noise": random.normal(size=rows), "Sex": labels}
+    features = pd.DataFrame(numbers, dtype=np.float32).assign(kind=pd.Categorical(kind)).head(labelled + new)
+    return Dataset(pl.Series([str(n) for n in range(len(features))]), features, labels[:labelled])
+
+
+@pytest.fixture(scope="module")
+def study():
+    return Study(SPEC, dataset())
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_metrics_equal_scikit_learns_with_ties(seed):
+    random = np.random.default_rng(seed)
+    labels = (random.random(300) < 0.2).astype(np.int8)
+    scores = (random.normal(size=300) + labels).round(seed % 3)
+    curve = Curve.of(labels, scores)
+    assert curve.roc_auc() == pytest.approx(roc_auc_score(labels, scores))
+    assert curve.average_precision() == pytest.approx(average_precision_score(labels, scores))
+    best = max(fbeta_score(labels, scores >= threshold, beta=2) for threshold in np.unique(scores[labels == 1]))
+    assert threshold_estimates(labels, scores >= curve.threshold_for_f(2))["f2"][0] == pytest.approx(best)
+
+
+def test_intervals_match_a_plain_bootstrap_of_rows():
+    random = np.random.default_rng(1)
+    labels = (random.random(600) < 0.2).astype(np.int8)
+    scores = random.normal(size=600) + labels
+    plain = [Curve.of(labels[rows], scores[rows]).roc_auc() for rows in random.integers(0, 600, (500, 600))]
+    _, low, high = ranking_estimates(Curve.of(labels, scores), 0.05)["roc_auc"]
+    assert [low, high] == pytest.approx(np.quantile(plain, [0.025, 0.975]), abs=0.012)
+
+
+def test_a_trial_refuses_to_train_on_its_test_rows():
+    rows = np.arange(10)
+    with pytest.raises(ValueError, match="test rows"):
+        Trial("holdout", rows[:6], rows[6:], [(rows[:4], rows[4:8])])
+
+
+def test_a_rows_own_label_never_moves_its_score(study):
+    trials = random_trials(study.data)
+    flipped = study.data.labels.copy()
+    flipped[trials[0].test] ^= 1
+    other = Study(replace(SPEC, trials=lambda _: trials), replace(study.data, labels=flipped))
+    both = rank_rows(study, 0.05, True).join(rank_rows(other, 0.05, True), on="entity_id")
+    same = both.filter(pl.col("score") == pl.col("score_right"))["entity_id"].cast(int)
+    assert sorted(same) == trials[0].test.tolist()
+
+
+def test_selected_stands_beside_its_baselines_and_uses_no_protected_column(study):
+    figures = evaluation(study, 0.05).filter(protocol="cross_validation", metric="roc_auc")
+    auc = dict(figures.select("model", "value").rows())
+    assert auc["chance"] == 0.5 < auc["best_single_feature"] < auc["selected"] < 0.97
+    assert all("Sex" not in blend.columns for blend in study.blends)
+    names = ["MaritalStatus", "driver_sex", "Race", "trace_id", "Sussex"]
+    assert protected_columns(names) == names[:3]
+
+
+def test_shuffled_labels_fall_to_chance(study):
+    shuffled = replace(study.data, labels=np.random.default_rng(0).permutation(study.data.labels))
+    assert judge_signal(study).verdict == "signal"
+    assert judge_signal(Study(SPEC, shuffled)).verdict == "noise"
+
+
+def test_reasons_name_what_lifts_the_score(study):
+    top = rank_rows(study, 0.05, True).head(23)
+    assert set(top["reason_features"].list.first()) <= {"cause", "kind"}
+    assert top["reasons"].list.len().is_between(1, 3).all()
+    odd = [
+        reasons
+        for row, reasons in top.select("entity_id", "reasons").rows()
+        if study.data.features["kind"][int(row)] == "odd"
+    ]
+    assert odd
+    assert all("kind is “odd”; the typical case has “plain”" in reasons for reasons in odd)
+
+
+def test_new_work_is_scored_by_the_stored_model(tmp_path):
+    spec = replace(SPEC, candidates=(XGBOOST,))
+    before = rank_rows(Study(spec, dataset(), folder=tmp_path), 0.05, True)
+    untrainable = replace(spec, candidates=(replace(XGBOOST, make=None),))
+    after = rank_rows(Study(untrainable, dataset(new=100), folder=tmp_path), 0.05, True)
+    assert after.height == before.height + 40
+    assert before.join(after, on=["entity_id", "score", "model_version"]).height == before.height
+
+
+def test_a_reason_reads_plainly():
+    sentence = Wording("Billed {}", "dollars", "billed {}").sentence(2_140_000.0, 20_300.0, "provider")
+    assert sentence == "Billed $2.1M; the median provider billed $20k"

@@ -35,6 +35,7 @@ class SharedOptions(Section):
     memory_limit: str | None = Field(
         None, pattern=r"(?i)^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB spills to disk above this, such as `2GB`."
     )
+    stale_after_days: float = Field(35, gt=0, description="The UI marks a ranking stale when it is older than this.")
     schedule: str = Field("0 3 1 * *", description="Cron expression of the domain's schedule, in UTC.")
 
 

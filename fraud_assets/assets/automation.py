@@ -5,13 +5,12 @@ from datetime import date
 
 import dagster as dg
 
-from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
+from fraud_assets.assets.names import DOMAIN_TAG, identifier
 from fraud_assets.errors import UserError
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.raw import has_source, years_with_rows
 from fraud_assets.sources.folder import file_hashes
 from fraud_assets.versions import digest
-
 
 
 def year_tags(years: Sequence[int]) -> dict[str, str]:
@@ -44,9 +43,7 @@ def automation(engine: Engine) -> dg.Definitions:
         tags={DOMAIN_TAG: name},
     )
 
-    @dg.schedule(
-        name=f"{name}_schedule", job=job, cron_schedule=domain.options.schedule, execution_timezone="UTC"
-    )
+    @dg.schedule(name=f"{name}_schedule", job=job, cron_schedule=domain.options.schedule, execution_timezone="UTC")
     def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Refreshes the domain; of a yearly one, the open year, and in January the one just closed too."""
         if not has_source(domain, engine.place):

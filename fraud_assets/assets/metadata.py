@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
+from fraud_assets.assets.names import asset_key
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.table import TO_DATE, Table
 from fraud_assets.warehouse.stages import Stage

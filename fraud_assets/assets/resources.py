@@ -8,16 +8,18 @@ from typing import Any
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
+from fraud_assets.assets.cluster import on_cluster
+from fraud_assets.assets.names import resource_key as resource_key
 from fraud_assets.pipeline.engine import Engine
 
 
-def engine_resource(engine: Engine, whole_run: bool = True) -> dg.ResourceDefinition:
-    """With `whole_run`, a run holds its domain from first step to last, and others wait their turn."""
+def engine_resource(engine: Engine) -> dg.ResourceDefinition:
+    """A run holds its domain from first step to last. On a cluster, steps take turns by table and year instead."""
 
     @dg.resource(description=f"DuckDB over the stages of {engine.domain.name}.")
     @contextmanager
     def duckdb_engine() -> Iterator[Engine]:
-        with engine.turn() if whole_run else nullcontext():
+        with nullcontext() if on_cluster() else engine.turn():
             yield replace(engine, connector=_connect)
 
     return duckdb_engine

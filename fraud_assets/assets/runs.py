@@ -1,20 +1,27 @@
-"""Runs a domain's job in this process, on the record."""
+"""Runs a domain's job from the command line, on the record."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
+from pathlib import Path
 
 import dagster as dg
 
-from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
+from fraud_assets.assets.alerts import causes
 from fraud_assets.assets.automation import all_years, year_tags
+from fraud_assets.assets.cluster import on_cluster
 from fraud_assets.assets.instance import open_instance
+from fraud_assets.assets.names import COMMAND_TAG, DOMAIN_TAG, asset_key, identifier
 from fraud_assets.assets.wiring import build_definitions
+from fraud_assets.domains import load_domains
 from fraud_assets.errors import UserError
+from fraud_assets.home import Home
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.publish import is_published
+from fraud_assets.pipeline.table import Place
 
-_COMMAND_TAG = "fraud_assets/command"
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_YEARS_AT_ONCE = 8
 
 
 def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
@@ -22,21 +29,11 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
     domain = engine.domain
     if outside := [year for year in years if domain.yearly and year not in domain.years]:
         raise UserError(f"{outside[0]} is not between first_year = {domain.first_year} and this year.")
-    with engine.turn():
-        job = build_definitions([engine]).resolve_job_def(identifier(engine))
-        tags = {DOMAIN_TAG: identifier(engine), _COMMAND_TAG: "run"}
-        with open_instance(engine.place.home) as instance:
-            # This process holds the domain's lock, so a command that still seems to run was killed.
-            for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=tags)):
-                instance.report_run_failed(run, "The process was stopped before the run finished.")
-            for span in _spans(_wanted(engine, years)):
-                result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=tags | year_tags(span))
-                if not result.success:
-                    raise UserError(_causes(result))
-
-
-def _wanted(engine: Engine, years: Sequence[int]) -> list[int]:
-    return sorted(set(years)) if years and engine.domain.yearly else all_years(engine)
+    with engine.turn(), open_instance(engine.place.home) as instance:
+        # This process holds the domain's lock, so a command that still seems to run was killed.
+        for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=_tags(engine))):
+            instance.report_run_failed(run, "The process was stopped before the run finished.")
+        (_run_on_workers if on_cluster() else _run_here)(engine, instance, _wanted(engine, years))
 
 
 def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:
@@ -47,16 +44,46 @@ def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:
         return False  # the run itself reports the fault, and keeps it in its history
 
 
-def _spans(years: Sequence[int]) -> list[list[int]]:
+def domain_job(name: str, data: str, home: str) -> dg.JobDefinition:
+    """How a worker finds a command's job again."""
+    return _job(Engine(load_domains(Path(data), [name])[name], Place(name, Path(data), Home(Path(home)))))
+
+
+def _job(engine: Engine) -> dg.JobDefinition:
+    return build_definitions([engine]).resolve_job_def(identifier(engine))
+
+
+def _wanted(engine: Engine, years: Sequence[int]) -> list[int]:
+    return sorted(set(years)) if years and engine.domain.yearly else all_years(engine)
+
+
+def _tags(engine: Engine, years: Sequence[int] = ()) -> dict[str, str]:
+    return {DOMAIN_TAG: identifier(engine), COMMAND_TAG: "run"} | year_tags(years)
+
+
+def _run_here(engine: Engine, instance: dg.DagsterInstance, years: list[int]) -> None:
     """Consecutive years share a run."""
-    runs = groupby(enumerate(years), key=lambda pair: pair[1] - pair[0])
-    return [[year for _, year in pairs] for _, pairs in runs] or [[]]
+    job, runs = _job(engine), groupby(enumerate(years), key=lambda pair: pair[1] - pair[0])
+    for span in [[year for _, year in pairs] for _, pairs in runs] or [[]]:
+        result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=_tags(engine, span))
+        if not result.success:
+            raise UserError(causes(list(result.get_step_failure_events())))
 
 
-def _causes(result: dg.ExecuteInProcessResult) -> str:
-    causes = []
-    for event in result.get_step_failure_events():
-        failure = event.step_failure_data
-        own = failure.user_failure_data.description if failure.user_failure_data else None
-        causes.append(own or failure.error_display_string.strip().splitlines()[0])
-    return "\n".join(dict.fromkeys(causes)) or "The run stopped before its first step; see Dagster's UI."
+def _run_on_workers(engine: Engine, instance: dg.DagsterInstance, years: list[int]) -> None:
+    """Each year is a run of its own, side by side with the others; one more publishes them all."""
+    where = (engine.domain.name, str(engine.place.data), str(engine.place.home.root))
+    job = dg.build_reconstructable_job(__name__, domain_job.__name__, where)
+
+    def execute(span: list[int], assets: list[dg.AssetKey] | None) -> None:
+        tags = _tags(engine, span)
+        with dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets) as result:
+            if not result.success:
+                raise UserError(causes(list(result.get_step_failure_events())))
+
+    if len(years) < 2:
+        return execute(years, None)
+    tables = [asset_key(engine, name) for name in engine.domain.tables]
+    with ThreadPoolExecutor(_YEARS_AT_ONCE) as pool:
+        list(pool.map(lambda year: execute([year], tables), years))
+    execute(years[-1:], list(_job(engine).asset_layer.executable_asset_keys - set(tables)))

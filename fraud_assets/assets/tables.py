@@ -1,13 +1,15 @@
 """Each table as an asset, with its checks, and the publication that follows them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
 from typing import Any
 
 import dagster as dg
 
-from fraud_assets.assets.names import DOMAIN_TAG, asset_key, identifier, resource_key
+from fraud_assets.assets.cluster import COMPUTE_QUEUE, QUEUE_TAG, WAREHOUSE_QUEUE, on_cluster
 from fraud_assets.assets.failures import guarded
 from fraud_assets.assets.metadata import stage_metadata
+from fraud_assets.assets.names import asset_key, identifier, resource_key
 from fraud_assets.pipeline.domain import Domain
 from fraud_assets.pipeline.engine import CheckFailed, Engine
 from fraud_assets.pipeline.publish import publish
@@ -31,12 +33,15 @@ def year_partitions(domain: Domain) -> dg.TimeWindowPartitionsDefinition | None:
 def domain_asset(
     engine: Engine, name: str, yearly: bool, **details: Any
 ) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
-    """A backfill is one run, so that its years share one reading of the files."""
+    """A backfill is one run, whose years share one reading of the files. On a cluster they run side by side."""
+    is_table = name in engine.domain.tables
+    backfill = dg.BackfillPolicy.multi_run(1) if is_table and on_cluster() else dg.BackfillPolicy.single_run()
     return dg.asset(
         key=asset_key(engine, name),
         group_name=identifier(engine),
         partitions_def=year_partitions(engine.domain) if yearly else None,
-        backfill_policy=dg.BackfillPolicy.single_run() if yearly else None,
+        backfill_policy=backfill if yearly else None,
+        op_tags={QUEUE_TAG: COMPUTE_QUEUE if is_table else WAREHOUSE_QUEUE},
         required_resource_keys={resource_key(engine)},
         code_version=code_version(),
         **details,
@@ -132,6 +137,7 @@ def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
         description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
         deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
         kinds={"duckdb"},
+        freshness_policy=dg.FreshnessPolicy.time_window(timedelta(days=domain.options.stale_after_days)),
     )
     def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         running: Engine = getattr(context.resources, resource_key(engine))

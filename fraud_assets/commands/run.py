@@ -14,6 +14,7 @@ from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from fraud_assets.assets.alerts import alert
 from fraud_assets.assets.failures import describe
 from fraud_assets.assets.runs import is_up_to_date, run_domain
 from fraud_assets.commands.summary import summary
@@ -83,4 +84,6 @@ def _run(name: str, data: Path, home: Home, years: Sequence[int]) -> Outcome:
         run_domain(Engine(load_domains(data, [name])[name], Place(name, data, home)), years)
         return Outcome(True, summary(home, name, f"published in {time.monotonic() - started:.0f} s"))
     except Exception as error:
-        return Outcome(False, f"{name} failed; its last published results stand.\n{describe(error, home, name)}")
+        cause = describe(error, home, name)
+        alert(name, cause)
+        return Outcome(False, f"{name} failed; its last published results stand.\n{cause}")

@@ -120,7 +120,7 @@ class Engine:
 
     def _recipe(self, table: Table, year: int | None) -> str:
         outside = table.outside(self.place) if table.outside else ""
-        options = self.domain.options.model_dump(exclude={"memory_limit", "schedule"})
+        options = self.domain.options.model_dump(exclude={"memory_limit", "schedule", "stale_after_days"})
         state = time.time_ns() if outside is None else outside
         return digest(code_version(), options, self.input_versions(table, year), state)
 

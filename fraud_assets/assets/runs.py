@@ -72,8 +72,8 @@ def _run_here(engine: Engine, instance: dg.DagsterInstance, years: list[int]) ->
 
 def _run_on_workers(engine: Engine, instance: dg.DagsterInstance, years: list[int]) -> None:
     """Each year is a run of its own, side by side with the others; one more publishes them all."""
-    where = (engine.domain.name, str(engine.place.data), str(engine.place.home.root))
-    job = dg.build_reconstructable_job(__name__, domain_job.__name__, where)
+    where = {"name": engine.domain.name, "data": str(engine.place.data), "home": str(engine.place.home.root)}
+    job = dg.build_reconstructable_job(__name__, domain_job.__name__, reconstructable_kwargs=where)
 
     def execute(span: list[int], assets: list[dg.AssetKey] | None) -> None:
         tags = _tags(engine, span)
@@ -86,4 +86,4 @@ def _run_on_workers(engine: Engine, instance: dg.DagsterInstance, years: list[in
     tables = [asset_key(engine, name) for name in engine.domain.tables]
     with ThreadPoolExecutor(_YEARS_AT_ONCE) as pool:
         list(pool.map(lambda year: execute([year], tables), years))
-    execute(years[-1:], list(_job(engine).asset_layer.executable_asset_keys - set(tables)))
+    execute(years[-1:], [key for key in _job(engine).asset_layer.executable_asset_keys if key not in tables])

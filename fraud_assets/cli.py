@@ -30,6 +30,14 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--year", type=int, action="append", default=[], help="of a yearly domain; may be repeated")
     ui = command("ui", "Start Dagster's UI and daemon on this machine only.", data=True)
     ui.add_argument("--port", type=int, default=3000)
+    report = command("report", "Write the auditors' pages and workbook again from the published results.")
+    report.add_argument("domains", nargs="*", metavar="DOMAIN", help="default: all that are published")
+    decide = command("decide", "Record reviewers' outcomes, and refresh the report.")
+    decide.add_argument("domain", metavar="DOMAIN")
+    decide.add_argument(
+        "file", metavar="FILE", type=Path, help="queue.xlsx, or a CSV of entity_id, period, outcome, note"
+    )
+    decide.add_argument("--by", metavar="NAME", help="who decided, where a row names no reviewer (default: your login)")
     return parser
 
 

@@ -1,6 +1,8 @@
 """A few lines on what was published."""
 
 from fraud_assets.home import Home
+from fraud_assets.report.build import report_folder
+from fraud_assets.report.folder import INDEX, Receipt
 from fraud_assets.warehouse.published import open_published
 
 _MOST_WARNINGS = 6
@@ -28,4 +30,18 @@ def summary(home: Home, domain: str, status: str) -> str:
         lines.append(f"{rejected:,} rows set aside in `rejected`: {bad:,} bad, {rejected - bad:,} repeats or totals")
     for check, detail, more in warnings[:_MOST_WARNINGS]:
         lines.append(f"! {check}: {detail}" + f" (and {more} more in `findings`)" * bool(more))
-    return "\n  ".join([*lines, f"warehouse: {home.warehouse(domain)}"])
+    return "\n  ".join([*lines, f"warehouse: {home.warehouse(domain)}", *report_lines(home, domain)])
+
+
+def report_lines(home: Home, domain: str) -> list[str]:
+    folder = report_folder(home, domain)
+    if not (receipt := Receipt.read(folder)):
+        return []
+    return [
+        f"report: {folder / INDEX} ({receipt.open_cases:,} cases open, {receipt.decided_cases:,} decided)",
+        f"workbook: {folder / receipt.workbook}",
+        *(
+            f"! {name} is open or holds work that `decide` has not recorded; it was left as it is"
+            for name in receipt.in_use
+        ),
+    ]

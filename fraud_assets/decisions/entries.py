@@ -1,0 +1,121 @@
+"""What reviewers wrote in a workbook or a CSV."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fraud_assets.decisions.log import OUTCOMES
+from fraud_assets.errors import UserError
+from fraud_assets.settings import SharedOptions
+from fraud_assets.sources.columns import Column, Source, plain_name
+from fraud_assets.sources.extract import extract_rows
+from fraud_assets.sources.files import unpack
+from fraud_assets.sources.grid import Grid, read_grids
+from fraud_assets.sources.header import Recogniser
+
+_MOST_FAULTS = 10
+_SOURCE = Source(
+    "decisions",
+    "Reviewers' outcomes.",
+    (
+        Column("entity_id", "id", "The case."),
+        Column("period", "id", "Its year, in a yearly domain.", aliases=("year",), required=False),
+        Column("outcome", "text", "What the reviewer found."),
+        Column("note", "text", "Why.", aliases=("notes",), required=False),
+        Column("reviewer", "text", "Who decided.", required=False),
+        Column("stamp", "text", "Written by the report, in a hidden column.", required=False),
+    ),
+)
+_RECOGNISER = Recogniser((_SOURCE,), {})
+_SPELT = {plain_name(outcome): outcome for outcome in OUTCOMES}
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What the reviewer was shown. It travels with its row, through sorting, pasting and saving as CSV."""
+
+    edition: int  # how many imports the workbook knew of
+    lane: str
+    evidence: str
+
+    def __str__(self) -> str:
+        return f"v1:{self.edition}:{self.lane}:{self.evidence}"
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Stamp | None":
+        match = re.fullmatch(r"v1:(\d+):(\w+):(\w*)", text or "")
+        return cls(int(match[1]), match[2], match[3]) if match else None
+
+
+@dataclass(frozen=True)
+class Entry:
+    where: str
+    entity_id: str
+    period: str | None
+    outcome: str | None  # None where there is only a note
+    note: str
+    reviewer: str | None
+    stamp: Stamp | None
+
+
+def read_entries(path: Path) -> list[Entry]:
+    """The rows with an outcome or a note."""
+    grids = list(_grids(path))
+    if not grids:
+        raise UserError(
+            f"{path.name} lacks the column entity_id or outcome. It needs entity_id, period, outcome, note."
+        )
+    entries, faults = [], []
+    for grid in grids:
+        extract = extract_rows(grid, *_RECOGNISER.recognise(grid.name, grid.header), SharedOptions.model_validate({}))
+        sheet = f"sheet {grid.name.removeprefix(path.name + '/')}, " * (grid.name != path.name)
+        faults += [f"{sheet}row {row['line']}: {row['reason']}" for row in extract.rejected.to_dicts()]
+        for row in extract.rows.to_dicts():
+            where, outcome = f"{sheet}row {row['line']}", _SPELT.get(plain_name(row["outcome"] or ""))
+            if row["outcome"] and not outcome:
+                faults.append(f"{where}: outcome is not one of {', '.join(OUTCOMES)}")
+            elif outcome and not row["entity_id"]:
+                faults.append(f"{where}: entity_id is empty")
+            elif outcome or row["note"]:
+                note, stamp = re.sub(r"\r\n?", "\n", row["note"] or ""), Stamp.parse(row["stamp"])
+                entries.append(Entry(where, row["entity_id"], row["period"], outcome, note, row["reviewer"], stamp))
+    refuse(path, faults)
+    return entries
+
+
+def _grids(path: Path) -> Iterator[Grid]:
+    """A reviewer's own sheets are passed over."""
+    for name, content in unpack(path, path.name):
+        try:
+            grids = list(read_grids(name, content, _RECOGNISER.known_names(), None))
+        except UserError as error:
+            # The reader's advice is for extracts, which have folders and settings.
+            if "is not recognised" in str(error):
+                continue
+            raise
+        yield from (grid for grid in grids if {"entityid", "outcome"} <= set(map(plain_name, grid.header)))
+
+
+def refuse(path: Path, faults: Sequence[str]) -> None:
+    if faults:
+        more = [f"and {len(faults) - _MOST_FAULTS:,} more"] * (len(faults) > _MOST_FAULTS)
+        raise UserError(
+            "\n  ".join([f"{path.name} was refused, and nothing was recorded:", *faults[:_MOST_FAULTS], *more])
+        )
+
+
+def saved_at(path: Path) -> str:
+    """Sorts by time. A workbook's own record comes first, because copying or mailing a file resets its date."""
+    moments = datetime.fromtimestamp(path.stat().st_mtime, UTC), datetime.now(UTC)
+    on_disk, now = (moment.strftime("%Y-%m-%dT%H:%M:%S.%f") for moment in moments)
+    inside = None
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as book:
+            if "docProps/core.xml" in book.namelist():
+                with book.open("docProps/core.xml") as core:
+                    inside = re.search(rb":modified[^>]*>([\d-]{10}T[\d:]{8})", core.read(2**16))
+    # A clock that runs ahead must not let one file outrank all later ones.
+    return f"{min(inside[1].decode() if inside else on_disk, now)[:19]} {min(on_disk, now)}"

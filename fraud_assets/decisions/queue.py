@@ -1,0 +1,161 @@
+"""Which cases reviewers are shown: the top of the ranking, a random sample, and all that were decided."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from fraud_assets.decisions.log import Decision, Key, by_case
+from fraud_assets.decisions.results import Results, Row
+
+QUEUE, RANDOM, LABELLED, OTHER = "queue", "random", "labelled", "other"
+OPEN, REOPENED = "open", "reopened"
+
+# Nobody works through more at once. The next cases move up as these are decided.
+MOST_OPEN, MOST_LABELLED, MOST_DECIDED = 2_000, 100, 2_000
+_RANDOM_SHARE, _FEWEST_RANDOM, _MOST_RANDOM = 0.1, 3, 50
+
+
+@dataclass
+class Case:
+    entity_id: str
+    period: int | None
+    lane: str = OTHER
+    rank: int | None = None  # None where it was not judged
+    reasons: Sequence[str] = ()
+    signals: Sequence[str] = ()  # the feature or rule behind each reason
+    dollars: float | None = None  # questioned
+    label: int | None = None  # from the extracts
+    model_version: str | None = None
+    evidence: str = ""
+    history: Sequence[Decision] = field(default_factory=list)
+
+    @property
+    def key(self) -> Key:
+        return self.entity_id, self.period
+
+    @property
+    def status(self) -> str:
+        if not self.history:
+            return OPEN
+        # A case that has left the extracts has no new evidence.
+        return self.history[-1].outcome if self.evidence in ("", self.history[-1].evidence) else REOPENED
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (OPEN, REOPENED)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    period: int | None
+    total: int
+    pool: int  # that the queue is drawn from: the new work, or everything where there is none
+    unscored: int  # of the pool
+    budgeted: int
+    listed: int
+
+
+@dataclass(frozen=True)
+class Queue:
+    cases: list[Case]  # open ones first, then the latest year, then by rank
+    capacities: list[Capacity]
+    is_ranked: bool
+    has_new_work: bool
+    decided_left_out: int
+
+
+def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
+    history = by_case(decisions)
+    decided = load_cases(results, history, history)
+    closed = {key for key, case in decided.items() if not case.is_open}
+    everyone, is_ranked = _everyone(results)
+    ((new_work,),) = results.connection.execute(f"SELECT count(*) - count(label) FROM {everyone}").fetchall()
+    pool = f"(FROM {everyone} WHERE {'label IS NULL' if new_work else 'true'})"
+    capacities = _capacities(results, everyone, bool(new_work))
+    lanes = {key: each[0].lane for key, each in history.items()}
+    for capacity in capacities:
+        # A case keeps the lane in which it was first decided.
+        skipped = closed | {key for key in history if lanes[key] == RANDOM}
+        top = _first(results, f"{pool} WHERE rank IS NOT NULL", "rank", capacity.period, capacity.listed, skipped)
+        lanes = dict.fromkeys(top, QUEUE) | lanes
+        size = min(max(math.ceil(_RANDOM_SHARE * capacity.listed), _FEWEST_RANDOM), _MOST_RANDOM)
+        if not is_ranked:
+            size = min(max(math.ceil(results.about["review_budget"] * capacity.pool), size), _MOST_RANDOM)
+        # Drawn by a hash of the id, so that the same cases are drawn at every rebuild.
+        lot, taken = "md5_number_lower(concat(period, ':', entity_id))", {k for k in lanes if lanes[k] != RANDOM}
+        lanes = dict.fromkeys(_first(results, pool, lot, capacity.period, size, taken), RANDOM) | lanes
+        if new_work:
+            edge = _share(results, capacity.total)
+            known = f"{everyone} WHERE label IS NOT NULL AND rank <= {edge}"
+            lanes = dict.fromkeys(_first(results, known, "rank", capacity.period, MOST_LABELLED, ()), LABELLED) | lanes
+    finished = [key for key in closed if history[key][-1].outcome != "needs_documents"]
+    old = set(sorted(finished, key=lambda key: (-history[key][-1].number, str(key)))[MOST_DECIDED:])
+    cases = decided | load_cases(results, lanes.keys() - decided.keys(), history)
+    for key, case in cases.items():
+        case.lane = lanes[key]
+    shown = [case for key, case in cases.items() if key not in old]
+    shown.sort(key=lambda case: (not case.is_open, -(case.period or 0), case.rank or math.inf, case.entity_id))
+    return Queue(shown, capacities, is_ranked, bool(new_work), len(old))
+
+
+def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[Decision]]) -> dict[Key, Case]:
+    ranked, reasons = results.grouped("ranked", keys, "rank"), results.grouped("reasons", keys, "position")
+    labels, marks = results.grouped("labels", keys), results.fingerprints(keys)
+    cases = {}
+    for key in keys:
+        row: Row = ranked.get(key, [{}])[0]
+        dollars = row.get("dollars_questioned")
+        cases[key] = Case(
+            *key,
+            rank=row.get("rank") if row.get("is_scored", True) else None,
+            reasons=row.get("reasons") or (),
+            signals=[reason["signal"] for reason in reasons.get(key, ())] or row.get("reason_features") or (),
+            dollars=None if dollars is None else float(dollars),
+            label=labels.get(key, [{}])[0].get("label"),
+            model_version=row.get("model_version"),
+            evidence=marks.get(key, ""),
+            history=history.get(key, ()),
+        )
+    return cases
+
+
+def _everyone(results: Results) -> tuple[str, bool]:
+    """A FROM item with every case, and whether they are ranked. `ranked.label` will not do: it holds decisions."""
+    is_ranked = bool(results.rows("SELECT 1 FROM ranked LIMIT 1"))
+    scored = "is_scored" if results.has("ranked", "is_scored") else "true"
+    table, rank = ("ranked", f"if({scored}, rank, NULL)") if is_ranked else ("features", "NULL::BIGINT")
+    cases = f"(SELECT entity_id, period, {rank} AS rank FROM {results.keyed(table)})"
+    if not results.has("labels", "label"):
+        return f"(SELECT *, NULL AS label FROM {cases})", is_ranked
+    labels = f"(SELECT entity_id, label FROM {results.keyed('labels')} WHERE label IS NOT NULL)"
+    results.connection.execute(
+        f"CREATE OR REPLACE TEMP TABLE everyone AS FROM {cases} LEFT JOIN {labels} USING (entity_id)"
+    )
+    return "everyone", is_ranked
+
+
+def _share(results: Results, count: int) -> int:
+    return math.ceil(round(results.about["review_budget"] * count, 9))
+
+
+def _capacities(results: Results, everyone: str, has_new_work: bool) -> list[Capacity]:
+    rows = results.rows(
+        f"""SELECT period, count(*) AS total, count(*) FILTER (in_pool) AS pool,
+                   count(*) FILTER (in_pool AND rank IS NULL) AS unscored
+            FROM (SELECT *, label IS NULL OR NOT ? AS in_pool FROM {everyone}) GROUP BY period ORDER BY period DESC""",
+        has_new_work,
+    )
+    wanted = [min(_share(results, row["pool"]), row["pool"] - row["unscored"]) for row in rows]
+    scale = min(MOST_OPEN / max(sum(wanted), 1), 1)
+    return [
+        Capacity(**row, budgeted=count, listed=max(round(count * scale), min(count, 1)))
+        for row, count in zip(rows, wanted, strict=True)
+    ]
+
+
+def _first(results: Results, among: str, order: str, period: int | None, count: int, but: Collection[Key]) -> list[Key]:
+    rows = results.connection.execute(
+        f"SELECT entity_id, period FROM (FROM {among}) WHERE period IS NOT DISTINCT FROM ? ORDER BY {order} LIMIT ?",
+        [period, count + len(but)],
+    ).fetchall()
+    return [key for key in rows if key not in but][:count]

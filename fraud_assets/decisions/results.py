@@ -1,0 +1,112 @@
+"""A domain's published results, as reviewers' tools read them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from fraud_assets.decisions.log import Key
+from fraud_assets.errors import UserError
+from fraud_assets.home import Home
+from fraud_assets.pipeline.domain import Casework
+from fraud_assets.warehouse.connection import quoted
+from fraud_assets.warehouse.published import open_published
+
+Row = dict[str, Any]
+
+# A renamed or reordered file is no new evidence, and neither is a label.
+_NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}
+
+
+@dataclass(frozen=True)
+class Results:
+    connection: duckdb.DuckDBPyConnection
+
+    @cached_property
+    def about(self) -> Row:
+        return self.rows("FROM about")[0]
+
+    @cached_property
+    def casework(self) -> Casework:
+        return Casework(**json.loads(self.about["casework"]))
+
+    @cached_property
+    def tables(self) -> dict[str, dict[str, str]]:
+        """Each table's columns, and what they mean."""
+        tables: dict[str, dict[str, str]] = {}
+        for table, column, meaning in self.connection.execute(
+            """SELECT table_name, column_name, comment FROM duckdb_columns()
+               WHERE database_name = 'published' ORDER BY table_name, column_index"""
+        ).fetchall():
+            tables.setdefault(table, {})[column] = meaning or ""
+        return tables
+
+    @cached_property
+    def periods(self) -> list[int]:
+        return [row["period"] for row in self.rows("SELECT period FROM periods ORDER BY period")]
+
+    def has(self, table: str, *columns: str) -> bool:
+        return table in self.tables and set(columns) <= set(self.tables[table])
+
+    def column(self, table: str, name: str, otherwise: str) -> str:
+        """For a SELECT: a column that only some domains have."""
+        return name if self.has(table, name) else f"{otherwise} AS {name}"
+
+    def keyed(self, table: str) -> str:
+        """A FROM item in which every table has a text id and a period."""
+        period = "" if self.has(table, "period") else ", NULL::INTEGER AS period"
+        return f"(SELECT * REPLACE (entity_id::TEXT AS entity_id){period} FROM {quoted(table)})"
+
+    def frame(self, query: str, *parameters: object) -> pl.DataFrame:
+        return self.connection.sql(query, params=parameters or None).pl()
+
+    def rows(self, query: str, *parameters: object) -> list[Row]:
+        return self.frame(query, *parameters).to_dicts()
+
+    def of_cases(self, table: str, keys: Iterable[Key]) -> str:
+        """A FROM item with those cases' rows. It holds until the next call."""
+        wanted = pl.DataFrame(list(keys), {"entity_id": pl.String, "period": pl.Int32}, orient="row")
+        self.connection.register("wanted", wanted)
+        return f"""(SELECT t.* FROM {self.keyed(table)} t SEMI JOIN wanted w
+                    ON t.entity_id = w.entity_id AND t.period IS NOT DISTINCT FROM w.period)"""
+
+    def grouped(self, table: str, keys: Iterable[Key], order: str = "ALL") -> dict[Key, list[Row]]:
+        """Empty where the domain has no such table."""
+        groups: dict[Key, list[Row]] = {}
+        if self.has(table, "entity_id"):
+            for row in self.rows(f"FROM {self.of_cases(table, keys)} ORDER BY {order}"):
+                groups.setdefault((row["entity_id"], row["period"]), []).append(row)
+        return groups
+
+    def fingerprints(self, keys: Iterable[Key]) -> dict[Key, str]:
+        """Of each case's source rows, in any order. MD5, because DuckDB's own hash may change between releases."""
+        table = self.casework.evidence
+        if not self.has(table, "entity_id"):
+            return {}
+        cells = [f"{quoted(name)}::TEXT" for name in sorted(set(self.tables[table]) - _NOT_EVIDENCE)]
+        rows = self.rows(
+            f"""SELECT entity_id, period,
+                       left(md5(sum(md5_number_lower(concat_ws('|', '', {", ".join(cells)})))::TEXT), 12) AS mark
+                FROM {self.of_cases(table, keys)} GROUP BY ALL"""
+        )
+        return {(row["entity_id"], row["period"]): row["mark"] for row in rows}
+
+
+@contextmanager
+def open_results(home: Home, domain: str) -> Iterator[Results]:
+    require_published(home, domain)
+    with open_published(home, domain) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        yield Results(connection)
+
+
+def require_published(home: Home, domain: str) -> None:
+    """Before the name becomes part of any path."""
+    if domain not in (published := home.published_domains()):
+        others = f" There are results for {', '.join(published)}." if published else ""
+        raise UserError(f"{domain} has no published results in {home.root}. Run it first.{others}")

@@ -1,0 +1,1 @@
+"""The parts of a case file. Its drawings are SVG from templates, since there may be thousands."""

@@ -1,0 +1,81 @@
+"""Gathers what each case file shows, with one query a table for all the cases."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from fraud_assets.decisions.log import Decision, Key
+from fraud_assets.decisions.queue import RANDOM, Case, Queue
+from fraud_assets.decisions.results import Results, Row
+from fraud_assets.report.case.peers import Strip, compare_with_peers
+from fraud_assets.report.case.source_rows import Origin, SourceRows, source_rows
+from fraud_assets.report.case.timeline import Timeline, timeline
+from fraud_assets.warehouse.connection import quoted
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    case: Case
+    total: int  # cases in its period
+    reasons: list[Row]  # with their dollars, where the domain counts them
+    strips: dict[str, Strip]
+    timeline: Timeline | None
+    rows: SourceRows
+    years: list[Row]
+    decisions: list[Decision]  # of every year
+    inputs: list[Row]
+
+
+def case_files(results: Results, queue: Queue) -> Iterator[CaseFile]:
+    casework, keys = results.casework, [case.key for case in queue.cases]
+    order = ", ".join(map(quoted, filter(None, [casework.time, "source", "line"])))
+    evidence, reasons = results.grouped(casework.evidence, keys, order), results.grouped("reasons", keys, "position")
+    citations, strips = results.grouped("reason_transactions", keys), compare_with_peers(results, queue.cases)
+    years, totals = _other_years(results, queue), {capacity.period: capacity.total for capacity in queue.capacities}
+    inputs = results.rows("FROM inputs ORDER BY source")
+    decisions: dict[str, list[Decision]] = {}
+    for case in queue.cases:
+        decisions.setdefault(case.entity_id, []).extend(case.history)
+    for case in queue.cases:
+        # A case drawn by lot is judged without the model's view of it, or its hit rate would be biased.
+        own_reasons = [] if case.lane == RANDOM else reasons.get(case.key, [])
+        rows, cited = evidence.get(case.key, []), _cited(own_reasons, citations.get(case.key, []))
+        shown = source_rows(rows, casework.amount, cited)
+        events = [
+            (row.get(casework.time or ""), row.get(casework.amount or ""), (row["source"], row["line"]) in cited)
+            for row in rows
+        ]
+        yield CaseFile(
+            case,
+            totals.get(case.period, 0),
+            own_reasons,
+            strips.get(case.key, {}),
+            timeline(events, case.period) if len(events) > 1 else None,
+            shown,
+            years.get(case.entity_id, []),
+            sorted(decisions[case.entity_id], key=lambda decision: -decision.number),
+            _inputs(inputs, case.key, shown.sources),
+        )
+
+
+def _cited(reasons: list[Row], citations: list[Row]) -> dict[Origin, Collection[int]]:
+    numbers = {reason["signal"]: number for number, reason in enumerate(reasons, start=1)}
+    cited: dict[Origin, Collection[int]] = {}
+    for row in citations:
+        if row["signal"] in numbers:
+            origin = row["source"], row["line"]
+            cited[origin] = {*cited.get(origin, ()), numbers[row["signal"]]}
+    return cited
+
+
+def _other_years(results: Results, queue: Queue) -> dict[str, list[Row]]:
+    keys = {(case.entity_id, period) for case in queue.cases for period in results.periods}
+    years: dict[str, list[Row]] = {}
+    for (entity_id, _), rows in results.grouped("ranked", keys, "period DESC, rank").items():
+        years.setdefault(entity_id, []).extend(rows)
+    return years
+
+
+def _inputs(inputs: list[Row], key: Key, sources: set[str]) -> list[Row]:
+    """Each file once, the case's own first."""
+    own = {(row["source"], row["sha256"]): row for row in inputs if row["period"] in (None, key[1])}
+    return sorted(own.values(), key=lambda row: row["source"] not in sources)

@@ -1,0 +1,80 @@
+"""Where a case's values lie among its peers'."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fraud_assets.decisions.log import Key
+from fraud_assets.decisions.queue import RANDOM, Case
+from fraud_assets.decisions.results import Results
+from fraud_assets.report.samples import comparable, important_features, model_table, sample_features
+from fraud_assets.report.verdict import signal
+from fraud_assets.report.words import percent, plural
+from fraud_assets.scoring.wording import spell
+from fraud_assets.warehouse.connection import quoted
+
+_SHOWN = 5
+_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Positions run from 0 to 1. Without `peers`, `own` is the share of peers that have the same value."""
+
+    value: str
+    typical: str
+    standing: str
+    own: float
+    peers: Sequence[float] = ()  # at each of the quantiles
+
+
+def compare_with_peers(results: Results, cases: Sequence[Case]) -> dict[Key, dict[str, Strip]]:
+    """For each case, the features behind its reasons, and then those that matter most."""
+    table = model_table(results)
+    if not results.has("importance") or not any(case.rank for case in cases):
+        return {}
+    cited = Counter(name for case in cases for name in case.signals if results.has(table, name))
+    is_supervised = signal(results).get("verdict") == "signal"
+    usual = (important_features(results) if is_supervised else [name for name, _ in cited.most_common()])[:_SHOWN]
+    if not (names := sorted({*cited, *usual})):
+        return {}
+    sample = sample_features(results, names, (0, 1) if is_supervised else ())
+    peers = {name: _Peers(sample[name], plural(results.casework.noun)) for name in names}
+    wanted = results.of_cases(table, [case.key for case in cases])
+    own = comparable(results.frame(f"SELECT entity_id, {', '.join(map(quoted, names))} FROM {wanted}"))
+    values = {row["entity_id"]: row for row in own.to_dicts()}
+    strips: dict[Key, dict[str, Strip]] = {}
+    for case in cases:
+        if row := values.get(case.entity_id):
+            signals = [] if case.lane == RANDOM else [name for name in case.signals if name in cited]
+            shown = list(dict.fromkeys([*signals, *usual]))[:_SHOWN]
+            strips[case.key] = {name: strip for name in shown if (strip := peers[name].strip(row[name]))}
+    return strips
+
+
+class _Peers:
+    def __init__(self, values: pl.Series, nouns: str) -> None:
+        self.nouns, known = nouns, values.drop_nulls()
+        self.sorted = np.sort(known.to_numpy()) if known.dtype.is_numeric() else np.empty(0)
+        self.quantiles = np.quantile(self.sorted, _QUANTILES).tolist() if len(self.sorted) else []
+        self.is_flag = bool(np.isin(self.sorted, (0, 1)).all())
+        self.counts = Counter(values.to_list() if self.is_flag else ())
+        self.commonest = min(self.counts, key=lambda value: (-self.counts[value], str(value)), default=None)
+        self.size = len(values)
+
+    def strip(self, value: float | str | None) -> Strip | None:
+        if value is None or not self.size:
+            return None
+        if self.is_flag or isinstance(value, str):
+            share = self.counts[value] / self.size
+            return Strip(spell(value), spell(self.commonest), f"the same in {percent(share)} of {self.nouns}", share)
+        below = int(np.searchsorted(self.sorted, value)) / len(self.sorted)
+        above = 1 - int(np.searchsorted(self.sorted, value, "right")) / len(self.sorted)
+        part = "nearly all" if max(below, above) > 0.999 else f"{percent(max(below, above))} of"
+        standing = f"{'higher' if below >= above else 'lower'} than {part} {self.nouns}"
+        low, high = min(self.quantiles[0], value), max(self.quantiles[-1], value)
+        own, *peers = ((each - low) / (high - low) if high > low else 0.5 for each in (value, *self.quantiles))
+        return Strip(spell(value), spell(self.quantiles[2]), standing, own, peers)

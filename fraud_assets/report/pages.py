@@ -1,0 +1,98 @@
+"""Renders the pages. Each carries its own style, so that a case file can be sent or filed alone."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from fraud_assets.decisions.log import Decision
+from fraud_assets.decisions.queue import MOST_OPEN, RANDOM, Queue
+from fraud_assets.decisions.rates import hit_rates
+from fraud_assets.decisions.results import Results, Row
+from fraud_assets.report import words
+from fraud_assets.report.case.files import case_files
+from fraud_assets.report.pictures import Sections
+from fraud_assets.report.verdict import Verdict, main_protocol, signal
+from fraud_assets.scoring.wording import dollars
+
+_MOST_FINDINGS = 200
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fraud_assets.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    filters = (words.percent, words.plural, words.spaced, words.cell, words.file_name, words.why, words.on_record)
+    environment.filters |= {function.__name__: function for function in (*filters, words.signed)}
+    environment.filters |= {"commas": "{:,}".format, "money": "${:,.0f}".format, "rough": lambda x: dollars(float(x))}
+    environment.globals |= {"LANES": words.LANES, "PROTOCOLS": words.PROTOCOLS, "MOST_OPEN": MOST_OPEN, "zip": zip}
+    return environment
+
+
+def _common(results: Results, queue: Queue, verdict: Verdict) -> dict[str, object]:
+    return {"about": results.about, "casework": results.casework, "queue": queue, "verdict": verdict}
+
+
+def write_case_files(results: Results, queue: Queue, verdict: Verdict, folder: Path) -> None:
+    folder.mkdir()
+    template, common = _templates().get_template("case.html"), _common(results, queue, verdict)
+    listed = {case.key: case for case in queue.cases}
+    for file in case_files(results, queue):
+        page = template.render(common, file=file, case=file.case, listed=listed)
+        (folder / words.file_name(file.case)).write_text(page, "utf-8")
+
+
+def write_index(
+    results: Results,
+    queue: Queue,
+    verdict: Verdict,
+    decisions: Sequence[Decision],
+    pictures: Sections,
+    workbook: str,
+    in_use: Sequence[str],
+    path: Path,
+) -> None:
+    protocol = main_protocol(results)
+    page = _templates().get_template("index.html")
+    text = page.render(
+        _common(results, queue, verdict),
+        pictures=pictures,
+        workbook=workbook,
+        in_use=in_use,
+        periods=sorted({case.period for case in queue.cases if case.period}, reverse=True),
+        lane_rates=hit_rates(decisions, lambda decision: [words.LANES[decision.lane]]),
+        reason_rates=hit_rates(decisions, lambda decision: () if decision.lane == RANDOM else decision.reasons),
+        signal=signal(results).get("detail"),
+        protocol=protocol,
+        models=_models(results, protocol),
+        findings=_findings(results),
+        checks=results.rows("SELECT count(*) AS run, count(*) FILTER (passed) AS passed FROM findings")[0],
+        column_types=results.rows("FROM column_types") if results.has("column_types") else [],
+        inputs=results.rows("SELECT DISTINCT source, sha256 FROM inputs ORDER BY ALL"),
+    )
+    path.write_text(text, "utf-8")
+
+
+def _models(results: Results, protocol: str | None) -> dict[str, dict[str, Row]]:
+    models: dict[str, dict[str, Row]] = {}
+    query = "FROM evaluation WHERE protocol = ? ORDER BY model <> 'selected', model = 'chance', model"
+    for row in results.rows(query, protocol):
+        models.setdefault(row["model"], {})[row["metric"]] = row
+    return models
+
+
+def _findings(results: Results) -> list[Row]:
+    """All that failed, and the audits whatever they found."""
+    return results.rows(
+        """SELECT check_name, subject, passed, detail, list(DISTINCT period ORDER BY period DESC) AS periods
+           FROM findings WHERE NOT passed OR check_name IN ('uniformity', 'correlation', 'leakage', 'drift', 'signal')
+           GROUP BY 1, 2, 3, 4 ORDER BY passed, check_name, periods DESC, min(rowid) LIMIT ?""",
+        _MOST_FINDINGS,
+    )

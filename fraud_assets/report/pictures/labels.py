@@ -1,0 +1,99 @@
+"""How the leading features differ between the labels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from fraud_assets.decisions.results import Results, Row
+from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, panels, short
+from fraud_assets.report.samples import important_features, sample_features
+from fraud_assets.report.words import percent
+from fraud_assets.scoring.wording import spell
+
+_CONSIDERED, _PANELS, _BINS, _LEVELS, _FEWEST_ROWS = 20, 3, 24, 6, 10
+
+
+def label_pictures(results: Results) -> Iterator[Picture]:
+    if not (names := important_features(results)[:_CONSIDERED]):
+        return
+    negative, positive = (sample_features(results, names, [label]) for label in (0, 1))
+    counts = results.rows("SELECT count_if(label = 0) AS no, count_if(label = 1) AS yes FROM training_labels")[0]
+    # Each class was thinned on its own, and only where it is large.
+    weights = [_thinning(counts[name], rows) for name, rows in (("no", negative), ("yes", positive))]
+    known = [name for name in names if negative[name].count() and positive[name].count()]
+    smooth = [name for name in known if negative[name].dtype.is_numeric() and negative[name].n_unique() > _LEVELS]
+    if smooth:
+        densities = [_density(negative[name], positive[name]) for name in smooth[:_PANELS]]
+        caption = "Where the two shapes coincide, the feature says nothing by itself. The outer 1% is in the end bins."
+        yield Picture("densities", "Densities by label", caption, _densities, densities, wide=True, height=2.6)
+    rates = [_rate(negative[name], positive[name], weights, name in smooth) for name in known[:_PANELS]]
+    if rates := [rate for rate in rates if rate["levels"]]:
+        caption = "The share of known positives at each level. The dashed line is the share among all."
+        yield Picture("rates", "Rates by label", caption, _rates, rates, wide=True, height=2.4)
+
+
+def _thinning(count: int, sample: pl.DataFrame) -> float:
+    return round(int(count) / max(sample.height, 1), 3) if sample.height > 20_000 else 1
+
+
+def _density(*classes: pl.Series) -> Row:
+    values = [each.drop_nulls().to_numpy() for each in classes]
+    ends = np.array([np.quantile(each, [0.01, 0.5, 0.99]) for each in values])
+    low, high = ends.min(), ends.max()
+    is_skewed = bool(low > 0 and high > 30 * ends[0, 1])
+    edges = (np.geomspace if is_skewed else np.linspace)(low, high if high > low else low + 1, _BINS + 1)
+    shares = [(np.histogram(each.clip(edges[0], edges[-1]), edges)[0] / len(each)).tolist() for each in values]
+    return {"name": classes[0].name, "edges": edges.tolist(), "shares": shares, "is_skewed": is_skewed}
+
+
+def _densities(figure: Figure, features: list[Row]) -> None:
+    for axes, feature in zip(panels(figure, len(features), _PANELS, 0.25, 0.3), features, strict=True):
+        negative, positive = feature["shares"]
+        axes.stairs(negative, feature["edges"], fill=True, color=BLUE, alpha=0.35, label="Known negative")
+        axes.stairs(positive, feature["edges"], color=ORANGE, linewidth=1.8, label="Known positive")
+        if feature["is_skewed"]:
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        axes.set(title=short(feature["name"], 44), yticks=[], ylim=(0, 1.3 * max(*negative, *positive)))
+        axes.xaxis.set_major_formatter(NUMBER)
+    figure.axes[0].legend(loc="upper right")
+
+
+def _rate(negative: pl.Series, positive: pl.Series, weights: list[float], is_smooth: bool) -> Row:
+    rows = pl.concat(
+        pl.DataFrame({"value": values}).with_columns(label=label, weight=pl.lit(weights[label], pl.Float64))
+        for label, values in enumerate((negative, positive))
+    ).drop_nulls()
+    value, weight = pl.col("value"), pl.col("weight")
+    level = (
+        pl.Series(np.searchsorted(np.nanquantile(negative.to_numpy(), [0.2, 0.4, 0.6, 0.8]), rows["value"]))
+        if is_smooth
+        else rows["value"]
+    )
+    share = ((weight * pl.col("label")).sum() / weight.sum()).round(6)
+    groups = (
+        rows.with_columns(level=level).group_by("level").agg(low=value.min(), high=value.max(), share=share, n=pl.len())
+    )
+    common = (
+        groups.filter(pl.col("n") >= _FEWEST_ROWS).sort(-pl.col("n").cast(pl.Int64), "low").head(_LEVELS).sort("low")
+    )
+    levels = [
+        " to ".join(dict.fromkeys(end if isinstance(end, str) else spell(end) for end in ends))
+        for ends in common.select("low", "high").rows()
+    ]
+    return {
+        "name": negative.name,
+        "levels": levels,
+        "shares": common["share"].to_list(),
+        "all": rows.select(share).item(),
+    }
+
+
+def _rates(figure: Figure, features: list[Row]) -> None:
+    for axes, feature in zip(panels(figure, len(features), _PANELS, 1.45, 0.1), features, strict=True):
+        shares = feature["shares"]
+        bars(axes, [short(level, 20) for level in feature["levels"]], shares, list(map(percent, shares)), ORANGE)
+        axes.axvline(feature["all"], linestyle="--", color=GREY, linewidth=1, zorder=0)
+        axes.set_title(short(feature["name"], 34))

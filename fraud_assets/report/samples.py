@@ -1,0 +1,38 @@
+"""Rows of features, few enough to draw."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from fraud_assets.decisions.results import Results
+from fraud_assets.warehouse.connection import quoted
+
+_MOST_ROWS = 50_000
+
+
+def model_table(results: Results) -> str:
+    """The values that reasons quote, where models read another table than `features`."""
+    return "model_inputs" if results.has("model_inputs", "entity_id") else "features"
+
+
+def important_features(results: Results) -> list[str]:
+    if not results.has("importance", "feature"):
+        return []
+    rows = results.rows("SELECT feature FROM importance WHERE importance > 0 ORDER BY importance DESC, feature")
+    return [row["feature"] for row in rows if results.has(model_table(results), row["feature"])]
+
+
+def sample_features(results: Results, names: Sequence[str], labels: Sequence[int] = ()) -> pl.DataFrame:
+    """Of the rows with those labels, or of all. The same each time; numbers are floats, the rest is text."""
+    rows = quoted(model_table(results))
+    if labels:
+        rows = f"{rows} WHERE entity_id::TEXT IN (SELECT entity_id FROM training_labels WHERE label IN {list(labels)})"
+    step = results.rows(f"SELECT count(*) AS n FROM {rows}")[0]["n"] // _MOST_ROWS + 1
+    columns = ", ".join(map(quoted, names))
+    return comparable(results.frame(f"SELECT {columns} FROM (FROM {rows}) WHERE hash(entity_id) % {step} = 0"))
+
+
+def comparable(frame: pl.DataFrame) -> pl.DataFrame:
+    numbers = [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
+    frame = frame.cast({name: pl.Float64 if name in numbers else pl.String for name in frame.columns})
+    return frame.with_columns(pl.Series(name, frame[name]).set(~frame[name].is_finite(), None) for name in numbers)

@@ -1,0 +1,80 @@
+"""How far to trust a ranking, and why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fraud_assets.decisions.log import Decision
+from fraud_assets.decisions.queue import QUEUE, RANDOM, Queue
+from fraud_assets.decisions.rates import hit_rates
+from fraud_assets.decisions.results import Results, Row
+from fraud_assets.report.words import PROTOCOLS, percent, plural
+
+Level = Literal["good", "care", "unproven", "none"]
+
+_CAUTIONS = {
+    "stale": "some years were ranked from rows that have been amended since",
+    "drift": "the new rows differ from the earlier ones",
+    "uniformity": "some amounts look generated rather than real",
+    "correlation": "some columns look generated rather than real",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    sentence: str
+    details: list[str]
+
+
+def main_protocol(results: Results) -> str | None:
+    measured = {row["protocol"] for row in results.rows("SELECT DISTINCT protocol FROM evaluation")}
+    return next((protocol for protocol in PROTOCOLS if protocol in measured), None)
+
+
+def signal(results: Results) -> Row:
+    return results.rows("FROM audit_signal")[0] if results.has("audit_signal", "verdict") else {}
+
+
+def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verdict:
+    nouns, tested = plural(results.casework.noun), signal(results)
+    failed = {row["check_name"] for row in results.rows("SELECT DISTINCT check_name FROM findings WHERE NOT passed")}
+    cautions = [text for check, text in _CAUTIONS.items() if check in failed]
+    level: Level
+    if not queue.is_ranked:
+        level = "none"
+        sentence = f"No signal: no model tells fraud from the rest better than chance, so no {nouns} are ranked."
+    elif tested.get("verdict") == "signal":
+        level, sentence, cautions = *_measured(results, cautions), cautions[1:]
+    else:
+        level = "unproven"
+        sentence = (
+            f"Treat this ranking as leads, not findings: it puts the most unusual {nouns} first, "
+            "and too few known outcomes exist to measure how often unusual means fraud."
+        )
+    details = [f"{text[0].upper()}{text[1:]}; see the checks." for text in cautions]
+    if unscored := sum(capacity.unscored for capacity in queue.capacities) * queue.is_ranked:
+        details.append(f"{unscored:,} of the {nouns} could not be judged. That does not make them low risk.")
+    if bad := results.rows("SELECT count(*) AS bad FROM rejected WHERE bad")[0]["bad"]:
+        details.append(f"{bad:,} source {plural('row', bad)} could not be read and played no part.")
+    rates = {rate.name: rate for rate in hit_rates(decisions, lambda decision: [decision.lane])}
+    places = {QUEUE: "in the queue", RANDOM: "in the random sample"}
+    if found := [f"{r.confirmed} of {r.decided} {place}" for lane, place in places.items() if (r := rates.get(lane))]:
+        details.insert(0, f"Reviewers have confirmed {' and '.join(found)}.")
+    return Verdict(level, sentence, details)
+
+
+def _measured(results: Results, cautions: list[str]) -> tuple[Level, str]:
+    query = "FROM evaluation WHERE metric = 'precision_at_budget' AND protocol = ?"
+    top = {row["model"]: row for row in results.rows(query, main_protocol(results))}
+    own, chance = top["selected"], top["chance"]
+    measured = (
+        f"among {plural(results.casework.noun)} that the model never saw, {percent(own['value'])} of its top "
+        f"{percent(results.about['review_budget'])} were known positives (likely {percent(own['low'])} to "
+        f"{percent(own['high'])}), against {percent(chance['value'])} by chance"
+    )
+    if cautions:
+        return "care", f"Use this ranking with care: {measured}, but {cautions[0]}, so that may not hold."
+    if own["low"] <= chance["value"]:
+        return "care", f"Use this ranking with care: {measured}, which is too close to be sure of."
+    return "good", f"This ranking is a sound guide to what to review first: {measured}."

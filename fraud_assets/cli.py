@@ -38,6 +38,11 @@ def _parser() -> argparse.ArgumentParser:
         "file", metavar="FILE", type=Path, help="queue.xlsx, or a CSV of entity_id, period, outcome, note"
     )
     decide.add_argument("--by", metavar="NAME", help="who decided, where a row names no reviewer (default: your login)")
+    worker = command("worker", "Compute steps for a cluster.", data=True)
+    worker.add_argument(
+        "--publish", action="store_true", help="also write the DuckDB files and reports; give it to one worker"
+    )
+    worker.add_argument("--processes", type=int, default=1, help="steps at once")
     return parser
 
 

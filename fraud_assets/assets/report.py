@@ -3,7 +3,7 @@
 import dagster as dg
 
 from fraud_assets.assets.failures import guarded
-from fraud_assets.assets.metadata import asset_key
+from fraud_assets.assets.names import asset_key
 from fraud_assets.assets.tables import WAREHOUSE, domain_asset
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.report.build import build_report, is_current, report_folder

@@ -1,0 +1,72 @@
+"""The shared audits, over a year's amounts and features."""
+
+import pandas as pd
+
+from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
+from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.quality.correlation import correlation
+from fraud_assets.quality.drift import drift
+from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.uniformity import uniformity
+
+_CIRCUMSTANCES = ("days_observed", "transactions", "means", "care_share")
+_NO_LEAKS = (
+    "There are no labels to leak. Ids and row order are not features, and a year sees neither later rows "
+    "nor decisions on itself."
+)
+
+
+def _features(build: Build, years_back: int, columns: tuple[str, ...]) -> pd.DataFrame:
+    rows = build.connection.sql(
+        "FROM features_to_date WHERE is_scored AND period = ? - ? ORDER BY entity_id", params=[build.year, years_back]
+    ).df()
+    return rows[list(columns)]
+
+
+def _uniformity(build: Build) -> Output:
+    amounts = build.connection.sql("SELECT amount::DOUBLE FROM evidence WHERE flow = 'spending' ORDER BY 1").pl()
+    return Output(*uniformity({"evidence.amount": amounts.to_series().to_numpy()}))
+
+
+def _correlation(build: Build) -> Output:
+    rows, findings = correlation(_features(build, 0, (*_CIRCUMSTANCES, *SIGNALS)))
+    return Output(rows, [*findings, Finding("leakage", "features", True, _NO_LEAKS)])
+
+
+def _drift(build: Build) -> Output:
+    """Signals are measured afresh against each year's peers, so only circumstances can drift."""
+    rows, findings = drift(_features(build, 1, _CIRCUMSTANCES), _features(build, 0, _CIRCUMSTANCES))
+    if rows.height:
+        drifted = rows.filter("drifted")["feature"]
+        detail = f"{len(drifted)} of {rows.height} circumstances differ from the year before"
+        detail += f": {', '.join(drifted)}. A part year or a changed export can cause that." if len(drifted) else "."
+        findings = [Finding("drift", "features", drifted.is_empty(), detail)]
+    return Output(rows, findings)
+
+
+AUDITS = (
+    Table(
+        "audit_uniformity",
+        "The year's amounts against uniform, log-normal and Benford's digits.",
+        _uniformity,
+        ("evidence",),
+        reports=("uniformity",),
+        kind="audit",
+    ),
+    Table(
+        "audit_correlation",
+        "One row a pair of features: how they move together.",
+        _correlation,
+        ("features_to_date",),
+        reports=("correlation", "leakage"),
+        kind="audit",
+    ),
+    Table(
+        "audit_drift",
+        "One row a circumstance: how far it has moved since the year before.",
+        _drift,
+        ("features_to_date",),
+        reports=("drift",),
+        kind="audit",
+    ),
+)

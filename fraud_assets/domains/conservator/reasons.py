@@ -1,0 +1,125 @@
+"""Says in neutral words what is questioned, and links each reason to its transactions."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from fraud_assets.domains.conservator.scoring.ledger import in_order
+
+# The queue refills as cases are decided, so more is explained than is reviewed. The rest are left unremarked.
+_EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 4, 20
+_MOST_REASONS, _LEAST_STRENGTH, _LEAST_WEIGHT, _SAME_ROWS = 4, 2.0, 0.2, 0.7
+
+_ABOVE = "come to {total}, against about {usual} for {compared}"
+_SENTENCES = {
+    "frequent_payments": "{payments} for {subject} " + _ABOVE,
+    "cash": "{payments} for {subject} " + _ABOVE,
+    "spread": "everyday spending is raised as a whole; {payments} " + _ABOVE,
+    "beyond_means": "{subject} is high for the person's means; {payments} " + _ABOVE,
+    "similar_amounts": "{count} {subject} " + _ABOVE,
+    "fees": "fees, in {payments}, " + _ABOVE,
+    "gifts": "gifts and donations without a court order, in {payments}, " + _ABOVE,
+    "residence": "{subject}, in {payments}, " + _ABOVE,
+    "large_purchases": "large purchases for {subject} without a court order, in {payments}, come to {total}",
+    "double_billing": "{subject}, each for the same amount and category as an earlier one, number {count} and "
+    + _ABOVE,
+    "round_amounts": "{count} {subject} " + _ABOVE,
+    "weekends": "{count} {subject} " + _ABOVE,
+    "lost_transfers": "{subject}, in {payments}, come to {total}",
+    "missing_income": "regular income, above all {subject}, comes to {total} where {usual} was to be expected",
+    "stopped_bills": "regular bills, above all {subject}, went unpaid; {total} was paid where {usual} was due",
+    "new_habit": "{payments} for {subject} from {first} to {last} come to {total}, against {usual} at the pace of "
+    "the other months",
+    "surge": "everyday spending rose from {first} to {last}; {payments} come to {total}, against {usual} at the pace "
+    "of the other months",
+}
+ABSENT = ("missing_income", "stopped_bills")  # their dollars are in no row
+
+REASON_COLUMNS = {
+    "position": "1 is the weightiest.",
+    "signal": "Its name in `signals`.",
+    "sentence": "What is questioned, and against what.",
+    "dollars": "Questioned. Reasons may overlap; `ranked.dollars_questioned` counts each dollar once.",
+}
+_SCHEMA = {
+    "entity_id": pl.String,
+    "position": pl.Int32,
+    "signal": pl.String,
+    "sentence": pl.String,
+    "dollars": pl.Float64,
+}
+
+
+def reasons(signals: pl.DataFrame, evidence: pl.DataFrame, budget: float) -> pl.DataFrame:
+    people = signals.filter("is_scored").select("entity_id", "suspicion").unique()
+    explained = max(math.ceil(_EXPLAINED_BUDGETS * budget * signals["entity_id"].n_unique()), _FEWEST_EXPLAINED)
+    top = people.sort("suspicion", "entity_id", descending=[True, False]).head(explained)
+    candidates = (
+        signals.join(top, on="entity_id", how="semi")
+        .filter(pl.col("questioned") >= 1, pl.col("strength") > 0)
+        .sort("entity_id", pl.col("strength") + pl.col("weight"), "signal", descending=[False, True, False])
+    )
+    evidence = in_order(evidence).select("day", pl.col("amount").cast(pl.Float64))
+    rows = [
+        (signal["entity_id"], position, signal["signal"], _sentence(signal, evidence), signal["questioned"])
+        for case in candidates.partition_by("entity_id")
+        for position, signal in enumerate(_distinct(case.to_dicts()), 1)
+    ]
+    return pl.DataFrame(rows, _SCHEMA, orient="row").with_columns(pl.col("dollars").cast(pl.Decimal(18, 2)))
+
+
+def _distinct(candidates: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The weightiest signal, then strong ones that don't merely describe the same payments again."""
+    kept = candidates[:1]
+    for signal in candidates[1:]:
+        own = set(signal["entries"] or ())
+        echoes = any(
+            len(own & set(other["entries"] or ())) > _SAME_ROWS * min(len(own), len(other["entries"] or ()))
+            and signal["questioned"] < 1.5 * other["questioned"]
+            for other in kept
+        )
+        if signal["strength"] >= _LEAST_STRENGTH and signal["weight"] >= _LEAST_WEIGHT and not echoes:
+            kept.append(signal)
+    return kept[:_MOST_REASONS]
+
+
+def _sentence(signal: dict[str, Any], evidence: pl.DataFrame) -> str:
+    rows = evidence[signal["entries"] or []]
+    days = rows["day"].to_list()
+    facts = _SENTENCES[signal["signal"]].format(
+        subject=signal["subject"],
+        count=f"{rows.height:,}",
+        payments=f"{rows.height:,} payment{'s' * (rows.height != 1)}",
+        total=f"${rows['amount'].sum():,.0f}",
+        usual=f"${signal['usual']:,.0f}",
+        compared="similar people with a similar past year" if signal["has_past"] else "similar people",
+        first=days and f"{min(days):%B}",
+        last=days and f"{max(days):%B}",
+    )
+    share = signal["questioned"] / signal["means"]
+    means = "income" if signal["has_income"] else "spending"
+    return f"${signal['questioned']:,.0f} questioned ({share:.0%} of a year's {means}): {facts}."
+
+
+def reason_transactions(reasons: pl.DataFrame, signals: pl.DataFrame, evidence: pl.DataFrame) -> pl.DataFrame:
+    """Where nothing at all was paid or received, the rest of the ledger is what shows the absence."""
+    evidence = in_order(evidence).with_row_index("entry").cast({"entry": pl.Int64})
+    whole = evidence.group_by("entity_id").agg(whole="entry")
+    links = (
+        reasons.join(signals.select("entity_id", "signal", "entries"), on=["entity_id", "signal"])
+        .join(whole, on="entity_id")
+        .select("entity_id", "position", "signal", "dollars", entry=pl.coalesce("entries", "whole"))
+        .explode("entry")
+        .join(evidence.drop("entity_id"), on="entry")
+    )
+    amount = pl.col("amount").cast(pl.Float64)
+    part = (
+        pl.col("dollars").cast(pl.Float64)
+        * amount
+        / pl.col("amount").sum().over("entity_id", "position").cast(pl.Float64)
+    )
+    return links.sort("entity_id", "position", "entry").select(
+        *("entity_id", "position", "signal", "source", "line", "day", "amount", "category", "description"),
+        questioned=pl.when(pl.col("signal").is_in(ABSENT)).then(0).otherwise(part).cast(pl.Decimal(18, 4)),
+    )

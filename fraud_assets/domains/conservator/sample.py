@@ -1,0 +1,13 @@
+"""The demo's extracts: a small court over three years."""
+
+from pathlib import Path
+
+from fraud_assets.domains.conservator.simulator import simulate
+
+_PEOPLE, _FIRST_YEAR, _YEARS = 300, 2022, 3
+
+
+def write(folder: Path, seed: int) -> None:
+    simulation = simulate(seed, _PEOPLE, _FIRST_YEAR, _YEARS)
+    simulation.transactions.write_csv(folder / "IncomeExpenseTransactions.csv")
+    simulation.categories.write_csv(folder / "TransactionCategories.csv")

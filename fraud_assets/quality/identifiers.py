@@ -14,9 +14,11 @@ _A_RANK = re.compile(r"\b(rank|percentile|quantile|pctl)\b")
 _EXACT_IN_FLOAT32 = 2**24
 
 
-def identifier_reason(column: pd.Series) -> str | None:
-    """`column` is in the order of the rows' time and id."""
-    sample = column.take(sample_rows(len(column), _MOST_ROWS)).dropna()
+def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str | None:
+    """`column` is in the order of the rows' time and id; `filed` is each row's place in the extracts."""
+    rows = sample_rows(len(column), _MOST_ROWS)
+    rows = rows[column.take(rows).notna()]
+    sample = column.take(rows)
     distinct, name = sample.nunique(), words(str(column.name))
     if distinct < _FEWEST_VALUES:
         return None
@@ -32,7 +34,8 @@ def identifier_reason(column: pd.Series) -> str | None:
     if is_named_like_money(name) or _A_RANK.search(name):
         return None
     # A file sorted by an honest measure follows the row order too, but not in a straight line.
-    if abs(np.corrcoef(values, np.arange(len(values)))[0, 1]) > 0.995:
+    orders = [rows] if filed is None else [rows, filed[rows]]
+    if any(abs(np.corrcoef(values, order)[0, 1]) > 0.995 for order in orders):
         return "follows the order of the rows"
     if values.min() > _EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():
         return "is an identifier or a clock: long numbers that differ only in their last digits"
@@ -60,11 +63,13 @@ def runs_in_streaks(column: pd.Series, labels: np.ndarray) -> bool:
 
 
 def _is_counter(values: np.ndarray) -> bool:
-    """Measured values that lie this close on a grid would often coincide."""
+    """Between measured values one gap says nothing of the next: they differ by half their sum on average.
+
+    A counter's gaps are alike, also after it is rescaled, jittered or thinned.
+    """
     gaps = np.diff(np.sort(values).astype(float))
     steps = gaps[gaps > 0]
     if len(steps) < 0.98 * len(gaps):
         return False
-    smallest = np.quantile(steps, 0.02)
-    even = np.mean(np.abs(steps - smallest) <= 0.1 * smallest)
-    return bool(even > 0.2 + 3 / np.sqrt(len(steps)))
+    unevenness = np.mean(np.abs(np.diff(steps)) / (steps[1:] + steps[:-1]))
+    return bool(unevenness < 0.45 - 1.5 / np.sqrt(len(steps)))

@@ -14,9 +14,11 @@ from fraud_assets.quality.samples import sample_rows
 _MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS, _FEW_VALUES = 50_000, 10, 20
 
 
-def find_leaks(features: pd.DataFrame, labels: np.ndarray | None = None) -> dict[str, str]:
+def find_leaks(
+    features: pd.DataFrame, labels: np.ndarray | None = None, filed: np.ndarray | None = None
+) -> dict[str, str]:
     """Each leaking column, and why. With `labels`, `features` are the labelled rows."""
-    leaks = {str(name): why for name, column in features.items() if (why := identifier_reason(column))}
+    leaks = {str(name): why for name, column in features.items() if (why := identifier_reason(column, filed))}
     if labels is None or np.bincount(labels, minlength=2).min() < _FEWEST_OF_A_CLASS:
         return leaks
     classes = [np.flatnonzero(labels == label) for label in (0, 1)]

@@ -1,5 +1,7 @@
 """Opens the study behind a build. Steps in one process share it, so that features are loaded once."""
 
+import numpy as np
+
 from fraud_assets.pipeline.table import Build
 from fraud_assets.quality.leakage import find_leaks
 from fraud_assets.scoring.dataset import Dataset, load_dataset
@@ -20,11 +22,22 @@ def open_study(spec: Scoring, build: Build) -> Study:
         _latest.clear()
         folder = build.place.home.folder("models", build.place.domain)
         data = load_dataset(build.connection, spec.inputs)
-        _latest[key] = Study(spec, data, leaks_of(spec, data), folder)
+        _latest[key] = Study(spec, data, leaks_of(spec, data, _filing_order(build, data)), folder)
     return _latest[key]
 
 
-def leaks_of(spec: Scoring, data: Dataset) -> dict[str, str]:
+def leaks_of(spec: Scoring, data: Dataset, filed: np.ndarray | None = None) -> dict[str, str]:
     """From the labelled rows alone where models learn from them, so that new work retrains nothing."""
     columns = [name for name in data.features if name not in {*spec.context, *spec.barred}]
-    return find_leaks(data.labelled[columns], data.labels) if data.is_learnable else find_leaks(data.features[columns])
+    if not data.is_learnable:
+        return find_leaks(data.features[columns], None, filed)
+    known = len(data.labels)
+    return find_leaks(data.labelled[columns], data.labels, None if filed is None else filed[:known].argsort().argsort())
+
+
+def _filing_order(build: Build, data: Dataset) -> np.ndarray | None:
+    """Each row's place in the extracts, where the labels give their `source` and `line`."""
+    if not {"source", "line"} <= set(build.connection.table("training_labels").columns):
+        return None
+    filed = build.connection.sql("SELECT entity_id FROM training_labels ORDER BY source, line").pl().with_row_index()
+    return data.ids.to_frame().join(filed, "entity_id", "left", maintain_order="left")["index"].to_numpy()

@@ -11,6 +11,7 @@ from fraud_assets.scoring.encoding import is_category
 
 _MOST_ROWS, _CORRELATION_ROWS, _FEWEST_IN_A_TAIL = 200_000, 5_000, 10
 _ORDINARY = 1.0  # surprise that a third of all values exceed, and that counts for nothing
+_ORDINARY_LEAP, _LEAP_WEIGHT = 1.5, 6.0
 _SHAPES = np.linspace(0.01, 1, 100)
 
 
@@ -90,8 +91,19 @@ class _Tail:
         return cls(distances, len(offsets), edge, shape, edge * shape / (1 - rarity**-shape))
 
     def surprise(self, distances: np.ndarray) -> np.ndarray:
-        as_far = len(self.distances) - np.searchsorted(self.distances, distances.clip(max=self.edge))
-        counted = np.log(max(self.rows, 1) / (2 * as_far.clip(min=1))).clip(min=0)
-        return np.asarray(
-            counted + np.log1p(self.shape * (distances - self.edge).clip(min=0) / self.scale) / self.shape
-        )
+        beyond = np.log1p(self.shape * (distances - self.edge).clip(min=0) / self.scale) / self.shape
+        fitted = self._counted(distances.clip(max=self.edge)) + beyond
+        # The curve is a guess, so it counts in part where many rows are in fact that far out.
+        return np.minimum(fitted, (fitted + 2 * self._counted(distances)) / 3) + _LEAP_WEIGHT * self._leaps(distances)
+
+    def _counted(self, distances: np.ndarray) -> np.ndarray:
+        as_far = len(self.distances) - np.searchsorted(self.distances, distances)
+        return np.asarray(np.log(max(self.rows, 1) / (2 * as_far.clip(min=1))).clip(min=0))
+
+    def _leaps(self, distances: np.ndarray) -> np.ndarray:
+        """The empty stretches on the way out. In a long tail they are all that marks a gross value."""
+        if np.isinf(self.edge):
+            return np.zeros(len(distances))
+        steps = np.r_[self.edge, self.distances[self.distances > self.edge]]
+        leaps = np.r_[0, np.log(steps[1:] / steps[:-1] / _ORDINARY_LEAP).clip(min=0).cumsum()]
+        return np.interp(distances, steps, leaps)

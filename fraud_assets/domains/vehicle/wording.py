@@ -2,6 +2,7 @@
 
 from fraud_assets.scoring.wording import Wording
 
+_ABOUT = "has about {}"
 _CYCLES = {
     "accident_month": "accident's month",
     "claim_month": "claim's month",
@@ -32,24 +33,24 @@ WORDING = {
     "deductible": Wording("The deductible is {}", "dollars"),
     "driver_rating": Wording("The driver's rating is {}"),
     "driver_age": Wording("The driver's age is {}"),
-    "holder_age": Wording("The holder's age is about {}"),
-    "vehicle_age": Wording("The vehicle is about {} years old"),
-    "vehicle_price": Wording("The vehicle cost about {}", "dollars"),
-    "days_policy_to_accident": Wording("The accident came about {} days into the policy"),
-    "days_policy_to_claim": Wording("The claim came about {} days into the policy"),
-    "past_claims": Wording("The holder has about {} earlier claims"),
-    "supplements": Wording("Has about {} supplements"),
-    "cars": Wording("The policy covers about {} vehicles"),
-    "driver_minus_vehicle_age": Wording("The driver is about {} years older than the vehicle"),
-    "holder_minus_driver_age": Wording("The holder's age less the driver's is about {} years"),
-    "days_accident_to_claim": Wording("Claimed about {} days after the accident"),
+    "holder_age": Wording("The holder's age is about {}", peer=_ABOUT),
+    "vehicle_age": Wording("The vehicle is about {} years old", peer=_ABOUT),
+    "vehicle_price": Wording("The vehicle cost about {}", "dollars", "cost about {}"),
+    "days_policy_to_accident": Wording("The accident came about {} days into the policy", peer=_ABOUT),
+    "days_policy_to_claim": Wording("The claim came about {} days into the policy", peer=_ABOUT),
+    "past_claims": Wording("The holder has about {} earlier claims", peer=_ABOUT),
+    "supplements": Wording("Has about {} supplements", peer=_ABOUT),
+    "cars": Wording("The policy covers about {} vehicles", peer=_ABOUT),
+    "driver_minus_vehicle_age": Wording("The driver is about {} years older than the vehicle", peer=_ABOUT),
+    "holder_minus_driver_age": Wording("The holder's age less the driver's is about {} years", peer=_ABOUT),
+    "days_accident_to_claim": Wording("Claimed about {} days after the accident", peer=_ABOUT),
     "claims_per_representative": Wording(
         "Its representative handled {} the average number of claims that month", "times"
     ),
-    "similar_claims_surge": Wording("Came in a surge: similar claims ran at {} their usual level", "times"),
+    "similar_claims_surge": Wording("Claims of like fault and cover ran at {} their usual level that month", "times"),
     "accident_week": Wording("The accident was in week {} of its month"),
     "claim_week": Wording("Claimed in week {} of the month"),
-    **{name: Wording(f"{words}: {{}}", "flag") for name, words in _FLAGS.items()},
+    **{name: Wording(f"{words}: {{}}", "flag", "has “{}”") for name, words in _FLAGS.items()},
     **{
         f"{name}_{wave}": Wording(f"The {words} stands at {{}} on its cycle ({spelt})")
         for name, words in _CYCLES.items()

@@ -7,6 +7,7 @@ import dagster as dg
 from filelock import FileLock
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE, on_cluster
+from fraud_assets.assets.event_log import PooledEventLog
 from fraud_assets.errors import UserError
 from fraud_assets.home import Home, replacing
 
@@ -37,11 +38,13 @@ def dagster_home(home: Home) -> Path:
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     folder = dagster_home(home)
+    pooled = {"module": PooledEventLog.__module__, "class": PooledEventLog.__name__}
+    overrides = {"event_log_storage": pooled | {"config": {"base_dir": f"{folder / 'history' / 'runs'}{os.sep}"}}}
     if on_cluster():
         _reach_servers()
     # Two first runs would race to create the same SQLite tables.
     with FileLock(folder / ".lock"):
-        instance = dg.DagsterInstance.from_config(str(folder))
+        instance = dg.DagsterInstance.local_temp(str(folder), overrides=None if on_cluster() else overrides)
         instance.get_runs(limit=1)
     return instance
 

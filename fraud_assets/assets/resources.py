@@ -9,7 +9,6 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from fraud_assets.assets.cluster import on_cluster
-from fraud_assets.assets.names import resource_key as resource_key
 from fraud_assets.pipeline.engine import Engine
 
 

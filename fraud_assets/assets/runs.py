@@ -19,6 +19,7 @@ from fraud_assets.home import Home
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.publish import is_published
 from fraud_assets.pipeline.table import Place
+from fraud_assets.report import build as report
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _YEARS_AT_ONCE = 8
@@ -39,7 +40,11 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
 def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:
     """A server's rows may always have changed; files and code are known by their hashes."""
     try:
-        return is_published(engine) and engine.is_current(_wanted(engine, years))
+        return (
+            is_published(engine)
+            and engine.is_current(_wanted(engine, years))
+            and report.is_current(engine.place.home, engine.domain.name)
+        )
     except UserError:
         return False  # the run itself reports the fault, and keeps it in its history
 

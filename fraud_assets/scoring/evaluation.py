@@ -28,9 +28,16 @@ def evaluation(study: Study, budget: float) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=EVALUATION, orient="row")
 
 
-def estimates(study: Study, name: str, protocol: str, budget: float) -> dict[str, Estimate]:
-    """Plain threshold metrics are at the threshold for best F2. Others carry their threshold's name."""
+def estimates(
+    study: Study, name: str, protocol: str, budget: float, without: np.ndarray | None = None
+) -> dict[str, Estimate]:
+    """Plain threshold metrics are at the threshold for best F2. Others carry their threshold's name.
+
+    `without` marks labelled rows to leave out of the test.
+    """
     results = study.in_protocol(SELECTED if name == "chance" else name, protocol)
+    if without is not None:
+        results = [result.among(~without) for result in results]
     labels = study.labels_of(results)
     if name == "chance":
         return _chance(labels, budget)

@@ -1,7 +1,7 @@
 """One dataset's trials, models and blends. A model is stored under its version, and fitted only once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -31,6 +31,10 @@ class Scored:
     trial: Trial
     scores: np.ndarray  # of the test rows
     validation: Curve  # on the same scale, for thresholds
+
+    def among(self, wanted: np.ndarray) -> "Scored":
+        kept = wanted[self.trial.test]
+        return Scored(replace(self.trial, test=self.trial.test[kept]), self.scores[kept], self.validation)
 
 
 @dataclass

@@ -99,6 +99,8 @@ def _parse_words(cells: Distinct, column: Column) -> pl.Series:
     if column.kind == "text":
         return values
     if column.kind == "id":
+        if column.unpadded:
+            values = values.str.replace(r"^0+([^.])", "${1}")
         if not values.str.contains(".", literal=True).any():
             return values
         rounded = values.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$")

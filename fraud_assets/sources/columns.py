@@ -29,6 +29,7 @@ class Column:
     minimum: float | None = None
     maximum: float | None = None
     digits: tuple[int, int] = (18, 4)  # of money: in all, and after the point
+    unpadded: bool = False  # an id whose leading zeros mean nothing
     needs_century: bool = False  # as a date of birth does
     beside: str | None = None  # tells two columns of one name apart by their neighbour
     is_label: bool = False  # a row that gains a label is still the same row

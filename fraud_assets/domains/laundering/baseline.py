@@ -1,0 +1,58 @@
+"""The published baseline: an autoencoder over the ten input columns, ids and timestamp among them."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from fraud_assets.domains.laundering.trials import TEST, VALIDATION, has_both_classes, parts
+from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.scoring.autoencoder import Autoencoder
+from fraud_assets.scoring.evaluation import EVALUATION
+from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
+from fraud_assets.scoring.training import Model
+
+_HIDDEN_LAYERS, _MOST_TRAINING_ROWS = (8, 6, 5, 6, 8), 50_000
+# Each text becomes an arbitrary code, as under label encoding, with nothing to fit.
+_INPUTS = """
+    SELECT training_labels.label, epoch("at") AS time, (time - min(time) OVER ())::FLOAT AS seconds,
+        amount_paid::FLOAT AS amount_paid, amount_received::FLOAT AS amount_received,
+        (hash(COLUMNS('^(from|to)_(bank|account)$|_currency$|^payment_format$')) % 1000000)::FLOAT
+    FROM (SELECT * EXCLUDE (label) FROM evidence) JOIN (SELECT entity_id, label FROM training_labels) AS training_labels
+        USING (entity_id)
+    WHERE training_labels.label IS NOT NULL
+    ORDER BY time, source, line"""
+
+
+def baseline_table(budget: float) -> Table:
+    return Table(
+        "model_autoencoder",
+        "The published baseline's metrics: a 10-8-6-5-6-8-10 autoencoder of legitimate transfers. It ranks nothing.",
+        lambda build: _baseline(build, budget),
+        ("evidence", "training_labels"),
+        kind="model",
+    )
+
+
+def _baseline(build: Build, budget: float) -> Output:
+    rows = build.connection.sql(_INPUTS).df()
+    labels, fifth = rows.pop("label").to_numpy(np.int8), parts(rows.pop("time").to_numpy())
+    train = np.flatnonzero((fifth < VALIDATION) & (labels == 0))
+    validation, test = np.flatnonzero(fifth == VALIDATION), np.flatnonzero(fifth == TEST)
+    if not (
+        len(train) and has_both_classes(labels) and all(has_both_classes(labels[p], 1) for p in (validation, test))
+    ):
+        return Output(pl.DataFrame(schema=EVALUATION), metadata={"trained": "no: too few labels"})
+    train = train[:: len(train) // _MOST_TRAINING_ROWS + 1]
+    with warnings.catch_warnings(), threadpool_limits(1):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = Model(Autoencoder(_HIDDEN_LAYERS).fit(rows.take(train), labels[train]), list(rows.columns))
+        threshold = Curve.of(labels[validation], model.score(rows, validation)).threshold_nearest_corner()
+        scores = model.score(rows, test)
+    measured = ranking_estimates(Curve.of(labels[test], scores), budget)
+    measured |= threshold_estimates(labels[test], scores >= threshold)
+    table = [("autoencoder", "forward", metric, *estimate) for metric, estimate in measured.items()]
+    metadata = {"inputs": rows.shape[1], "threshold": threshold} | {m: measured[m][0] for m in ("roc_auc", "f1")}
+    return Output(pl.DataFrame(table, schema=EVALUATION, orient="row"), metadata=metadata)

@@ -1,0 +1,43 @@
+"""The `features` table: each day's graph features, and what the bank knows about the two accounts."""
+
+from functools import partial
+
+from fraud_assets.domains.laundering.graph import daily_features
+from fraud_assets.domains.laundering.options import Options
+from fraud_assets.domains.laundering.wording import wording
+from fraud_assets.errors import UserError
+from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.quality.checks import reconciled, unique_key
+from fraud_assets.warehouse.connection import quoted, scan
+
+_ENDS = {"sender": "from_account", "receiver": "to_account"}
+
+
+def features_table(options: Options) -> Table:
+    return Table(
+        "features",
+        "One row a transfer: its own values, and the graph around it as it stood in the minute before.",
+        partial(_features, options),
+        ("evidence", "accounts"),
+        checks=(unique_key("entity_id"), reconciled("rows", "count(*)", evidence="count(*)")),
+        columns={name: words.own.replace("{}", "…") for name, words in wording(options).items()},
+    )
+
+
+def _features(options: Options, build: Build) -> Output:
+    days, computed = daily_features(build.connection, options, build.place.cache("days"))
+    if not days:
+        raise UserError("No transfer touches the banks in laundering.banks.")
+    metadata = {"days": len(days), "days_computed": len(computed), "rows_computed": sum(day.rows for day in computed)}
+    graph = scan([day.file for day in days])
+    if not options.account_columns:
+        return Output(f"FROM {graph}", metadata=metadata)
+    columns = [
+        f"{end}.{quoted(name)} AS {quoted(f'{end}_account_{name}')}"
+        for end in _ENDS
+        for name in options.account_columns
+    ]
+    joins = [f"LEFT JOIN accounts AS {end} ON {end}.account_key = evidence.{key}" for end, key in _ENDS.items()]
+    query = f"""SELECT graph.*, {", ".join(columns)}
+        FROM {graph} AS graph JOIN evidence USING (entity_id) {" ".join(joins)} ORDER BY graph.entity_id"""
+    return Output(query, metadata=metadata)

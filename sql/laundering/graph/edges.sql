@@ -1,0 +1,20 @@
+-- The transfers of some days and of their look-back, as numbers. `size` is the logarithm of the amount in
+-- thousandths, so that sums of it are exact, and a difference of 693 means twice as much.
+SELECT
+    (row_number() OVER ())::INTEGER AS id,
+    entity_id,
+    amount_usd::FLOAT AS amount_usd,
+    payment_format,
+    payment_currency,
+    lower(payment_currency) <> lower(receiving_currency) AS changes_currency,
+    from_bank = to_bank AS same_bank,
+    "at"::DATE AS day,
+    floor(epoch("at") / 60)::BIGINT AS minute,
+    "at" >= getvariable('first_day') AS is_wanted,
+    hash(from_account) AS sender,
+    hash(to_account) AS receiver,
+    hash(payment_format) AS format,
+    round(amount_usd)::DOUBLE AS dollars,
+    round(1000 * ln(1 + amount_usd::DOUBLE))::INTEGER AS size
+FROM evidence
+WHERE "at" >= getvariable('first_day') - to_minutes(getvariable('span')) AND "at" < getvariable('day_after')

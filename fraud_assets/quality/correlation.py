@@ -86,24 +86,20 @@ def _between_features(pairs: pl.DataFrame, rows: int, columns: int) -> Finding:
     if rows < _FEWEST_ROWS or columns < 3:
         detail = f"Not tested: that takes {_FEWEST_ROWS} rows and 3 columns that vary."
         return Finding("correlation", "features", True, detail)
-    related = pairs.filter(pl.col("p_value") < _SIGNIFICANCE)
-    first, second, strength, _ = (related if related.height else pairs).row(0)
-    detail = (
-        f"{related.height:,} of {pairs.height:,} pairs of columns are related, allowing for the number of tests. "
-        f"The strongest is {first} with {second} ({strength:.2f})."
-    )
-    verdict = "" if related.height else "The columns look independently generated: "
-    return Finding("correlation", "features", related.height > 0, verdict + detail)
+    return _finding(pairs, "features", "pairs of columns are related", "The columns look independently generated")
 
 
 def _with_label(pairs: pl.DataFrame) -> Finding:
     if pairs.is_empty():
         return Finding("correlation", LABEL, True, "Not tested: no column varies enough.")
+    return _finding(pairs, LABEL, "columns are related to the label", "The label looks independent of each column")
+
+
+def _finding(pairs: pl.DataFrame, subject: str, counted: str, if_none: str) -> Finding:
     related = pairs.filter(pl.col("p_value") < _SIGNIFICANCE)
-    name, _, strength, _ = (related if related.height else pairs).row(0)
+    first, second, strength, _ = (related if related.height else pairs).row(0)
     detail = (
-        f"{related.height} of {pairs.height} columns are related to the label, allowing for the number of tests. "
-        f"The strongest is {name} ({strength:.2f})."
+        f"{related.height:,} of {pairs.height:,} {counted}, allowing for the number of tests. "
+        f"The strongest pair is {first} with {second} ({strength:.2f})."
     )
-    verdict = "" if related.height else "The label looks independent of each column taken alone: "
-    return Finding("correlation", LABEL, related.height > 0, verdict + detail)
+    return Finding("correlation", subject, related.height > 0, detail if related.height else f"{if_none}: {detail}")

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 
 from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.samples import sample_rows
 
 _NOTABLE, _MOST_ROWS, _NAMED = 0.2, 100_000, 5
 _SCHEMA = {"feature": pl.String, "distance": pl.Float64, "drifted": pl.Boolean, "constant_before": pl.Boolean}
@@ -15,7 +16,7 @@ def drift(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pl.DataFrame, list
     if before.empty or after.empty:
         detail = "Not tested: that takes both earlier or labelled rows and new ones."
         return pl.DataFrame(schema=_SCHEMA), [Finding("drift", "features", True, detail)]
-    before, after = (rows.iloc[:: len(rows) // _MOST_ROWS + 1] for rows in (before, after))
+    before, after = (rows.take(sample_rows(len(rows), _MOST_ROWS)) for rows in (before, after))
     # The Kolmogorov-Smirnov bound at 1%, shared among the features.
     by_chance = np.sqrt(np.log(200 * before.shape[1]) / 2 * (1 / len(before) + 1 / len(after)))
     distances = {name: _distance(before[name], after[name]) for name in before}

@@ -55,10 +55,11 @@ class _Test:
 def judge_signal(study: Study) -> Signal:
     if not study.protocols:
         negatives, positives = np.bincount(study.data.labels, minlength=2)
+        later = ", and both classes again later in time" * study.data.is_learnable
         return Signal(
             "too_few_labels",
             f"Too few labels to learn from or test on ({positives:,} positive, {negatives:,} negative; "
-            f"{FEWEST_OF_A_CLASS} of each are needed). {_WITHOUT_LABELS}",
+            f"{FEWEST_OF_A_CLASS} of each are needed{later}). {_WITHOUT_LABELS}",
         )
     protocol = study.protocols[0]
     test = _Test.of(study.curve(study.in_protocol(SELECTED, protocol)), protocol)

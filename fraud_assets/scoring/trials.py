@@ -40,15 +40,15 @@ class Trial:
         return np.concatenate([rows for _, rows in self.inner])
 
 
-def random_trials(data: Dataset, holdout: float = 0.2) -> list[Trial]:
-    """Nested 5-fold validation in 15 fits, not 30: the model without folds i and j validates for both."""
-    folds, rows = stratified_folds(data.labels), np.arange(len(data.labels))
+def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> list[Trial]:
+    """Nested validation on `count` folds in half the usual fits: the model without folds i and j validates for both."""
+    folds, rows = stratified_folds(data.labels, count), np.arange(len(data.labels))
 
     def splits(*without: int) -> list[Split]:
-        return [(rows[~np.isin(folds, [*without, j])], rows[folds == j]) for j in range(FOLDS) if j not in without]
+        return [(rows[~np.isin(folds, [*without, j])], rows[folds == j]) for j in range(count) if j not in without]
 
     trials = [
-        Trial("cross_validation", rows[folds != i], rows[folds == i], splits(i), ranks=True) for i in range(FOLDS)
+        Trial("cross_validation", rows[folds != i], rows[folds == i], splits(i), ranks=True) for i in range(count)
     ]
     train, test = holdout_split(data.labels, holdout)
     inner = trials[0].inner if np.array_equal(test, trials[0].test) else random_splits(train, data.labels)
@@ -104,11 +104,11 @@ def time_blocks(data: Dataset, blocks: int, rows: np.ndarray | slice = slice(Non
     return block[np.searchsorted(moments, data.time[rows])]
 
 
-def stratified_folds(labels: np.ndarray) -> np.ndarray:
-    """Fold 0 is the usual 80/20 holdout, so that one set of fits serves both protocols."""
-    rest, _ = holdout_split(labels, 1 / FOLDS)
+def stratified_folds(labels: np.ndarray, count: int = FOLDS) -> np.ndarray:
+    """Of five, fold 0 is the usual 80/20 holdout, so that one set of fits serves both protocols."""
+    rest, _ = holdout_split(labels, 1 / count)
     folds = np.zeros(len(labels), int)
-    for number, (_, rows) in enumerate(random_splits(rest, labels, FOLDS - 1), start=1):
+    for number, (_, rows) in enumerate(random_splits(rest, labels, count - 1), start=1):
         folds[rows] = number
     return folds
 

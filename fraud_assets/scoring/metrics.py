@@ -56,7 +56,13 @@ class Curve:
         return float(np.interp(budget * rows[-1], rows, np.r_[0, self.positives.cumsum()]))
 
     def threshold_for_f(self, beta: float) -> float:
-        return self._threshold(int(np.argmax(_f_score(self.precision, self.recall, beta))))
+        """The middle of the cuts that could be best. With few positives, the very best one is mostly luck."""
+        ends, positives = (self.positives + self.negatives).cumsum(), self.positives.sum()
+        rows = np.arange(1, ends[-1] + 1)
+        found = np.interp(rows, np.r_[0, ends], np.r_[0, self.positives.cumsum()])
+        scores = (1 + beta**2) * found / (beta**2 * positives + rows)
+        middle = np.average(np.log(rows), weights=np.exp((scores - scores.max()) * positives) / rows)
+        return self._threshold(int(np.argmin(np.abs(np.log(ends) - middle))))
 
     def threshold_for_recall(self, recall: float) -> float:
         return self._threshold(int(np.argmax(self.recall >= recall)))

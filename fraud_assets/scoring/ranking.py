@@ -42,7 +42,9 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
         if len(rows := explained[scorer[explained] == number]):
             own = features.take(rows)
             lifts = without_echoes(effects(model, own, typical).filter(study.allowed), peers)
-            reasons.append(sentences(lifts, own, typical, study.spec.wording, study.spec.noun).with_columns(row=rows))
+            departures = study.spec.departures(model, own) if with_labels and study.spec.departures else []
+            told = sentences(lifts, own, typical, study.spec.wording, study.spec.noun, departures)
+            reasons.append(told.with_columns(row=rows))
     ranked = pl.DataFrame({"row": order, "entity_id": data.ids.gather(order), "score": scores[order]})
     version = study.version if with_labels else f"unlabelled-{code_version()[:12]}"
     return ranked.join(pl.concat(reasons), on="row", how="left", maintain_order="left").select(

@@ -1,6 +1,6 @@
 """Why a model put a row high: the values that lift its score most, each beside its peers'."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -73,7 +73,12 @@ def swapped_scores(model: Model | Blend, rows: pd.DataFrame, donors: pd.DataFram
 
 
 def sentences(
-    lifts: pd.DataFrame, rows: pd.DataFrame, typical: pd.DataFrame, wording: Mapping[str, Wording], noun: str
+    lifts: pd.DataFrame,
+    rows: pd.DataFrame,
+    typical: pd.DataFrame,
+    wording: Mapping[str, Wording],
+    noun: str,
+    departures: Sequence[tuple[int, str, float, str]] = (),
 ) -> pl.DataFrame:
     """For each row, its reasons and the feature behind each."""
     names = list(lifts.columns)
@@ -82,10 +87,16 @@ def sentences(
     peers = [_native(typical[name].iloc[0]) for name in names]
     differs = np.column_stack([own != peer for own, peer in zip(values, peers, strict=True)])
     lift = np.where(differs, lifts.to_numpy(), 0)
+    told = {}
+    for row, name, size, sentence in departures:
+        cell = row, names.index(name)
+        # A value that is odd for its owner says more than one that is odd among all, unless it matters much less.
+        if size > lift[cell] / 2:
+            lift[cell], told[cell] = max(size, lift[cell]), sentence
     strongest = np.argsort(-lift, axis=1, kind="stable")[:, :MOST_REASONS]
     chosen = [[i for i in top if own[i] > max(0.1 * own[top[0]], 0)] for own, top in zip(lift, strongest, strict=True)]
     texts = [
-        [words[i].sentence(_native(values[i][row]), peers[i], noun) for i in columns]
+        [told.get((row, i)) or words[i].sentence(_native(values[i][row]), peers[i], noun) for i in columns]
         or [f"No single value stands out from the typical {noun}'s"]
         for row, columns in enumerate(chosen)
     ]

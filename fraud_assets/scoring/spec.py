@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
 
 from fraud_assets.scoring.candidates import STANDARD_CANDIDATES, Candidate
 from fraud_assets.scoring.dataset import Dataset
@@ -22,5 +25,7 @@ class Scoring:
     context: tuple[str, ...] = ()  # keys, such as a user's id: no features, but some candidates group by them
     amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
     recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
+    # Given a blend and rows: reasons that set a value against its owner's habits, each (row, column, lift, sentence).
+    departures: Callable[[Any, pd.DataFrame], list[tuple[int, str, float, str]]] | None = None
     # For rows of `features` that are not in `inputs`, and labelled rows that no trial scores. They rank last.
     unscored_reason: str = "Not scored: no model can judge this row fairly"

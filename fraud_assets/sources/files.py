@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from fraud_assets.errors import UserError
-from fraud_assets.sources.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_size
+from fraud_assets.sources.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_expansion, refuse_size
 from fraud_assets.versions import file_sha256
 
 _NOT_DATA_SUFFIXES = {".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".toml", ".ini", ".log", ".sql", ".py"}
@@ -58,11 +58,11 @@ def unpack(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
         magic = file.read(4)
     try:
         if magic.startswith(_GZIP_MAGIC):
-            yield name, _read(partial(gzip.open, path), name)
+            yield name, _read(partial(gzip.open, path), name, path)
         elif magic == ZIP_MAGIC:
             yield from _unzip(path, name)
         else:
-            yield name, _read(partial(path.open, "rb"), name)
+            yield name, _read(partial(path.open, "rb"), name, path)
     except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile):
         raise UserError(f"{name} is truncated or damaged: it cannot be unpacked.") from None
 
@@ -80,10 +80,10 @@ def _unzip(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
             if member.flag_bits & 1:
                 raise UserError(f"{name} is protected by a password. Unpack it first.")
             inner = name if len(members) == 1 else f"{name}/{member.filename}"
-            yield inner, _read(partial(archive.open, member), inner)
+            yield inner, _read(partial(archive.open, member), inner, path)
 
 
-def _read(opener: Callable[[], IO[bytes] | Any], name: str) -> bytes:
+def _read(opener: Callable[[], IO[bytes] | Any], name: str, path: Path) -> bytes:
     """Measures in a first pass, so that a refusal needs no memory."""
     with opener() as file:
         block = file.read(MAX_LINE_BYTES)
@@ -91,6 +91,7 @@ def _read(opener: Callable[[], IO[bytes] | Any], name: str) -> bytes:
         while block:
             size += len(block)
             refuse_size(name, size)
+            refuse_expansion(name, path.stat().st_size, size)
             if is_text and len(block) == MAX_LINE_BYTES and b"\n" not in block and b"\r" not in block:
                 raise UserError(f"{name} has a line longer than the limit of {MAX_LINE_BYTES // 2**20} MB.")
             block = file.read(MAX_LINE_BYTES)
@@ -101,4 +102,6 @@ def _read(opener: Callable[[], IO[bytes] | Any], name: str) -> bytes:
 
 def refuse_large_workbook(name: str, content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        refuse_size(name, sum(member.file_size for member in archive.infolist()), MAX_WORKBOOK_BYTES)
+        unpacked = sum(member.file_size for member in archive.infolist())
+    refuse_size(name, unpacked, MAX_WORKBOOK_BYTES)
+    refuse_expansion(name, len(content), unpacked)

@@ -2,7 +2,7 @@
 
 from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.domains.custom.reading import SOURCE, read_files
+from fraud_assets.domains.custom.reading import SOURCE, read_table
 from fraud_assets.domains.custom.tables import own_tables
 from fraud_assets.pipeline.domain import Casework, Domain
 from fraud_assets.pipeline.raw import ORIGIN_COLUMNS
@@ -23,16 +23,18 @@ _DOCUMENTS = ("The original record behind the row.", "Other records of the same 
 
 def declare(name: str, options: Options) -> Domain:
     names = role_names(options)
+    if table := options.sql_table or next(iter(options.sql_tables.values()), None):
+        options = options.model_copy(update={"sql_tables": {SOURCE.name: table}, "sql_table": None})
     raw = Table(
         SOURCE.table,
         SOURCE.description,
-        lambda build: read_files(build.place, options),
+        lambda build: read_table(build.place, options),
         key=("entity_id",),
         checks=(has_rows(),),
         reports=("reading",),
         columns={"entity_id": f"The column {options.id}."} | ORIGIN_COLUMNS,
         kind="source",
-        outside=lambda place: digest(file_hashes(place.folder)),
+        outside=lambda place: None if table else digest(file_hashes(place.folder)),
     )
     scoring = Scoring(
         options.noun,

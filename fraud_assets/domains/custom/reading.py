@@ -8,42 +8,60 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fraud_assets.domains.custom.labels import read_label
-from fraud_assets.domains.custom.layout import role_names
+from fraud_assets.domains.custom.layout import lay_out, role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.plan import LEFT_OUT, make_plan
 from fraud_assets.errors import UserError
-from fraud_assets.pipeline.raw import reading_finding
+from fraud_assets.pipeline.raw import reading_finding, server_finding
 from fraud_assets.pipeline.table import Output, Place
 from fraud_assets.quality.findings import Finding
+from fraud_assets.settings import SETTINGS_FILE
 from fraud_assets.sources.columns import ORIGIN, Source, plain_name
 from fraud_assets.sources.extract import Extract, extract_rows
-from fraud_assets.sources.files import unpack
+from fraud_assets.sources.files import data_files, unpack
 from fraud_assets.sources.folder import file_hashes
-from fraud_assets.sources.grid import Grid, read_grids
+from fraud_assets.sources.grid import Grid, Unrecognised, read_grids
 from fraud_assets.sources.infer import PERCENT
 from fraud_assets.sources.merge import Merged, merge, refuse_many_bad_rows
+from fraud_assets.sources.sqlserver_table import ServerTable
 
 SOURCE = Source("rows", "The table as it was read, typed, with every row's file and line.", ())
 
 
-def read_files(place: Place, options: Options) -> Output:
+def read_table(place: Place, options: Options) -> Output:
+    if SOURCE.name not in options.sql_tables:
+        return _read_files(place, options)
+    table = ServerTable.described(options.sql_tables[SOURCE.name])
+    fields = lay_out([table.schema.names], options)
+    wanted = [field.positions[0] for field in fields if field.role != "ignore"]
+    ids = [field.positions[0] for field in fields if field.role == "id"]
+    output = _type_rows([table.grid([p for p in wanted if table.schema.types[p] != pa.binary()], ids)], options)
+    finding = server_finding(SOURCE, table.name, bool(data_files(place.folder)))
+    return replace(output, findings=[*output.findings, finding])
+
+
+def _read_files(place: Place, options: Options) -> Output:
     hashes = file_hashes(place.folder)
     if not hashes:
         raise UserError(f"{place.folder} holds no extract.")
     known = {plain_name(name) for name in (*options.roles.values(), *options.columns.values())}
-    grids = [
-        grid
-        for name in hashes
-        for member, content in unpack(place.folder / name, name)
-        for grid in read_grids(member, content, known, options.encoding)
-    ]
+    grids: list[Grid] = []
+    for name in hashes:
+        for member, content in unpack(place.folder / name, name):
+            try:
+                grids += read_grids(member, content, known, options.encoding)
+            except Unrecognised:
+                raise UserError(
+                    f"{member} is not recognised: it lacks the column {options.id}. "
+                    f"Correct `id` in {SETTINGS_FILE}, or move the file out of the folder."
+                ) from None
     if file_hashes(place.folder) != hashes:
         raise UserError(f"A file in {place.folder} changed while it was read. Run again when the copy has finished.")
-    output = type_rows(grids, options)
+    output = _type_rows(grids, options)
     return replace(output, metadata={**output.metadata, "sha256": hashes})
 
 
-def type_rows(grids: Sequence[Grid], options: Options) -> Output:
+def _type_rows(grids: Sequence[Grid], options: Options) -> Output:
     plan, names = make_plan(grids, options), role_names(options)
     kept = {each.field.stored: each for each in plan.columns if each.role != LEFT_OUT}
     columns, label = {name: each.column for name, each in kept.items()}, None

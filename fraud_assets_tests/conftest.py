@@ -5,6 +5,10 @@ from filelock import FileLock
 
 from fraud_assets_tests.support import command
 
+# No test may reach a developer's own servers or folders.
+for variable in ("MSSQL_URL", "BROKER_URL", "POSTGRES_URL", "WEBHOOK_URL", "DATA", "HOME"):
+    os.environ.pop(f"FRAUD_ASSETS_{variable}", None)
+
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):

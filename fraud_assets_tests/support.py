@@ -38,16 +38,19 @@ def engine_for(name, data, home):
     return Engine(load_domains(settled(data) if data != PUBLIC else data, [name])[name], Place(name, data, Home(home)))
 
 
-def build(engine, upto=None, years=()):
-    """Without Dagster, which is quicker: `upto` and all that it reads, or else everything, published."""
+def tables_for(engine, upto=None):
     tables = engine.domain.tables
     needed = {upto} if upto else set(tables)
     for name in reversed(tables):
         if name in needed:
             needed.update(tables[name].parents)
-    for name in tables:
-        if name in needed:
-            engine.materialize(name, years)
+    return [name for name in tables if name in needed]
+
+
+def build(engine, upto=None, years=()):
+    """Without Dagster, which is quicker: `upto` and all that it reads, or else everything, published."""
+    for name in tables_for(engine, upto):
+        engine.materialize(name, years)
     if not upto:
         publish(engine)
     return engine

@@ -6,3 +6,5 @@ import dagster as dg
 
 # Backfill policies are marked beta, which our users can do nothing about.
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
+# On a cluster, years are backfilled one by one and published together, on purpose.
+warnings.filterwarnings("ignore", message="Asset job .* varying BackfillPolicies")

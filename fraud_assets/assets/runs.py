@@ -1,7 +1,7 @@
 """Runs a domain's job from the command line, on the record."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -18,11 +18,13 @@ from fraud_assets.errors import UserError
 from fraud_assets.home import Home
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.publish import is_published
+from fraud_assets.pipeline.raw import reads_server
 from fraud_assets.pipeline.table import Place
+from fraud_assets.processes import side_by_side
 from fraud_assets.report import build as report
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-_YEARS_AT_ONCE = 8
+_YEARS_AT_ONCE = 4
 
 
 def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
@@ -34,11 +36,16 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
         # This process holds the domain's lock, so a command that still seems to run was killed.
         for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=_tags(engine))):
             instance.report_run_failed(run, "The process was stopped before the run finished.")
-        (_run_on_workers if on_cluster() else _run_here)(engine, instance, _wanted(engine, years))
+        if on_cluster():
+            _run_on_workers(engine, _wanted(engine, years))
+        else:
+            _run_here(engine, instance, _wanted(engine, years))
 
 
 def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:
     """A server's rows may always have changed; files and code are known by their hashes."""
+    if reads_server(engine.domain, engine.place):
+        return False
     try:
         return (
             is_published(engine)
@@ -75,20 +82,23 @@ def _run_here(engine: Engine, instance: dg.DagsterInstance, years: list[int]) ->
             raise UserError(causes(list(result.get_step_failure_events())))
 
 
-def _run_on_workers(engine: Engine, instance: dg.DagsterInstance, years: list[int]) -> None:
+def _run_on_workers(engine: Engine, years: list[int]) -> None:
     """Each year is a run of its own, side by side with the others; one more publishes them all."""
-    where = {"name": engine.domain.name, "data": str(engine.place.data), "home": str(engine.place.home.root)}
-    job = dg.build_reconstructable_job(__name__, domain_job.__name__, reconstructable_kwargs=where)
-
-    def execute(span: list[int], assets: list[dg.AssetKey] | None) -> None:
-        tags = _tags(engine, span)
-        with dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets) as result:
-            if not result.success:
-                raise UserError(causes(list(result.get_step_failure_events())))
-
     if len(years) < 2:
-        return execute(years, None)
+        return _submit(engine.place, None, _tags(engine, years))
     tables = [asset_key(engine, name) for name in engine.domain.tables]
-    with ThreadPoolExecutor(_YEARS_AT_ONCE) as pool:
-        list(pool.map(lambda year: execute([year], tables), years))
-    execute(years[-1:], [key for key in _job(engine).asset_layer.executable_asset_keys if key not in tables])
+    # Processes, because Dagster's runs deadlock in threads.
+    side_by_side(partial(_submit, engine.place, tables), [_tags(engine, [year]) for year in years], _YEARS_AT_ONCE)
+    rest = [key for key in _job(engine).asset_layer.executable_asset_keys if key not in tables]
+    _submit(engine.place, rest, _tags(engine, years[-1:]))
+
+
+def _submit(place: Place, assets: list[dg.AssetKey] | None, tags: dict[str, str]) -> None:
+    where = {"name": place.domain, "data": str(place.data), "home": str(place.home.root)}
+    job = dg.build_reconstructable_job(__name__, domain_job.__name__, reconstructable_kwargs=where)
+    with (
+        open_instance(place.home) as instance,
+        dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets) as result,
+    ):
+        if not result.success:
+            raise UserError(causes(list(result.get_step_failure_events())))

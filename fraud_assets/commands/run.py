@@ -1,17 +1,13 @@
 """`fraud-assets run`."""
 
 import logging
-import multiprocessing
 import os
 import sys
-import threading
 import time
 from argparse import Namespace
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.connection import wait
 from pathlib import Path
 
 from fraud_assets.assets.alerts import alert
@@ -24,6 +20,10 @@ from fraud_assets.home import Home, default_data, default_home
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.raw import has_source
 from fraud_assets.pipeline.table import Place
+from fraud_assets.processes import side_by_side
+from fraud_assets.sources.sqlserver import has_url
+
+_DOMAINS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Outcome:
 
 def main(arguments: Namespace) -> int:
     data, home = ((arguments.data or default_data()).resolve(), Home((arguments.home or default_home()).resolve()))
-    if not data.is_dir():
+    if not data.is_dir() and (arguments.data or not has_url()):
         raise UserError(f"{data} is no folder. Give --data the folder that holds one folder a domain.")
     return run_domains(data, home, arguments.domains, arguments.year)
 
@@ -47,32 +47,11 @@ def run_domains(data: Path, home: Home, names: Sequence[str] = (), years: Sequen
         raise UserError(f"{data} has no extract in {missing}.")
     pending = [name for name in chosen if not is_up_to_date(engines[name], years)]
     outcomes = {name: Outcome(True, summary(home, name, "unchanged")) for name in chosen if name not in pending}
-    outcomes |= zip(pending, _run_side_by_side(pending, data, home, years), strict=True)
+    run = partial(_run, data=data, home=home, years=years)
+    outcomes |= zip(pending, side_by_side(run, pending, min(os.cpu_count() or 1, _DOMAINS_AT_ONCE)), strict=True)
     for name in sorted(chosen, key=lambda name: not outcomes[name].published):
         print(f"\n{outcomes[name].text}", file=sys.stdout if outcomes[name].published else sys.stderr)
     return 0 if all(outcome.published for outcome in outcomes.values()) else 1
-
-
-def _run_side_by_side(names: list[str], data: Path, home: Home, years: Sequence[int]) -> list[Outcome]:
-    run, workers = partial(_run, data=data, home=home, years=years), min(len(names), os.cpu_count() or 1, 4)
-    if workers < 2:
-        return [run(name) for name in names]
-    try:
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
-            return list(pool.map(run, names))
-    except BrokenExecutor:
-        raise UserError("A worker was killed, perhaps for lack of memory. Run the domains one by one.") from None
-
-
-def _end_with_parent() -> None:
-    """Else the workers of a killed command would carry on, holding their domains' locks."""
-
-    def watch(sentinel: int) -> None:
-        wait([sentinel])
-        os._exit(1)
-
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=watch, args=[parent.sentinel], daemon=True).start()
 
 
 def _run(name: str, data: Path, home: Home, years: Sequence[int]) -> Outcome:

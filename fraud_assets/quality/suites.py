@@ -17,7 +17,7 @@ from fraud_assets.quality.findings import Finding
 
 
 @cache
-def _batch_definition() -> Any:
+def batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx  # takes seconds, so only steps that validate pay for it
     from great_expectations.data_context.types import base
@@ -28,7 +28,7 @@ def _batch_definition() -> Any:
         analytics_enabled=False,
     )
     source = gx.get_context(project_config=config, mode="ephemeral").data_sources.add_pandas("measurements")
-    return source.add_dataframe_asset("table").add_batch_definition_whole_dataframe("whole")
+    return source.add_dataframe_asset("table").addbatch_definition_whole_dataframe("whole")
 
 
 def validate(
@@ -37,7 +37,7 @@ def validate(
     """Each finding, and whether its failure blocks. `columns` must be in the table."""
     if not checks and not columns:
         return []
-    batches = _batch_definition()
+    batches = batch_definition()
     from great_expectations import ExpectationSuite, expectations
 
     actual = connection.table(CHECKED).columns

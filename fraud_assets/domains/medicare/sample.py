@@ -3,33 +3,33 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import polars as pl
 
 from fraud_assets.domains.medicare.sources import CONDITIONS
 
 
-def write(folder: Path, seed: int, providers: int = 400) -> None:
+def write(folder: Path, seed: int, providers: int = 400, claims: int = 12_000) -> None:
     random = np.random.default_rng(seed)
     flagged = random.random(providers) < 0.15
-    names = np.array([f"PRV{50_000 + number}" for number in range(providers)])
-    patients = _patients(random, 10 * providers)
-    patients.to_csv(folder / "beneficiaries.csv", index=False, na_rep="NA")
-    for kind, prefix, size in (("inpatient", "CLI", 1.5), ("outpatient", "CLO", 2.3)):
-        counts = np.ceil(random.lognormal(size + 0.9 * flagged, 0.7)).astype(int)
+    names = pl.Series([f"PRV{50_000 + number}" for number in range(providers)])
+    patients = _patients(random, claims // 4)
+    patients.write_csv(folder / "beneficiaries.csv")
+    for kind, prefix, share in (("inpatient", "CLI", 0.15), ("outpatient", "CLO", 0.85)):
+        sizes = random.lognormal(0.9 * flagged, 0.7)
+        counts = 1 + random.multinomial(round(share * claims) - providers, sizes / sizes.sum())
         owner = np.repeat(np.arange(providers), counts)
-        claims = _claims(random, owner, flagged[owner], patients["BeneID"].to_numpy(), kind == "inpatient")
-        claims.insert(1, "ClaimID", [f"{prefix}{number}" for number in range(len(claims))])
-        claims.insert(2, "Provider", names[owner])
-        claims.to_csv(folder / f"{kind}.csv", index=False, na_rep="NA")
+        rows = _claims(random, owner, flagged[owner], patients["BeneID"], kind == "inpatient")
+        rows = rows.with_columns(ClaimID=pl.format(prefix + "{}", pl.row_index()), Provider=names.gather(owner))
+        rows.write_csv(folder / f"{kind}.csv", null_value="NA")
     known = np.arange(providers) < 0.8 * providers
-    listed = pd.DataFrame({"Provider": names, "PotentialFraud": np.where(flagged, "Yes", "No")})
-    listed[known].to_csv(folder / "labels.csv", index=False)
-    listed.loc[~known, ["Provider"]].to_csv(folder / "new_providers.csv", index=False)
+    listed = pl.DataFrame({"Provider": names, "PotentialFraud": np.where(flagged, "Yes", "No")})
+    listed.filter(known).write_csv(folder / "labels.csv")
+    listed.filter(~known).select("Provider").write_csv(folder / "new_providers.csv")
 
 
-def _patients(random: np.random.Generator, count: int) -> pd.DataFrame:
+def _patients(random: np.random.Generator, count: int) -> pl.DataFrame:
     born = np.datetime64("1915-01-01") + random.integers(0, 45 * 365, count)
-    return pd.DataFrame(
+    return pl.DataFrame(
         {
             "BeneID": [f"BENE{number}" for number in range(count)],
             "DOB": born,
@@ -48,22 +48,22 @@ def _patients(random: np.random.Generator, count: int) -> pd.DataFrame:
 
 
 def _claims(
-    random: np.random.Generator, owner: np.ndarray, flagged: np.ndarray, patients: np.ndarray, inpatient: bool
-) -> pd.DataFrame:
+    random: np.random.Generator, owner: np.ndarray, flagged: np.ndarray, patients: pl.Series, inpatient: bool
+) -> pl.DataFrame:
     count = len(owner)
 
-    def sometimes(values: np.ndarray, share: float) -> np.ndarray:
-        return np.where(random.random(count) < share, values.astype(str), "NA")
+    def sometimes(values: np.ndarray | pl.Series, share: float) -> pl.Series:
+        return pl.Series(values).set(pl.Series(random.random(count) >= share), None)
 
-    def physicians() -> np.ndarray:
-        return np.char.add("PHY", (3 * owner + random.integers(0, 5, count)).astype(str))
+    def physicians() -> pl.Series:
+        return "PHY" + pl.Series(3 * owner + random.integers(0, 5, count)).cast(pl.String)
 
     start = np.datetime64("2009-01-01") + random.integers(0, 340, count)
     end = start + (random.poisson(4 + flagged) if inpatient else random.poisson(0.3, count))
     group = random.integers(1, 25, count)
     price = (2000 + 400 * group if inpatient else 40 + 10 * group) * random.lognormal(0.12 * flagged, 0.45)
     claims = {
-        "BeneID": random.choice(patients, count),
+        "BeneID": patients.gather(random.integers(0, len(patients), count)),
         "ClaimStartDt": start,
         "ClaimEndDt": end,
         "InscClaimAmtReimbursed": price.round(2),
@@ -71,8 +71,11 @@ def _claims(
         "AttendingPhysician": physicians(),
         "OperatingPhysician": sometimes(physicians(), 0.4),
         "OtherPhysician": sometimes(physicians(), 0.1),
-        **{f"ClmDiagnosisCode_{n}": sometimes(4000 + group * n, 1.1 - n / 10) for n in range(1, 11)},
+        **{
+            f"ClmDiagnosisCode_{n}": sometimes(4000 + 40 * group + random.integers(0, 40, count), 0.75 ** (n - 1))
+            for n in range(1, 11)
+        },
         **{f"ClmProcedureCode_{n}": sometimes(8100 + group, 0.5 * inpatient / n**3) for n in range(1, 7)},
     }
     stay = {"AdmissionDt": start, "DischargeDt": end, "DiagnosisGroupCode": 100 + group}
-    return pd.DataFrame(claims | stay if inpatient else claims)
+    return pl.DataFrame(claims | stay if inpatient else claims)

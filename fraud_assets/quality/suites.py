@@ -28,7 +28,7 @@ def batch_definition() -> Any:
         analytics_enabled=False,
     )
     source = gx.get_context(project_config=config, mode="ephemeral").data_sources.add_pandas("measurements")
-    return source.add_dataframe_asset("table").addbatch_definition_whole_dataframe("whole")
+    return source.add_dataframe_asset("table").add_batch_definition_whole_dataframe("whole")
 
 
 def validate(

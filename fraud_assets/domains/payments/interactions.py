@@ -19,7 +19,8 @@ from fraud_assets.scoring.encoding import Encoder
 
 Term = tuple[int, ...]  # the shapes that are multiplied
 
-_MOST_TERMS, _MOST_FACTORS, _STARTS = 12, 3, 4
+_MOST_TERMS, _MOST_FACTORS, _STARTS = 12, 3, 3
+_FEWEST_BINS, _MOST_BINS, _POSITIVES_A_BIN = 12, 48, 5
 # Ridge penalties: a term was significant, but a plain slope is kept whether it is or not.
 _TERM_PENALTY, _SLOPE_PENALTY = 0.05, 150.0
 
@@ -33,8 +34,9 @@ class Interactions:
 
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
         plain = self.imputer.fit_transform(self.encoder.fit_transform(features))
-        self.shapes = Shapes(self._with_combinations(plain), plain.shape[1])
-        bins = self.shapes.bins(self._with_combinations(plain))
+        matrix, count = self._with_combinations(plain), int(labels.sum()) // _POSITIVES_A_BIN
+        self.shapes = Shapes(matrix, plain.shape[1], min(max(count, _FEWEST_BINS), _MOST_BINS))
+        bins = self.shapes.bins(matrix)
         self.terms = [(), *_Search(self.shapes, bins, labels).terms()]
         penalties = np.repeat([_TERM_PENALTY, _SLOPE_PENALTY], [len(self.terms), len(self.shapes.slopes)])
         self.terms += [(slope,) for slope in self.shapes.slopes]
@@ -76,23 +78,27 @@ def _regress(design: np.ndarray, labels: np.ndarray, penalty: np.ndarray | float
     return _Regression(weights, expit(margin), 2 * float((np.logaddexp(0, margin) - labels * margin).sum()))
 
 
+def _score_test(gradient: np.ndarray, total: np.ndarray, squares: np.ndarray, variance: float) -> np.ndarray:
+    """About the deviance that a term would explain. The added 1 keeps a handful of rows from looking significant."""
+    return gradient**2 / (squares - total**2 / variance + 1)
+
+
 class _Search:
     """Forward selection. Score tests propose terms, and the likelihood decides."""
 
     def __init__(self, shapes: Shapes, bins: np.ndarray, labels: np.ndarray) -> None:
         self.shapes, self.bins, self.labels = shapes, bins, labels
+        self.coarse = shapes.products([(shape,) for shape in shapes.coarse], bins).astype(np.float32)
         rows = np.repeat(np.arange(len(bins)), bins.shape[1])
         self.rows_in_bin = sparse.csc_array(
-            (np.ones(bins.size), (bins.ravel(), rows)), shape=(shapes.offsets[-1], len(bins))
+            (np.ones(bins.size, np.float32), (bins.ravel(), rows)), shape=(shapes.offsets[-1], len(bins))
         )
 
     def terms(self) -> list[Term]:
         terms: list[Term] = []
         for _ in range(_MOST_TERMS):
-            parents = [(), *((shape,) for shape in self.shapes.coarse), *(t for t in terms if len(t) < _MOST_FACTORS)]
             chances = self._fit(terms).chances
-            starts = [term for _, term in sorted(self._extend(parents, chances), reverse=True)[:_STARTS]]
-            better = self._best_addition(terms, [(), *starts], chances)
+            better = self._best_addition(terms, [(), *self._promising_pairs(chances)], chances)
             if better == terms:
                 break
             terms = better
@@ -102,16 +108,31 @@ class _Search:
             terms = min(terms, self._best_addition(rest, [term], self._fit(rest).chances), key=self._price)
         return terms
 
+    def _promising_pairs(self, chances: np.ndarray) -> list[Term]:
+        """Of all pairs of coarse shapes, the best few that share none."""
+        coarse, variance = self.coarse, (chances * (1 - chances)).astype(np.float32)
+        gradient = (coarse.T * (self.labels - chances).astype(np.float32)) @ coarse
+        total, squares = (coarse.T * variance) @ coarse, (coarse.T**2 * variance) @ coarse**2
+        worth, pairs = _score_test(gradient, total, squares, variance.sum()), []
+        for _ in range(_STARTS * bool(worth.size)):
+            pair = list(np.unravel_index(worth.argmax(), worth.shape))
+            worth[pair], worth[:, pair] = 0, 0
+            pairs.append(tuple(sorted(self.shapes.coarse[i] for i in pair)))
+        return pairs
+
     def _best_addition(self, terms: list[Term], starts: list[Term], chances: np.ndarray) -> list[Term]:
-        proposals = sorted({term for start in starts for term in self._improve(start, chances)})
+        tried: dict[Term, tuple[float, Term]] = {}
+        proposals = sorted({term for start in starts for term in self._improve(start, chances, tried)})
         return min(terms, *([*terms, term] for term in proposals), key=self._price)
 
-    def _improve(self, term: Term, chances: np.ndarray) -> list[Term]:
+    def _improve(self, term: Term, chances: np.ndarray, tried: dict[Term, tuple[float, Term]]) -> list[Term]:
         """Exchanges and adds one factor at a time. Gives the best term met of each length."""
         met: list[tuple[float, Term]] = []
         for _ in range(2 * _MOST_FACTORS):
             parents = [term[:i] + term[i + 1 :] for i in range(len(term))] + [term] * (len(term) < _MOST_FACTORS)
-            met += self._extend(parents, chances)
+            if new := [parent for parent in parents if parent not in tried]:
+                tried.update(zip(new, self._extend(new, chances), strict=True))
+            met += [tried[parent] for parent in parents]
             if max(met)[1] == term:
                 break
             term = max(met)[1]
@@ -120,13 +141,13 @@ class _Search:
     def _extend(self, parents: list[Term], chances: np.ndarray) -> list[tuple[float, Term]]:
         """For each parent, its product with the shape that best explains the residuals, and that term's worth."""
         products, variance = self.shapes.products(parents, self.bins), (chances * (1 - chances))[:, None]
-        gradient = self.shapes.values @ (self.rows_in_bin @ (products * (self.labels - chances)[:, None]))
-        total = self.shapes.values @ (self.rows_in_bin @ (products * variance))
-        squares = self.shapes.squares @ (self.rows_in_bin @ (products**2 * variance))
-        # The added 1 keeps a handful of rows from looking significant.
-        worth = gradient**2 / (squares - total**2 / variance.sum() + 1) - self.shapes.costs[:, None]
+        weighted = [products * (self.labels - chances)[:, None], products * variance, products**2 * variance]
+        by_bin, count = self.rows_in_bin @ np.hstack(weighted, dtype=np.float32), len(parents)
+        gradient, total = np.hsplit(self.shapes.values @ by_bin[:, :-count], 2)
+        squares = self.shapes.squares @ by_bin[:, -count:]
+        worth = _score_test(gradient, total, squares, variance.sum()) - self.shapes.costs[:, None]
         return [
-            (round(worth[best, i] - self._cost(parent), 6), tuple(sorted((*parent, best))))
+            (round(worth[best, i] - self._cost(parent), 2), tuple(sorted((*parent, best))))
             for i, (parent, best) in enumerate(zip(parents, worth.argmax(axis=0).tolist(), strict=True))
         ]
 

@@ -1,20 +1,21 @@
 """Simple shapes of a column: slopes, steps and bands. Each is a value for every quantile bin."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import accumulate, combinations, pairwise, starmap
 
 import numpy as np
+from scipy.special import logit
 
-_BINS, _BAND_EDGES = 48, 12
+_BAND_EDGES = 12
 # The deviance that a shape must explain: about twice the log of how many of its kind there are to try.
-_SLOPE_COST, _STEP_COST, _BAND_COST, _COMBINATION_COST = 8.0, 10.0, 15.0, 4.0
+_SLOPE_COST, _STEP_COST, _BAND_COST, _COMBINATION_COST = 10.0, 12.5, 17.0, 3.0
 
 
 class Shapes:
     """All shapes of a matrix, numbered. Columns past the first `plain` are combinations, with fewer shapes."""
 
-    def __init__(self, matrix: np.ndarray, plain: int) -> None:
-        self.edges = [_edges(column) for column in matrix.T]
+    def __init__(self, matrix: np.ndarray, plain: int, bins: int) -> None:
+        self.edges = [_edges(column, bins) for column in matrix.T]
         self.offsets = np.cumsum([0, *(len(edges) + 1 for edges in self.edges)])
         self.slopes: list[int] = []  # one for each plain column
         self.coarse: list[int] = []  # the few from which a search for pairs sets out
@@ -48,17 +49,17 @@ class _Blocks:
     """A block-diagonal matrix. Its blocks are dense, so this is quicker than a sparse one."""
 
     def __init__(self, blocks: list[np.ndarray]) -> None:
-        self.blocks, self.ends = blocks, np.cumsum([block.shape[1] for block in blocks])
+        self.blocks = [block.astype(np.float32) for block in blocks]
+        self.spans = list(starmap(slice, pairwise(accumulate((block.shape[1] for block in blocks), initial=0))))
 
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
-        parts = np.split(other, self.ends[:-1])
-        return np.vstack([block @ part for block, part in zip(self.blocks, parts, strict=True)])
+        return np.concatenate([block @ other[span] for block, span in zip(self.blocks, self.spans, strict=True)])
 
 
-def _edges(column: np.ndarray) -> np.ndarray:
+def _edges(column: np.ndarray, bins: int) -> np.ndarray:
     """The highest value of each bin but the last."""
     ordered = np.sort(column)
-    edges = np.unique(ordered[len(ordered) * np.arange(_BINS) // _BINS][1:])
+    edges = np.unique(ordered[len(ordered) * np.arange(1, bins) // bins])
     return edges[edges < ordered[-1]]
 
 
@@ -71,12 +72,13 @@ def _shapes(column: np.ndarray, edges: np.ndarray, with_bands: bool) -> tuple[np
     size = (size - size[0]) / (size[-1] - size[0] or 1)
     centred = 2 * rank - 1
     if len(edges) < 2:
-        return np.array([centred, size, 1 - size]), np.full(3, _SLOPE_COST), [1] * len(edges)
-    slopes = [centred, rank, 1 - rank, size, 1 - size, centred**2, np.log(rank), np.log(1 - rank)]
+        return np.array([centred, size, 1 - size]), np.full(3, _SLOPE_COST), [1, 2] * len(edges)
+    slopes = [centred, centred**2, rank, 1 - rank, size, 1 - size, np.log(rank), np.log(1 - rank), logit(rank)]
     above = places > places[:-1, None]
     cuts = range(0, len(edges), 1 if len(edges) <= 2 * _BAND_EDGES else len(edges) // _BAND_EDGES + 1)
     inside = [above[low] & ~above[high] for low, high in combinations(cuts, 2)] if with_bands else []
     shapes = np.array([*slopes, *above, *~above, *inside, *(~band for band in inside)], float)
     costs = np.repeat([_SLOPE_COST, _STEP_COST, _BAND_COST], [len(slopes), 2 * len(above), 2 * len(inside)])
-    low, high = np.searchsorted(rank, [0.25, 0.75]).clip(1, len(edges)) - 1
-    return shapes, costs, [0, len(slopes) + int(high), len(slopes) + len(above) + int(low)]
+    tenth, low, high, ninth = np.searchsorted(rank, [0.1, 0.3, 0.7, 0.9]).clip(1, len(edges)) - 1
+    steps = np.unique([high, ninth, len(above) + tenth, len(above) + low]) + len(slopes)
+    return shapes, costs, [0, 1, *steps.tolist()]

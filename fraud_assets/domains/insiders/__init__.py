@@ -1,5 +1,7 @@
 """A company's insiders, ranked from their pay and stock. The label is an investigator's interest, no conviction."""
 
+from functools import partial
+
 from fraud_assets.domains.insiders.models import CANDIDATES
 from fraud_assets.domains.insiders.people import PEOPLE
 from fraud_assets.domains.insiders.published import COLUMNS, PUBLISHED_MODEL
@@ -10,6 +12,7 @@ from fraud_assets.pipeline.sql import sql_tables
 from fraud_assets.quality.checks import in_range
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.tables import scoring_tables
+from fraud_assets.scoring.trials import random_trials
 from fraud_assets.scoring.wording import Wording
 from fraud_assets.settings import DomainOptions
 
@@ -45,6 +48,7 @@ SCORING = Scoring(
     "insider",
     _WORDING,
     CANDIDATES,
+    partial(random_trials, count=10),  # so that each fit keeps nearly all of the few positives
     barred=dict.fromkeys(_LABEL_DERIVED, "is computed from the labels"),
     amounts=("people.total_payments", "people.total_stock_value"),
 )

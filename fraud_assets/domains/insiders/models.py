@@ -68,7 +68,7 @@ CANDIDATES = (
     Candidate("logistic_regression", "Class-weighted logistic regression on logarithms.", _logistic),
     Candidate(
         "decision_tree_rfe",
-        "A decision tree after recursive feature elimination. One tree is too unsteady to rank people by.",
+        "A decision tree after recursive feature elimination. It is too unsteady to rank by, so it is only reported.",
         _tree_with_elimination,
         selectable=False,
     ),

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from fraud_assets.domains.payments.departures import HABIT_WORDS, departures
 from fraud_assets.domains.payments.models import CANDIDATES
 from fraud_assets.domains.payments.sources import PAYMENTS
 from fraud_assets.pipeline.domain import Casework, Domain
@@ -27,10 +28,10 @@ _CHECKS = {
 _WORDING = {
     "transaction_amount": Wording("The amount is {}", peer="is for {}"),
     "avg_transaction_amount": Wording("The user's average amount is {}"),
-    "transaction_type": Wording("Its type is {}", peer="is {}"),
-    "payment_mode": Wording("Paid by {}", peer="is paid by {}"),
-    "device_type": Wording("Made on {}", peer="is made on {}"),
-    "device_location": Wording("Made from {}", peer="is made from {}"),
+    "transaction_type": Wording(HABIT_WORDS["transaction_type"], peer="is {}"),
+    "payment_mode": Wording(HABIT_WORDS["payment_mode"], peer="is paid by {}"),
+    "device_type": Wording(HABIT_WORDS["device_type"], peer="is made on {}"),
+    "device_location": Wording(HABIT_WORDS["device_location"], peer="is made from {}"),
     "account_age_days": Wording("The account is {} days old", peer="is from one of {} days"),
     "transaction_hour": Wording("Made in hour {} of the day", peer="is made in hour {}"),
     "previous_failed_attempts": Wording("Follows {} failed attempts", peer="follows {}"),
@@ -44,6 +45,7 @@ SCORING = Scoring(
     _WORDING,
     CANDIDATES,
     partial(random_trials, holdout=0.3),
+    departures=departures,
     context=("user_id",),
     amounts=("features.transaction_amount", "features.avg_transaction_amount"),
 )

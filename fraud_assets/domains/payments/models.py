@@ -13,14 +13,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterSampler
 
 from fraud_assets.domains.payments.interactions import Interactions
-from fraud_assets.domains.payments.transformers import AMOUNT, AVERAGE, USER, AmountZScore, Rarity, Ratios
+from fraud_assets.domains.payments.transformers import AMOUNT, AVERAGE, HABITS, USER, AmountZScore, Rarity, Ratios
 from fraud_assets.scoring.candidates import Candidate
 from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator
 from fraud_assets.scoring.trials import SEED
 
 _COUNTS = ("account_age_days", "previous_failed_attempts", "login_attempts_last_24h", "transaction_hour")
 _NUMBERS = (AMOUNT, AVERAGE, "ip_risk_score", *_COUNTS)
-_READ = (USER, *_NUMBERS, "device_location", "payment_mode", "device_type", "transaction_type")
+_READ = (USER, *_NUMBERS, *HABITS)
 _SEARCHED = {
     "groups": (3, 5, 10),
     "k": (1, 5, 20),
@@ -31,7 +31,7 @@ _SEARCHED = {
     "average": (1, 100, 1000),
     "fraud_weight": (0.25, 0.5, 1, 2),
 }
-_DRAWS = 5
+_DRAWS = 4
 # Sampling comes after the transformers, so that no user's history is thinned.
 _WHOLE_HISTORY = 10**9
 
@@ -51,6 +51,10 @@ class WithHistory:
         rows, sampled = sampler.fit_resample(np.arange(len(labels))[:, None], labels)
         self.estimator.fit(added[self.columns].take(rows[:, 0]), sampled)
         return self
+
+    @property
+    def rarity(self) -> Rarity:
+        return self.transformers["rarity"]
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         return self.estimator.score(self.transformers.transform(_complete(features))[self.columns])

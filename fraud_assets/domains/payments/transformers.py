@@ -33,11 +33,11 @@ class AmountZScore(_HistoryTransformer):
         self.groups, self.k = groups, k
 
     def fit(self, payments: pd.DataFrame, labels: object = None) -> Self:
-        self.users_ = _levels(payments[USER])
+        self.users_ = _Levels(payments[USER])
         averages = payments[AVERAGE].dropna().to_numpy(float)
         self.edges_ = np.quantile(averages, np.arange(1, self.groups) / self.groups) if len(averages) else averages
         moments = _moments(payments)
-        self.by_user_ = _totals(self.users_.get_indexer(payments[USER]), moments, len(self.users_))
+        self.by_user_ = _totals(self.users_.of(payments[USER]), moments, len(self.users_))
         self.by_group_ = _totals(self._group(payments), moments, self.groups)
         return self
 
@@ -46,7 +46,7 @@ class AmountZScore(_HistoryTransformer):
 
     def _columns(self, payments: pd.DataFrame, in_history: bool) -> dict[str, np.ndarray]:
         itself = _moments(payments) * in_history
-        users = self.users_.get_indexer(payments[USER])
+        users = self.users_.of(payments[USER])
         user = self.by_user_[users] - itself * (users >= 0)[:, None]
         everyone = _spread(self.by_group_.sum(axis=0) - itself, fallback=np.nan)
         group = _spread(self.by_group_[self._group(payments)] - itself, fallback=everyone)
@@ -63,19 +63,25 @@ class Rarity(_HistoryTransformer):
         self.alpha = alpha
 
     def fit(self, payments: pd.DataFrame, labels: object = None) -> Self:
-        self.users_ = _levels(payments[USER])
-        self.levels_ = {name: _levels(payments[name]) for name in HABITS}
-        users = self.users_.get_indexer(payments[USER])
+        self.users_ = _Levels(payments[USER])
+        self.levels_ = {name: _Levels(payments[name]) for name in HABITS}
+        users = self.users_.of(payments[USER])
         self.tallies_ = {}
         for name, known in self.levels_.items():
-            levels = known.get_indexer(payments[name])
+            levels = known.of(payments[name])
             self.tallies_[name] = [_Tally(keys[levels >= 0]) for keys in (users * len(known) + levels, users, levels)]
         return self
 
+    def counts(self, payments: pd.DataFrame, habit: str) -> pd.DataFrame:
+        """How often each row's user has shown each level of a habit."""
+        known, users = self.levels_[habit], self.users_.of(payments[USER])
+        keys = users[:, None] * len(known) + np.arange(len(known))
+        return pd.DataFrame(self.tallies_[habit][0].of(keys), columns=known.names)
+
     def _columns(self, payments: pd.DataFrame, in_history: bool) -> dict[str, np.ndarray]:
-        users, columns = self.users_.get_indexer(payments[USER]), {}
+        users, columns = self.users_.of(payments[USER]), {}
         for name, known in self.levels_.items():
-            levels = known.get_indexer(payments[name])
+            levels = known.of(payments[name])
             by_both, by_user, by_level = self.tallies_[name]
             own_total = by_user.of(users) - in_history
             own_count = by_both.of(np.where(levels < 0, -1, users * len(known) + levels)) - in_history
@@ -117,14 +123,27 @@ class _Tally:
 
     def __init__(self, keys: np.ndarray) -> None:
         distinct, counts = np.unique(keys[keys >= 0], return_counts=True)
-        self.keys, self.counts, self.total = pd.Index(distinct), np.r_[counts, 0], counts.sum()
+        self.keys, self.counts, self.total = np.r_[distinct, np.iinfo(int).max], np.r_[counts, 0], counts.sum()
 
     def of(self, keys: np.ndarray) -> np.ndarray:
-        return self.counts[self.keys.get_indexer(keys)]
+        places = np.searchsorted(self.keys, keys)
+        return np.where(self.keys[places] == keys, self.counts[places], 0)
 
 
-def _levels(column: pd.Series) -> pd.Index:
-    return pd.Index(np.asarray(column.dropna().unique()), dtype=object)
+class _Levels:
+    """Numbers the values that occur in a column. Any other value, and an empty cell, is -1."""
+
+    def __init__(self, column: pd.Series) -> None:
+        values = pd.Categorical(column)
+        self.names = values.categories[np.unique(values.codes[values.codes >= 0])].tolist()
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def of(self, column: pd.Series) -> np.ndarray:
+        values = pd.Categorical(column)
+        return np.array([*(self.numbers.get(name, -1) for name in values.categories.tolist()), -1])[values.codes]
 
 
 def _moments(payments: pd.DataFrame) -> np.ndarray:

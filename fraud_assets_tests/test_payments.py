@@ -121,7 +121,7 @@ def test_the_demo_ranks_fraud_first_with_reasons_about_the_users_habits(demo):
     assert query(home, "payments", "SELECT count(*), count(label) FROM ranked") == [(1_200, 1_000)]
     assert query(home, "payments", "SELECT avg(label) FROM ranked WHERE rank <= 60")[0][0] > 0.5
     reasons = "\n".join(text for (text,) in query(home, "payments", "SELECT unnest(reasons) FROM ranked"))
-    assert "times the user's average" in reasons and "other payments of this user" in reasons
+    assert "times the user's average" in reasons and "in this user's history" in reasons
     assert not query(home, "payments", "FROM ranked WHERE 'user_id' IN reason_features")
     held_out = "SELECT sum(value) FROM evaluation WHERE model = ? AND protocol = 'holdout' AND metric LIKE '%tives'"
     assert query(home, "payments", held_out, "smote_enn_logistic") == [(300,)]

@@ -39,8 +39,8 @@ def departures(blend: Blend, rows: pd.DataFrame) -> list[Departure]:
             same, total = seen.get(value, 0), sum(seen.values())
             if total >= _FEWEST_PAYMENTS and isinstance(value, str) and 2 * same < seen[usual[row]]:
                 text = (
-                    f"{HABIT_WORDS[name].format(spell(value))}, like {same or 'none'} of {total} other payments of "
-                    f"this user; the most usual is {spell(usual[row])}"
+                    f"{HABIT_WORDS[name].format(spell(value))}, like {same or 'none'} of {total} payments in this "
+                    f"user's history; the most usual is {spell(usual[row])}"
                 )
                 found.append((row, name, lifts[row], text))
     return found

@@ -4,6 +4,7 @@ Trees find an interaction only through its parts, and spend splits on noise. Thi
 interaction itself, and keeps a term only if it pays for the search that found it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -21,8 +22,7 @@ Term = tuple[int, ...]  # the shapes that are multiplied
 
 _MOST_TERMS, _MOST_FACTORS, _STARTS = 12, 3, 3
 _FEWEST_BINS, _MOST_BINS, _POSITIVES_A_BIN = 12, 48, 5
-# Ridge penalties: a term was significant, but a plain slope is kept whether it is or not.
-_TERM_PENALTY, _SLOPE_PENALTY = 0.05, 150.0
+_TERM_PENALTY, _MOST_SLOPE_PENALTY = 0.05, 300.0
 
 
 class Interactions:
@@ -37,9 +37,10 @@ class Interactions:
         matrix, count = self._with_combinations(plain), int(labels.sum()) // _POSITIVES_A_BIN
         self.shapes = Shapes(matrix, plain.shape[1], min(max(count, _FEWEST_BINS), _MOST_BINS))
         bins = self.shapes.bins(matrix)
-        self.terms = [(), *_Search(self.shapes, bins, labels).terms()]
-        penalties = np.repeat([_TERM_PENALTY, _SLOPE_PENALTY], [len(self.terms), len(self.shapes.slopes)])
-        self.terms += [(slope,) for slope in self.shapes.slopes]
+        search = _Search(self.shapes, bins, labels)
+        found, slopes = search.terms(), [(slope,) for slope in self.shapes.slopes]
+        penalties = np.repeat([_TERM_PENALTY, search.ridge(slopes, found)], [1 + len(found), len(slopes)])
+        self.terms = [(), *found, *slopes]
         self.weights = _regress(self.shapes.products(self.terms, bins), labels, penalties).weights
         return self
 
@@ -107,6 +108,13 @@ class _Search:
             rest = [other for other in terms if other != term]
             terms = min(terms, self._best_addition(rest, [term], self._fit(rest).chances), key=self._price)
         return terms
+
+    def ridge(self, others: Sequence[Term], terms: list[Term]) -> float:
+        """The penalty for `others`, kept untested: the lower, the more they explain beyond `terms` and chance."""
+        products, chances = self.shapes.products(others, self.bins), self._fit(terms).chances
+        information = chances * (1 - chances) @ (products - products.mean(axis=0)) ** 2
+        excess = (((self.labels - chances) @ products) ** 2).sum() - information.sum()
+        return float(min((information**2).sum() / excess, _MOST_SLOPE_PENALTY) if excess > 0 else _MOST_SLOPE_PENALTY)
 
     def _promising_pairs(self, chances: np.ndarray) -> list[Term]:
         """Of all pairs of coarse shapes, the best few that share none."""

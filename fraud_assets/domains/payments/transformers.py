@@ -85,9 +85,11 @@ class Rarity(_HistoryTransformer):
             by_both, by_user, by_level = self.tallies_[name]
             own_total = by_user.of(users) - in_history
             own_count = by_both.of(np.where(levels < 0, -1, users * len(known) + levels)) - in_history
-            count = np.where(own_total > 0, own_count, by_level.of(levels) - in_history)
+            overall = by_level.of(levels) - in_history
+            count = np.where(own_total > 0, own_count, overall)
             total = np.where(own_total > 0, own_total, by_level.total - in_history)
-            rarity = 1 - (count + self.alpha) / (total.clip(min=0) + self.alpha * max(len(known), 1))
+            kinds = len(known) - in_history * (overall == 0)
+            rarity = 1 - (count + self.alpha) / (total.clip(min=0) + self.alpha * kinds.clip(min=1))
             columns[f"{name}_rarity"] = np.where(payments[name].isna(), np.nan, rarity)
         return columns
 

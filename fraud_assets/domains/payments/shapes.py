@@ -8,7 +8,7 @@ from scipy.special import logit
 
 _BAND_EDGES = 12
 # The deviance that a shape must explain: about twice the log of how many of its kind there are to try.
-_SLOPE_COST, _STEP_COST, _BAND_COST, _COMBINATION_COST = 10.0, 12.5, 17.0, 3.0
+_SLOPE_COST, _STEP_COST, _BAND_COST, _COMBINATION_COST = 12.0, 15.0, 19.0, 3.0
 
 
 class Shapes:

@@ -65,6 +65,9 @@ AMOUNTS = [f"{n * 1.37:.2f}" for n in range(1, 101)]
         ("x", AMOUNTS + [f"V{n}" for n in range(30)], "code"),
         ("x", ["1", "2"] * 50 + ["3 or more"] * 3, "category"),
         ("x", ["none", "web", "shop"], "category"),
+        ("x", ["20240131", "19991201"], "date"),
+        ("ClaimDate", ["45292", "45300.0"], "date"),
+        ("income", ["45292", "45300"], "number"),
         ("x", ["2024-01-31", "13.02.2024", "soon"], "date"),
         ("x", ["1/31/2024 9:30 PM", "2/1/2024 0:00"], "timestamp"),
         ("x", [f"called the bank about payment {n}" for n in range(30)], "text"),
@@ -115,12 +118,14 @@ def test_any_column_name_is_kept_apart_from_ours_and_from_the_others(tmp_path):
     names = ["source", "Line", "label", "time", "entity_id", "a", "A", "á", "a", "%", "#", "*", "^a.*$", "x'); --"]
     rows = [[f"00{row}", *(100 * row + column for column in range(len(names)))] for row in (1, 2)]
     engine = own(tmp_path, 'id = "key"', all=as_csv(["key", *names], rows))
-    features = table(engine, "features")
-    assert [[row[0], *map(int, row[1:])] for row in features.rows()] == rows
-    assert features.columns[1:10] == ["source_", "Line_", "label", "time", "entity_id_", "a", "A_", "á", "a__"]
+    features, stored = table(engine, "features"), stage(engine, "column_types")["stored_as"].to_list()
+    assert [
+        [row[0], *(int(row[features.columns.index(name)]) for name in stored[1:])] for row in features.rows()
+    ] == rows
+    assert stored[1:10] == ["source_", "Line_", "label", "time", "entity_id_", "a", "A_", "á", "a__"]
     assert stage(engine, "column_types")["column_name"].to_list() == ["key", *names]
     assert stage(engine, "raw_rows").select("source", "line").rows() == [("all.csv", 2), ("all.csv", 3)]
-    assert table(engine, "labels").rows() == [("001", None), ("002", None)]
+    assert table(engine, "labels")[:, :2].rows() == [("001", None), ("002", None)]
 
 
 def test_a_dirty_cell_costs_its_row_only_and_ignored_columns_are_stored_nowhere(tmp_path):
@@ -164,7 +169,7 @@ def test_labels_are_read_in_the_users_words(tmp_path, settings, cells, expected)
 
 def test_labels_may_come_in_a_file_of_their_own(tmp_path):
     engine = own(tmp_path, 'id = "id"\nlabel = "y"', rows="id,x\n1,5\n2,6\n3,7\n", outcomes="ID;Y\n3;1\n1;0\n9;1\n")
-    assert table(engine, "labels").rows() == [("1", 0), ("2", None), ("3", 1)]
+    assert table(engine, "labels")[:, :2].rows() == [("1", 0), ("2", None), ("3", 1)]
     failed = [finding.detail for finding in engine.store.get("raw_rows", None).findings if not finding.passed]
     assert failed == ["1 ids in a list of labels have no row"]
 

@@ -146,9 +146,9 @@ def test_an_own_table_is_the_same_from_the_server_as_from_a_file(tmp_path, table
     served = own(tmp_path / "server", f'{settings}sql_table = "{tables.create(columns, rows)}"')
     filed = own(tmp_path / "file", settings, all=as_csv(columns, rows))
     assert has_source(served.domain, served.place)
-    assert table(served, "features").row(0) == ("1", 1.5, "01234", 1, 0.1, "Tuesday", 5)
-    for name in ("features", "labels"):
-        assert table(served, name).equals(table(filed, name))
+    assert table(served, "features").row(0) == ("1", 1, 1.5, 0.1, "01234", "Tuesday", 5)
+    assert table(served, "features").equals(table(filed, "features"))
+    assert table(served, "labels").drop("source", "line").equals(table(filed, "labels").drop("source", "line"))
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ Type = Literal["number", "date", "timestamp", "category", "code", "text"]
 PERCENT = r"\s*%\s*$"
 _UNKNOWN_WORDS = ("?", "-", "--", ".", "#n/a", "n.a.", "unknown", "none", "missing", "inf", "-inf")
 _UNKNOWN = tuple(sorted({spell(word) for word in _UNKNOWN_WORDS for spell in (str.lower, str.title, str.upper)}))
-_CODE_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|mcc)$")
+_CODE_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|mcc)( [0-9]+)?$")
+_DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob|opened|created)\b| (at|on)$")
 _MOST_DIRTY_SHARE, _FEW_DIRTY_CELLS = 0.05, 2
 _FEW_LEVELS, _HABIT = 20, 3
 _LONGEST_EXACT_DIGITS, _PROSE_WORDS, _DATE_SAMPLE = 15, 5, 200
@@ -53,7 +54,8 @@ def infer(name: str, counts: pl.DataFrame) -> Guess:
         return Guess("text", "has no values")
     if why := _why_code(name, known):
         return Guess("code", why)
-    return _measure(known) or _words(counts)
+    is_dated = bool(_DATE_NAME.search(_words_of(name)))
+    return _dates_in_digits(known, is_dated) or _measure(known) or _words(counts)
 
 
 def infer_time(name: str, counts: pl.DataFrame) -> Guess:
@@ -61,7 +63,7 @@ def infer_time(name: str, counts: pl.DataFrame) -> Guess:
     known = counts.filter(~pl.col("value").is_in([*_UNKNOWN, name]))
     if _share(known, known["value"].str.contains(r"^[0-9]{4}-?(Q[1-4]|W[0-9]{2})$|^[0-9]{4}-[0-9]{2}$")) == 1:
         return Guess("code", "periods, with the year first")
-    guess = _measure(known)
+    guess = _dates_in_digits(known, is_dated=True) or _measure(known)
     return Guess(guess.type, guess.why) if guess and not guess.is_doubtful else Guess("timestamp", "is the time")
 
 
@@ -81,8 +83,23 @@ def _why_code(name: str, counts: pl.DataFrame) -> str | None:
         return "digits with leading zeros"
     if _share(counts, is_digits & (values.str.len_chars() > _LONGEST_EXACT_DIGITS)) > 0.5:
         return "digits too long for a quantity"
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
-    return "digits under the name of a code" if _CODE_NAME.search(words) else None
+    return "digits under the name of a code" if _CODE_NAME.search(_words_of(name)) else None
+
+
+def _words_of(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+
+
+def _dates_in_digits(counts: pl.DataFrame, is_dated: bool) -> Guess | None:
+    """20240131; and, where the column is said to hold dates, a spreadsheet's day numbers from 1954 to 2064."""
+    values, least = counts["value"], 1 - _MOST_DIRTY_SHARE
+    if _share(counts, values.str.contains(r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])$")) >= least:
+        return Guess("date", "dates, as eight digits")
+    if is_dated and _share(counts, values.str.contains(r"^[2-5][0-9]{4}([.,][0-9]+)?$")) >= least:
+        return Guess(
+            "timestamp" if values.str.contains(r"[.,]0*[1-9]").any() else "date", "a spreadsheet's day numbers"
+        )
+    return None
 
 
 def _measure(counts: pl.DataFrame) -> Guess | None:

@@ -59,7 +59,7 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
         if role in by_role and (lacking := needed - set(by_role[role].positions)):
             raise UserError(f"{grids[min(lacking)].name} lacks the column {by_role[role].written}, the table's {role}.")
     given = {find(fields, name, "types").stored: kind for name, kind in options.types.items()}
-    # New work has no say in types or in the order of columns, so adding some changes no model.
+    # New work has no say in types or in how names are spelt, so adding some changes no model.
     teaching = sorted(labelled & tables or tables)
     fields.sort(key=lambda field: min(((n not in teaching, n, place) for n, place in field.positions.items())))
 

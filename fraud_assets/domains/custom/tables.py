@@ -50,13 +50,14 @@ def own_tables(names: dict[str, str]) -> list[Table]:
         Table(
             "labels",
             "One row an id. Without a label it is new work.",
-            lambda build: Output(f"SELECT entity_id, {label}::TINYINT AS label{time} FROM {SOURCE.table}"),
+            lambda build: Output(
+                f"SELECT entity_id, {label}::TINYINT AS label{time}, source, line FROM {SOURCE.table}"
+            ),
             (SOURCE.table,),
             key=("entity_id",),
             lineage=lambda schemas: {
                 column: [(SOURCE.table, name)]
-                for column, name in {**names, "entity_id": "entity_id"}.items()
-                if column in ("entity_id", "label", "time")
+                for column, name in (names | {same: same for same in ("entity_id", "source", "line")}).items()
             },
         ),
     ]
@@ -81,7 +82,9 @@ def _column_types(build: Build) -> Output:
 
 
 def _features(build: Build) -> Output:
+    """In the order of their names, so that the order of a file's columns changes no model."""
     columns = build.polars("column_types").filter(pl.col("role").is_in([FEATURE, "time"]))
+    columns = columns.sort(pl.col("stored_as").str.to_lowercase())
     is_dated = pl.col("type").is_in(["date", "timestamp"])
     selected = {name: quoted(name) for name in columns.filter(~is_dated, role=FEATURE)["stored_as"]}
     dated = columns.filter(is_dated).sort(pl.col("role") != "time", maintain_order=True)

@@ -45,7 +45,7 @@ def _claims(random: np.random.Generator, count: int) -> pd.DataFrame:
     for suffix, days in (("", accident), ("Claimed", claimed)):
         columns[f"Month{suffix}"] = np.array([month[:3] for month in MONTHS])[days.month - 1]
         columns[f"WeekOfMonth{suffix}"] = (days.day - 1) // 7 + 1
-        columns[f"DayOfWeek{suffix}"] = np.array(WEEKDAYS)[days.weekday]
+        columns[f"DayOfWeek{suffix}"] = np.array(WEEKDAYS)[days.day_of_week]
     columns |= {
         "Make": random.choice(("Ford", "Honda", "Mazda", "Toyota", "VW"), count),
         "AccidentArea": mostly("Urban", ("Rural",), 0.85),

@@ -23,7 +23,7 @@ class Case:
     rank: int | None = None  # None where it was not judged
     reasons: Sequence[str] = ()
     signals: Sequence[str] = ()  # the feature or rule behind each reason
-    dollars: float | None = None  # questioned
+    dollars: float | None = None
     label: int | None = None  # from the extracts
     model_version: str | None = None
     evidence: str = ""
@@ -100,17 +100,16 @@ def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
 
 def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[Decision]]) -> dict[Key, Case]:
     ranked, reasons = results.grouped("ranked", keys, "rank"), results.grouped("reasons", keys, "position")
-    labels, marks = results.grouped("labels", keys), results.fingerprints(keys)
+    labels, marks, dollars = results.grouped("labels", keys), results.fingerprints(keys), results.dollars(keys)
     cases = {}
     for key in keys:
         row: Row = ranked.get(key, [{}])[0]
-        dollars = row.get("dollars_questioned")
         cases[key] = Case(
             *key,
             rank=row.get("rank") if row.get("is_scored", True) else None,
             reasons=row.get("reasons") or (),
             signals=[reason["signal"] for reason in reasons.get(key, ())] or row.get("reason_features") or (),
-            dollars=None if dollars is None else float(dollars),
+            dollars=dollars.get(key),
             label=labels.get(key, [{}])[0].get("label"),
             model_version=row.get("model_version"),
             evidence=marks.get(key, ""),

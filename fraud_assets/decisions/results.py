@@ -53,10 +53,6 @@ class Results:
     def has(self, table: str, *columns: str) -> bool:
         return table in self.tables and set(columns) <= set(self.tables[table])
 
-    def column(self, table: str, name: str, otherwise: str) -> str:
-        """For a SELECT: a column that only some domains have."""
-        return name if self.has(table, name) else f"{otherwise} AS {name}"
-
     def keyed(self, table: str) -> str:
         """A FROM item in which every table has a text id and a period."""
         period = "" if self.has(table, "period") else ", NULL::INTEGER AS period"
@@ -82,6 +78,20 @@ class Results:
             for row in self.rows(f"FROM {self.of_cases(table, keys)} ORDER BY {order}"):
                 groups.setdefault((row["entity_id"], row["period"]), []).append(row)
         return groups
+
+    @property
+    def dollars_are(self) -> str:
+        """A domain may say how much of a case is in doubt. Otherwise all that we know is its size."""
+        return "questioned" if self.has("ranked", "dollars_questioned") else "involved"
+
+    def dollars(self, keys: Iterable[Key]) -> dict[Key, float]:
+        table, column = self.casework.evidence, self.casework.amount
+        if self.dollars_are == "questioned":
+            table, column = "ranked", "dollars_questioned"
+        if not column:
+            return {}
+        query = f"SELECT entity_id, period, sum({quoted(column)})::DOUBLE AS total FROM {self.of_cases(table, keys)}"
+        return {(row["entity_id"], row["period"]): row["total"] for row in self.rows(f"{query} GROUP BY ALL")}
 
     def fingerprints(self, keys: Iterable[Key]) -> dict[Key, str]:
         """Of each case's source rows, in any order. MD5, because DuckDB's own hash may change between releases."""

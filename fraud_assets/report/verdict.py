@@ -53,6 +53,10 @@ def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verd
             "and too few known outcomes exist to measure how often unusual means fraud."
         )
     details = [f"{text[0].upper()}{text[1:]}; see the checks." for text in cautions]
+    if level == "unproven":
+        latest = "SELECT period, detail FROM findings WHERE check_name = ? ORDER BY period DESC LIMIT 1"
+        for row in results.rows(latest, "signal") + results.rows(latest, "feedback") * bool(decisions):
+            details.insert(0, f"{row['period']}: " * bool(row["period"]) + row["detail"])
     if unscored := sum(capacity.unscored for capacity in queue.capacities) * queue.is_ranked:
         details.append(f"{unscored:,} of the {nouns} could not be judged. That does not make them low risk.")
     if bad := results.rows("SELECT count(*) AS bad FROM rejected WHERE bad")[0]["bad"]:

@@ -18,7 +18,7 @@ _WIDTHS = {
     "period": 9,
     "rank": 8,
     "reasons": 78,
-    "dollars_questioned": 20,
+    "dollars": 20,
     "outcome": 18,
     "note": 40,
     "reviewer": 14,
@@ -38,7 +38,7 @@ def write_workbook(results: Results, queue: Queue, verdict: Verdict, edition: in
         for lane in (QUEUE, RANDOM, LABELLED):
             cases = [case for case in queue.cases if (QUEUE if case.lane == OTHER else case.lane) == lane]
             if cases or lane == QUEUE:
-                _write_lane(book, LANES[lane], cases, edition)
+                _write_lane(book, LANES[lane], cases, edition, results.dollars_are)
         guide = book.add_worksheet("Read me")
         guide.set_column(0, 0, 110, book.add_format({"text_wrap": True, "valign": "top"}))
         guide.write_column(0, 0, [verdict.sentence, *verdict.details, "", *_instructions(results.about["domain"])])
@@ -56,19 +56,19 @@ def _instructions(domain: str) -> list[str]:
     ]
 
 
-def _write_lane(book: xlsxwriter.Workbook, name: str, cases: list[Case], edition: int) -> None:
+def _write_lane(book: xlsxwriter.Workbook, name: str, cases: list[Case], edition: int, dollars_are: str) -> None:
     base = {"valign": "top", "bottom": 1, "bottom_color": "#D9DDE3"}
     text = base | {"text_wrap": True, "num_format": "@"}
     styles = dict.fromkeys(_WIDTHS, text) | dict.fromkeys(_TO_FILL, text | {"bg_color": "#FFF8DC"})
     styles |= {"period": base | {"align": "center"}, "rank": base | {"align": "center"}}
-    styles |= {"dollars_questioned": base | {"num_format": "$#,##0", "align": "right", "indent": 1}}
+    styles |= {"dollars": base | {"num_format": "$#,##0", "align": "right", "indent": 1}}
     styles |= {"case_file": base | {"font_color": "#1F5FA8", "underline": 1}}
     formats = {column: book.add_format(style) for column, style in styles.items()}
     sheet, rows = book.add_worksheet(name), [_row(case, edition) for case in cases]
     heading = book.add_format({"bold": True, "font_color": "white", "bg_color": "#1D2B3A"})
-    sheet.write_row(0, 0, list(_WIDTHS), heading)
+    sheet.write_row(0, 0, [f"dollars_{dollars_are}" if column == "dollars" else column for column in _WIDTHS], heading)
     for position, (column, width) in enumerate(_WIDTHS.items()):
-        is_idle = column in ("period", "dollars_questioned") and all(row[column] is None for row in rows)
+        is_idle = column in ("period", "dollars") and all(row[column] is None for row in rows)
         sheet.set_column(position, position, width, options={"hidden": is_idle or column == "stamp"})
     for number, row in enumerate(rows, start=1):
         for position, column in enumerate(_WIDTHS):
@@ -90,7 +90,7 @@ def _write_lane(book: xlsxwriter.Workbook, name: str, cases: list[Case], edition
 
 
 def _lines(row: dict[str, object], column: str) -> int:
-    shown = "" if column in ("stamp", "case_file", "dollars_questioned") else str(row[column] or "")
+    shown = "" if column in ("stamp", "case_file", "dollars") else str(row[column] or "")
     return sum(math.ceil(len(line) / _WIDTHS[column]) or 1 for line in shown.split("\n"))
 
 
@@ -102,7 +102,7 @@ def _row(case: Case, edition: int) -> dict[str, object]:
         "period": case.period,
         "rank": None if case.lane == RANDOM else case.rank,
         "reasons": "\n".join(why(case)),
-        "dollars_questioned": None if case.lane == RANDOM else case.dollars,
+        "dollars": None if case.lane == RANDOM else case.dollars,
         # A reopened case starts blank: its old outcome must not close it again unseen.
         "outcome": last.outcome if last and not case.is_open else None,
         "note": last.note if last and not case.is_open else None,

@@ -6,18 +6,23 @@ from dataclasses import dataclass
 from fraud_assets.decisions.log import Decision, Key
 from fraud_assets.decisions.queue import RANDOM, Case, Queue
 from fraud_assets.decisions.results import Results, Row
+from fraud_assets.report.case.flow import Flow, Flows
 from fraud_assets.report.case.peers import Strip, compare_with_peers
 from fraud_assets.report.case.source_rows import Origin, SourceRows, source_rows
-from fraud_assets.report.case.timeline import Timeline, timeline
+from fraud_assets.report.case.timeline import Event, Timeline, timeline
 from fraud_assets.warehouse.connection import quoted
+
+_BUDGET_GROUPS = 9
+_COMES_IN = ("income", "transfer_in")  # of a ledger, whose amounts carry no sign
 
 
 @dataclass(frozen=True)
 class CaseFile:
     case: Case
     total: int  # cases in its period
-    reasons: list[Row]  # with their dollars, where the domain counts them
     strips: dict[str, Strip]
+    budget: list[Row]
+    flow: Flow | None
     timeline: Timeline | None
     rows: SourceRows
     years: list[Row]
@@ -31,7 +36,8 @@ def case_files(results: Results, queue: Queue) -> Iterator[CaseFile]:
     evidence, reasons = results.grouped(casework.evidence, keys, order), results.grouped("reasons", keys, "position")
     citations, strips = results.grouped("reason_transactions", keys), compare_with_peers(results, queue.cases)
     years, totals = _other_years(results, queue), {capacity.period: capacity.total for capacity in queue.capacities}
-    inputs = results.rows("FROM inputs ORDER BY source")
+    budgets = results.grouped("budget_comparison", keys, "greatest(dollars, typical_dollars) DESC, category_group")
+    flows, inputs = Flows(results), results.rows("FROM inputs ORDER BY source")
     decisions: dict[str, list[Decision]] = {}
     for case in queue.cases:
         decisions.setdefault(case.entity_id, []).extend(case.history)
@@ -41,14 +47,24 @@ def case_files(results: Results, queue: Queue) -> Iterator[CaseFile]:
         rows, cited = evidence.get(case.key, []), _cited(own_reasons, citations.get(case.key, []))
         shown = source_rows(rows, casework.amount, cited)
         events = [
-            (row.get(casework.time or ""), row.get(casework.amount or ""), (row["source"], row["line"]) in cited)
+            Event(
+                row.get(casework.time or ""),
+                row.get(casework.amount or ""),
+                (row["source"], row["line"]) in cited,
+                row.get("flow") in _COMES_IN,
+            )
             for row in rows
+            if row.get("flow") != "adjustment"
         ]
+        flow = flows.around(case.entity_id, rows)
+        if flow:
+            events = [Event(row["at"], row["amount_usd"], row["entity_id"] == case.entity_id) for row in flow.transfers]
         yield CaseFile(
             case,
             totals.get(case.period, 0),
-            own_reasons,
             strips.get(case.key, {}),
+            _budget(budgets.get(case.key, [])),
+            flow,
             timeline(events, case.period) if len(events) > 1 else None,
             shown,
             years.get(case.entity_id, []),
@@ -65,6 +81,12 @@ def _cited(reasons: list[Row], citations: list[Row]) -> dict[Origin, Collection[
             origin = row["source"], row["line"]
             cited[origin] = {*cited.get(origin, ()), numbers[row["signal"]]}
     return cited
+
+
+def _budget(groups: list[Row]) -> list[Row]:
+    rest = groups[_BUDGET_GROUPS:]
+    totals = {name: sum(group[name] for group in rest) for name in ("dollars", "typical_dollars")}
+    return groups if len(rest) < 2 else [*groups[:_BUDGET_GROUPS], {"category_group": f"{len(rest)} others", **totals}]
 
 
 def _other_years(results: Results, queue: Queue) -> dict[str, list[Row]]:

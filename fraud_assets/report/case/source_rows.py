@@ -8,33 +8,52 @@ from decimal import Decimal
 from fraud_assets.decisions.results import Row
 from fraud_assets.report.words import cell
 
-MOST_ROWS, _KEY_ROWS = 1_000, 10
+MOST_ROWS, _FEWEST_KEY_ROWS, _MOST_KEY_ROWS = 1_000, 10, 25
 _STYLES: dict[type, str] = {int: "number", float: "number", Decimal: "number", date: "date", datetime: "date"}
 
 Origin = tuple[str, int]  # file and line
 
 
 @dataclass(frozen=True)
+class Grid:
+    shared: dict[str, str]  # values that every row has are said once, which keeps the table on the page
+    styles: dict[str, str]  # of the other columns
+    rows: list[tuple[list[str], str]]  # cells, and the numbers of the reasons that cite them
+
+
+@dataclass(frozen=True)
 class SourceRows:
-    columns: list[str]
-    styles: list[str]
-    # Each row's cells, and the numbers of the reasons that cite it.
-    key_rows: list[tuple[list[str], str]]
-    all_rows: list[tuple[list[str], str]]  # empty where the key rows are all there is
+    key: Grid
+    everything: Grid | None  # None where the key rows are all there is
     count: int
+    cited: int
     sources: set[str]
 
 
 def source_rows(rows: Sequence[Row], amount: str | None, cited: dict[Origin, Collection[int]]) -> SourceRows:
-    """Cited rows come first, then the largest. Each list keeps the order of time."""
-    filled = [name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)]
-    columns = [name for name in filled if name not in ("entity_id", "period", "source", "line")] + ["source", "line"]
-    styles = [_STYLES.get(next((type(r[name]) for r in rows if r[name] is not None), str), "") for name in columns]
+    """Cited rows are chosen first, then the largest. They are shown in their own order."""
     marks = [", ".join(map(str, sorted(cited.get((row["source"], row["line"]), ())))) for row in rows]
     by_weight = sorted(range(len(rows)), key=lambda n: (not marks[n], -abs(rows[n][amount] or 0) if amount else 0))
 
-    def written(most: int) -> list[tuple[list[str], str]]:
-        return [([cell(rows[n][name]) for name in columns], marks[n]) for n in sorted(by_weight[:most])]
+    def leading(most: int) -> Grid:
+        chosen = sorted(by_weight[:most])
+        return _grid([rows[n] for n in chosen], [marks[n] for n in chosen])
 
-    everything = written(MOST_ROWS) if len(rows) > _KEY_ROWS else []
-    return SourceRows(columns, styles, written(_KEY_ROWS), everything, len(rows), {row["source"] for row in rows})
+    marked = sum(map(bool, marks))
+    key = min(max(marked, _FEWEST_KEY_ROWS), _MOST_KEY_ROWS)
+    everything = leading(MOST_ROWS) if len(rows) > key else None
+    return SourceRows(leading(key), everything, len(rows), marked, {row["source"] for row in rows})
+
+
+def _grid(rows: list[Row], marks: list[str]) -> Grid:
+    names = [name for name in (rows[0] if rows else ()) if name not in ("entity_id", "period", "source", "line")]
+    shared, styles, columns = {}, {}, []
+    for name in [*names, "source", "line"]:
+        values = [row[name] for row in rows]
+        kind = next((type(value) for value in values if value is not None), None)
+        if kind and all(value == values[0] for value in values) and (len(rows) == 1 or kind not in _STYLES):
+            shared[name] = cell(values[0])
+        elif kind:
+            styles[name] = _STYLES.get(kind, "")
+            columns.append(list(map(cell, values)))
+    return Grid(shared, styles, [([column[n] for column in columns], mark) for n, mark in enumerate(marks)])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,12 @@ from fraud_assets.scoring.wording import dollars
 _MOST_BARS, _MOST_LABELS = 62, 12
 _UNITS = {"h": ("hour", "%d %b %H:00"), "D": ("day", "%d %b"), "M": ("month", "%b %Y"), "Y": ("year", "%Y")}
 
-Event = tuple[object, float | None, bool]  # when, how many dollars, and whether a reason cites it
+
+class Event(NamedTuple):
+    when: object
+    dollars: float | None
+    is_cited: bool
+    is_income: bool = False
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Bar:
     total: str
     height: float  # of the tallest bar's
     cited: float
+    income: float
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,10 @@ class Timeline:
 
 
 def timeline(events: Sequence[Event], year: int | None = None) -> Timeline | None:
-    dated = [event for event in events if isinstance(event[0], date)]
+    dated = [event for event in events if isinstance(event.when, date)]
     if not dated:
         return None
-    times = np.array([str(when)[:19] for when, _, _ in dated], "datetime64[s]")
+    times = np.array([str(event.when)[:19] for event in dated], "datetime64[s]")
     ends = np.array([f"{year}-01-01", f"{year}-12-31"], "datetime64[s]") if year else times
     first, last = min(times.min(), ends.min()), max(times.max(), ends.max())
     has_hours = bool((times != times.astype("datetime64[D]")).any())
@@ -42,15 +49,25 @@ def timeline(events: Sequence[Event], year: int | None = None) -> Timeline | Non
         start, end = (moment.astype(f"datetime64[{unit}]") for moment in (first, last))
         if (count := int((end - start).astype(int)) + 1) <= _MOST_BARS:
             break
-    has_dollars = any(amount for _, amount, _ in dated)
-    sizes = np.array([abs(float(amount or 0)) if has_dollars else 1 for _, amount, _ in dated])
+    has_dollars = any(event.dollars for event in dated)
+    sizes = np.array([float(event.dollars or 0) if has_dollars else 1 for event in dated])
     places = (times.astype(start.dtype) - start).astype(int)
-    totals, cited = (np.bincount(places, sizes * each, count) for each in (1, np.array([e[2] for e in dated])))
-    written, top = dollars if has_dollars else "{:,.0f}".format, float(totals.max())
+    is_cited, comes_in = np.array([(event.is_cited, event.is_income) for event in dated]).T
+    parts = (~comes_in, is_cited & ~comes_in, comes_in)
+    totals, cited, income = (np.abs(np.bincount(places, sizes * part, count)) for part in parts)
+    written, top = dollars if has_dollars else "{:,.0f}".format, float(max(totals.max(), income.max())) or 1
     name, pattern = _UNITS[unit]
     step = -(-count // (_MOST_LABELS // 2 if unit == "h" else _MOST_LABELS))
     bars = [
-        Bar((start + n).item().strftime(pattern), n % step == 0, written(total), total / top, own / top)
-        for n, (total, own) in enumerate(zip(totals.tolist(), cited.tolist(), strict=True))
+        Bar(
+            (start + n).item().strftime(pattern),
+            n % step == 0,
+            written(total),
+            total / top,
+            min(own, total) / top,
+            received / top,
+        )
+        for n, (total, own, received) in enumerate(np.column_stack([totals, cited, income]).tolist())
     ]
-    return Timeline(f"{'Dollars' if has_dollars else 'Rows'} each {name}", written(top), bars)
+    measure = "Dollars going out" if income.any() else "Dollars" if has_dollars else "Rows"
+    return Timeline(f"{measure} each {name}", written(top), bars)

@@ -8,6 +8,7 @@ from fraud_assets.report.pictures.audits import audit_pictures
 from fraud_assets.report.pictures.canvas import Picture
 from fraud_assets.report.pictures.labels import label_pictures
 from fraud_assets.report.pictures.models import model_pictures
+from fraud_assets.report.pictures.spending import spending_pictures
 from fraud_assets.versions import code_version, digest
 
 Sections = dict[str, dict[str, Picture]]  # each section's pictures, by file name
@@ -16,6 +17,7 @@ Sections = dict[str, dict[str, Picture]]  # each section's pictures, by file nam
 def write_pictures(results: Results, folder: Path, drawn: Path) -> Sections:
     """`drawn` holds the last report's, which are used again where their data is the same."""
     pictures = {
+        "spending": [*spending_pictures(results)],
         "models": [*model_pictures(results)],
         "checks": [*audit_pictures(results), *label_pictures(results)],
     }

@@ -57,7 +57,7 @@ def model_pictures(results: Results) -> Iterator[Picture]:
         caption = "Each feature's share in moving the score."
         if signal(results).get("verdict") != "signal":
             caption += " This model is not shown to beat chance, so the shares may be noise."
-        yield Picture("importance", "Feature importance", caption, _importance, shares)
+        yield Picture("importance", "Feature importance", caption, _importance, shares, True, 0.3 + 0.22 * len(shares))
 
 
 def _lines(axes: Axes, curves: list[Row], x: str, y: str) -> None:
@@ -66,7 +66,15 @@ def _lines(axes: Axes, curves: list[Row], x: str, y: str) -> None:
         colour = BLUE if is_selected else colormaps["tab10"](number % 9 or 9)
         xs, ys = [0, *curve[x]], [curve[y][0] if y == "precision" else 0, *curve[y]]
         label, width = short(curve["model"], 26), 2.4 if is_selected else 1
-        axes.plot(xs, ys, color=colour, linewidth=width, zorder=2 + is_selected, label=label)
+        axes.plot(
+            xs,
+            ys,
+            color=colour,
+            linewidth=width,
+            linestyle="-" if number < 10 else ":",
+            zorder=2 + is_selected,
+            label=label,
+        )
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
     axes.xaxis.set_major_formatter(PERCENT)
     axes.yaxis.set_major_formatter(PERCENT)
@@ -82,11 +90,11 @@ def _found(figure: Figure, data: tuple[list[Row], float, float]) -> None:
 
 
 def _curves(figure: Figure, data: tuple[list[Row], float]) -> None:
-    (curves, base_rate), (roc, precision) = data, panels(figure, 2, 2)
+    (curves, base_rate), (roc, precision) = data, [figure.add_axes((x, 0.15, 0.335, 0.77)) for x in (0.06, 0.475)]
     _lines(roc, curves, "alarms", "recall")
     roc.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     roc.set(title="ROC", xlabel="Negatives flagged", ylabel="Positives found (recall)")
-    roc.legend(loc="lower right")
+    figure.legend(loc="center left", bbox_to_anchor=(0.825, 0.54))
     _lines(precision, curves, "recall", "precision")
     precision.axhline(base_rate, linestyle="--", color=GREY, linewidth=1)
     precision.set(title="Precision and recall", xlabel="Positives found (recall)", ylabel="Flagged that are positive")
@@ -108,5 +116,5 @@ def _confusion(figure: Figure, counts: list[int]) -> None:
 
 
 def _importance(figure: Figure, rows: list[Row]) -> None:
-    (axes,), shares = panels(figure, left=2.3, bottom=0.1), [row["importance"] for row in rows]
-    bars(axes, [short(row["feature"]) for row in rows], shares, list(map(percent, shares)))
+    (axes,), shares = panels(figure, left=3.2, bottom=0.1), [row["importance"] for row in rows]
+    bars(axes, [short(row["feature"], 46) for row in rows], shares, list(map(percent, shares)))

@@ -1,0 +1,180 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scipy.stats import binomtest
+
+from fraud_assets.decisions.log import Log
+from fraud_assets.decisions.rates import Rate, hit_rates
+from fraud_assets.decisions.record import record
+from fraud_assets_tests.reviewing.desk import FORMULA, PEOPLE, ROWS, SCRIPT, aged, fill, read_sheet, write_csv
+from fraud_assets_tests.support import ROOT, query
+
+TOP = ("007", 2024)
+HEADER = ["entity_id", "period", "outcome", "note"]
+
+
+def filled(desk, name, outcome, source=None, case=TOP):
+    return fill(source or desk.workbook, desk.root / name, {case: {"outcome": outcome}})
+
+
+def test_a_workbook_is_recorded_once_with_who_and_when_and_frees_a_place(desk):
+    assert desk.queued() == PEOPLE[:4]
+    entries = {
+        TOP: {"outcome": "confirmed", "note": f"{FORMULA}\nsecond line", "reviewer": "r7"},
+        (FORMULA, 2024): {"outcome": "Needs documents", "note": SCRIPT},
+    }
+    book = fill(desk.workbook, desk.root / "mine.xlsx", entries)
+    assert desk.command("decide", "ledger", book, "--by", "r1") == 0
+    for again in (book, desk.workbook):
+        assert desk.decide(again) == 0
+    assert desk.decisions() == [
+        (*TOP, "confirmed", f"{FORMULA}\nsecond line"),
+        (FORMULA, 2024, "needs_documents", SCRIPT),
+    ]
+    log = Log(desk.home, "ledger").read()
+    assert [(each.decided_by, each.lane, each.rank) for each in log] == [("r7", "queue", 1), ("r1", "queue", 2)]
+    assert all(each.decided_at.startswith("20") for each in log)
+    assert desk.queued() == PEOPLE[2:6]
+    assert desk.queued(2023) == PEOPLE[:4]
+    assert [row["note"] for row in read_sheet(desk.workbook)[-2:]] == [f"{FORMULA}\nsecond line", SCRIPT]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (("7", 2024, "cleared", ""), "unknown entity_id"),
+        (("p5", 2024, "guilty", ""), "outcome is not one of"),
+        (("p5", 2019, "cleared", ""), "period must be one of 2023, 2024"),
+        (("p5", "", "cleared", ""), "period must be one of 2023, 2024"),
+        (("", 2024, "cleared", ""), "entity_id is empty"),
+        ((*TOP, "cleared", ""), "it decides the same case as row 2"),
+        (("p5", 2024, "cleared", "a note", "that spills"), "has 5 cells"),
+    ],
+)
+def test_one_bad_row_refuses_the_whole_file(desk, capsys, row, cause):
+    assert desk.decide_rows((*TOP, "confirmed", ""), row, ("p6", 2024, "cleared", "")) == 1
+    assert f"row 3: {cause}" in capsys.readouterr().err
+    assert desk.decisions() == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Reviewed in May\r\n\r\nEntity ID;Period;Outcome;Note\r\np5;2024.0;Cleared ;"café; ok"\r\n;;;\r\n'.encode(
+            "cp1252"
+        ),
+        "note\toutcome\tyear\tentity_id\ncafé; ok\tCLEARED\t2024\tp5\n\t\t2024\tp6\n".encode("utf-16"),
+    ],
+)
+def test_a_csv_is_read_as_spreadsheets_save_it(desk, content):
+    (desk.root / "saved.csv").write_bytes(content)
+    assert desk.decide(desk.root / "saved.csv") == 0
+    assert desk.decisions() == [("p5", 2024, "cleared", "café; ok")]
+
+
+def test_an_older_workbook_never_undoes_a_newer_decision(desk, capsys):
+    original = shutil.copy(desk.workbook, desk.root / "original.xlsx")
+    earlier = filled(desk, "earlier.xlsx", "needs_documents")
+    desk.decide(filled(desk, "later.xlsx", "cleared"))
+    desk.decide(earlier)
+    assert [each[2] for each in desk.decisions()] == ["cleared"]
+    desk.decide(filled(desk, "current.xlsx", "confirmed"))
+    # Saved last of all, but by someone who never saw the newer decision.
+    rows = {TOP: {"outcome": "needs_documents"}, (SCRIPT, 2024): {"outcome": "cleared"}}
+    assert desk.decide(fill(original, desk.root / "stale.xlsx", rows)) == 0
+    assert [each[::2] for each in desk.decisions()] == [("007", "cleared"), ("007", "confirmed"), (SCRIPT, "cleared")]
+    assert "row 2: a newer decision stands (confirmed" in capsys.readouterr().out
+
+
+def test_a_reviewer_can_correct_their_own_workbook(desk):
+    mine = filled(desk, "mine.xlsx", "confirmed")
+    desk.decide(mine)
+    desk.decide(filled(desk, "mine.xlsx", "cleared", source=mine))
+    assert [each[2] for each in desk.decisions()] == ["confirmed", "cleared"]
+
+
+def test_an_old_or_repeated_csv_undoes_nothing(desk):
+    desk.decide_rows((*TOP, "cleared", ""))
+    desk.decide_rows((*TOP, "confirmed", ""))
+    desk.decide_rows((*TOP, "cleared", ""), ("p9", 2024, "cleared", ""))
+    desk.decide(aged(write_csv(desk.root / "old.csv", HEADER, [(*TOP, "needs_documents", "")])))
+    assert [each[::2] for each in desk.decisions()] == [("007", "cleared"), ("007", "confirmed"), ("p9", "cleared")]
+
+
+def test_a_case_reopens_when_its_evidence_changes_and_only_then(desk):
+    book = filled(desk, "mine.xlsx", "cleared")
+    desk.decide(book)
+    desk.run(ROWS[::-1], "renamed.csv")
+    assert "007" not in desk.queued()
+    desk.run([*ROWS, ("007", "2024-03-01", 5, "new")])
+    desk.decide(book)
+    first = read_sheet(desk.workbook)[0]
+    assert (first["entity_id"], first["status"], first["outcome"]) == ("007", "reopened", None)
+    assert desk.queued() == PEOPLE[:4]
+    desk.decide(filled(desk, "again.xlsx", "cleared"))
+    assert len(desk.decisions()) == 2
+    assert "007" not in desk.queued()
+
+
+def test_decisions_survive_a_backfill_and_the_loss_of_all_that_can_be_rebuilt(desk):
+    desk.decide_rows((*TOP, "confirmed", "kept"))
+    desk.run(years=[2023])
+    assert "007" not in desk.queued()
+    for folder in desk.home.root.iterdir():
+        if folder.name != "decisions":
+            shutil.rmtree(folder)
+    desk.run()
+    assert query(desk.home.root, "ledger", "SELECT entity_id, period, label, note FROM decisions") == [
+        (*TOP, 1, "kept")
+    ]
+    assert read_sheet(desk.workbook)[-1]["note"] == "kept"
+
+
+def test_a_kill_during_an_import_leaves_the_log_whole(desk):
+    desk.decide_rows((*TOP, "confirmed", ""))
+    path = write_csv(desk.root / "more.csv", HEADER, [("p5", 2024, "cleared", ""), ("p6", 2024, "cleared", "")])
+    script = (
+        "import os, sys; from fraud_assets.cli import main; "
+        "os.fsync = lambda file: (os.truncate(file, 50), os.kill(os.getpid(), 9)); main(sys.argv[1:])"
+    )
+    killed = subprocess.run(
+        [sys.executable, "-c", script, "decide", "ledger", path, "--home", desk.home.root], cwd=ROOT
+    )
+    assert killed.returncode == -signal.SIGKILL
+    assert len(desk.decisions()) == 1
+    assert desk.decide(path) == 0
+    assert len(desk.decisions()) == 3
+
+
+def test_imports_at_once_lose_and_repeat_nothing(desk):
+    files = [write_csv(desk.root / f"{name}.csv", HEADER, [(name, 2024, "cleared", "")]) for name in PEOPLE[4:8]]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda path: record(Log(desk.home, "ledger"), path, "r1"), files * 2))
+    assert sorted(each[0] for each in desk.decisions()) == PEOPLE[4:8]
+
+
+@pytest.mark.parametrize(("content", "cause"), [(json.dumps({"format_version": 2}), "later release"), ("{", "damaged")])
+def test_a_log_that_cannot_be_read_is_never_passed_over(desk, capsys, content, cause):
+    (desk.home.folder("decisions", "ledger") / "000001.json").write_text(content)
+    assert desk.decide_rows((*TOP, "confirmed", "")) == desk.command("report") == 1
+    assert capsys.readouterr().err.count(cause) == 2
+
+
+def test_the_random_sample_is_stable_and_gives_its_own_hit_rate(desk):
+    drawn = desk.queued(sheet="Random sample")
+    assert len(drawn) == 3 and not set(drawn) & set(desk.queued())
+    desk.decide_rows((*TOP, "confirmed", ""), (FORMULA, 2024, "cleared", ""), (drawn[0], 2024, "cleared", ""))
+    assert desk.queued(sheet="Random sample") == drawn[1:]
+    rates = hit_rates(Log(desk.home, "ledger").read(), lambda each: [each.lane])
+    assert rates == [Rate("queue", 1, 2), Rate("random", 0, 1)]
+    assert "confirmed 1 of 2 in the queue and 0 of 1 in the random sample" in (desk.report / "index.html").read_text()
+
+
+@pytest.mark.parametrize(("hits", "cases"), [(0, 5), (3, 10), (7, 7)])
+def test_intervals_equal_scipys(hits, cases):
+    assert Rate("lane", hits, cases).interval == pytest.approx(tuple(binomtest(hits, cases).proportion_ci()))

@@ -1,0 +1,78 @@
+"""What decisions do to the next training, and what the report says when labels cannot carry a ranking."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+
+from fraud_assets.cli import main
+from fraud_assets.home import Home
+from fraud_assets.pipeline.domain import Casework, Domain
+from fraud_assets.pipeline.engine import Engine
+from fraud_assets.pipeline.table import Build, Output, Place, Table
+from fraud_assets.report.build import build_report
+from fraud_assets.scoring.candidates import STANDARD_CANDIDATES
+from fraud_assets.scoring.labels import label_tables
+from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.tables import scoring_tables
+from fraud_assets.settings import DomainOptions
+from fraud_assets_tests.reviewing.desk import read_sheet, write_csv
+from fraud_assets_tests.support import build, query
+
+ROWS = 600
+SPEC = Scoring("order", candidates=tuple(c for c in STANDARD_CANDIDATES if c.name == "logistic_regression"))
+RANDOM = np.random.default_rng(0)
+IDS = [f"o{number}" for number in range(ROWS)]
+FEATURES = pl.DataFrame({"entity_id": IDS, **{name: RANDOM.normal(size=ROWS) for name in "abc"}})
+TRUTH = (FEATURES["a"].to_numpy() + RANDOM.normal(size=ROWS) * 0.7 > 1).astype(int).tolist()
+NOISE = RANDOM.permutation(TRUTH).tolist()
+
+
+def published(root, labels):
+    evidence = FEATURES.with_row_index("line", 2).with_columns(source=pl.lit("orders.csv"))
+    frames = {"features": FEATURES, "evidence": evidence, "labels": pl.DataFrame({"entity_id": IDS, "label": labels})}
+    tables = [Table(name, name, lambda _, frame=frame: Output(frame)) for name, frame in frames.items()]
+    declared = [*tables, *scoring_tables(SPEC, 0.05)]
+    domain = Domain("orders", "Orders", DomainOptions(), (), declared, Casework("order", "evidence"))
+    build(Engine(domain, Place("orders", root, Home(root))))
+    return build_report(Home(root), "orders")
+
+
+def test_decisions_become_labels_of_the_next_training(tmp_path):
+    labels = TRUTH[:400] + [None] * 200
+    assert "known positives" in published(tmp_path, labels).verdict
+    workbook = tmp_path / "reports" / "orders" / "queue.xlsx"
+    queued = [row["entity_id"] for row in read_sheet(workbook)]
+    assert len(queued) == 10 and set(queued) <= set(IDS[400:])
+    version = query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked")
+    known = IDS[TRUTH.index(1)]
+    rows = [(queued[0], "confirmed"), (queued[1], "needs_documents"), (known, "cleared")]
+    path = write_csv(tmp_path / "decided.csv", ["entity_id", "outcome"], rows)
+    assert main(["decide", "orders", str(path), "--home", str(tmp_path)]) == 0
+    published(tmp_path, labels)
+    after = dict(query(tmp_path, "orders", "SELECT entity_id, label FROM ranked"))
+    assert [after[name] for name, _ in rows] == [1, None, 0]
+    assert query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked") != version
+    assert [row["outcome"] for row in read_sheet(workbook) if row["entity_id"] == queued[0]] == ["confirmed"]
+
+
+def test_without_signal_nobody_is_queued_and_a_random_sample_remains(tmp_path):
+    assert published(tmp_path, NOISE).verdict.startswith("No signal")
+    workbook = tmp_path / "reports" / "orders" / "queue.xlsx"
+    assert read_sheet(workbook) == []
+    assert len(read_sheet(workbook, "Random sample")) == 30
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "drawn", "detail"),
+    [(TRUTH, 5, "from the random sample"), (NOISE, 40, "does not beat chance"), (TRUTH, 40, "count as labels")],
+)
+def test_decisions_alone_replace_an_unlabelled_ranking_only_when_they_do_better(tmp_path, outcomes, drawn, detail):
+    lanes = ["random"] * drawn + ["queue"] * (200 - drawn)
+    connection = duckdb.connect()
+    connection.register("features", FEATURES)
+    connection.register("labels", pl.DataFrame({"entity_id": IDS}).with_columns(label=pl.lit(None, pl.Int8)))
+    connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": outcomes[:200], "lane": lanes}))
+    output = label_tables(SPEC)[-1].build(Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {}))
+    assert detail in output.findings[0].detail
+    assert connection.sql(output.rows).pl()["label"].count() == (200 if detail == "count as labels" else 0)

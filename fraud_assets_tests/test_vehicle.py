@@ -61,7 +61,7 @@ def test_features_of_claims_worked_by_hand(tmp_path):
         "weekend_accident": [0, 1, 0, 0],
         "accident_month_sin": [0, 1, 1, 1],
         "claims_per_representative": [1, 1.3333, 1.3333, 0.6667],
-        "similar_claims_surge": [0.5, 1.5, 1.5, 1.5],
+        "similar_claims_surge": [0.5833, 1.4167, 1.4167, None],
     }
     features = stage(built(tmp_path, write), "features")
     assert features.select(list(expected)).to_dict(as_series=False) == expected

@@ -8,8 +8,10 @@ WITH counted AS (
         (claim_weekday - accident_weekday + 7) % 7 AS odd_days,
         count(*) OVER (PARTITION BY accident_year, accident_month, representative) AS representative_claims,
         count(representative) OVER this_month / count(DISTINCT representative) OVER this_month AS usual_claims,
-        count(*) OVER (PARTITION BY accident_year, accident_month, fault, cover = 'Liability') AS similar_in_month,
-        count(accident_month) OVER alike / count(DISTINCT accident_month) OVER alike AS similar_in_usual_month
+        count(accident_month) OVER (PARTITION BY accident_year, fault, cover = 'Liability', accident_month)
+            * count(DISTINCT accident_month) OVER alike / count(accident_month) OVER alike AS accident_surge,
+        count(claim_month) OVER (PARTITION BY accident_year, fault, cover = 'Liability', claim_month)
+            * count(DISTINCT claim_month) OVER alike / count(claim_month) OVER alike AS filing_surge
     FROM claims
     WINDOW
         this_month AS (PARTITION BY accident_year, accident_month),
@@ -57,8 +59,8 @@ SELECT
     (claim_weekday >= 6)::TINYINT AS weekend_claim,
     CASE WHEN representative IS NOT NULL THEN round(representative_claims / usual_claims, 4) END
         AS claims_per_representative, -- In that month, as a multiple of the average representative's.
-    CASE WHEN accident_month IS NOT NULL THEN round(similar_in_month / similar_in_usual_month, 4) END
-        AS similar_claims_surge, -- That month's claims of like fault and cover, over the year's monthly average.
+    CASE WHEN accident_month + claim_month IS NOT NULL THEN round((accident_surge + filing_surge) / 2, 4) END
+        AS similar_claims_surge, -- Claims of like fault and cover in its months, over the year's monthly average.
     round(sin(2 * pi() * accident_month / 12), 6) AS accident_month_sin,
     round(cos(2 * pi() * accident_month / 12), 6) AS accident_month_cos,
     round(sin(2 * pi() * claim_month / 12), 6) AS claim_month_sin,

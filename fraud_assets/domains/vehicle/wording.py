@@ -47,7 +47,7 @@ WORDING = {
     "claims_per_representative": Wording(
         "Its representative handled {} the average number of claims that month", "times"
     ),
-    "similar_claims_surge": Wording("Claims of like fault and cover ran at {} their usual level that month", "times"),
+    "similar_claims_surge": Wording("Claims of like fault and cover ran at {} their usual level then", "times"),
     "accident_week": Wording("The accident was in week {} of its month"),
     "claim_week": Wording("Claimed in week {} of the month"),
     **{name: Wording(f"{words}: {{}}", "flag", "has “{}”") for name, words in _FLAGS.items()},

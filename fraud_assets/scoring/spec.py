@@ -24,6 +24,8 @@ class Scoring:
     barred: Mapping[str, str] = field(default_factory=dict)  # columns kept from `selected`, and why
     context: tuple[str, ...] = ()  # keys, such as a user's id: no features, but some candidates group by them
     amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
+    # Where an id may come to mean another row: the table of source rows that a decision holds for while unchanged.
+    judged_rows: str | None = None
     recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
     # Given a blend and rows: reasons that set a value against its owner's habits, each (row, column, lift, sentence).
     departures: Callable[[Any, pd.DataFrame], list[tuple[int, str, float, str]]] | None = None

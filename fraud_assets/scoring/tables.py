@@ -29,7 +29,7 @@ def scoring_tables(spec: Scoring, budget: float) -> list[Table]:
     every = (*given, "model_selected", *(f"model_{candidate.name}" for candidate in candidates))
     chosen = (*given, "model_selected")
     return [
-        *label_tables(),
+        *label_tables(spec),
         *audit_tables(spec),
         *(
             Table(f"model_{c.name}", c.description, partial(_model, spec, c.name, budget), given, kind="model")

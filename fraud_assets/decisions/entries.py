@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from fraud_assets.decisions.log import OUTCOMES
 from fraud_assets.errors import UserError
 from fraud_assets.settings import SharedOptions
 from fraud_assets.sources.columns import Column, Source, plain_name
-from fraud_assets.sources.extract import extract_rows
+from fraud_assets.sources.extract import Extract, extract_rows
 from fraud_assets.sources.files import unpack
 from fraud_assets.sources.grid import Grid, read_grids
 from fraud_assets.sources.header import Recogniser
 
 _MOST_FAULTS = 10
+_LONGEST_NOTE = 30_000  # a workbook's cell holds little more
 _SOURCE = Source(
     "decisions",
     "Reviewers' outcomes.",
@@ -70,20 +71,33 @@ def read_entries(path: Path) -> list[Entry]:
         )
     entries, faults = [], []
     for grid in grids:
-        extract = extract_rows(grid, *_RECOGNISER.recognise(grid.name, grid.header), SharedOptions.model_validate({}))
+        extract = _extract(grid)
         sheet = f"sheet {grid.name.removeprefix(path.name + '/')}, " * (grid.name != path.name)
-        faults += [f"{sheet}row {row['line']}: {row['reason']}" for row in extract.rejected.to_dicts()]
+        for row in extract.rejected.to_dicts():
+            if row["bad"] or any(outcome in plain_name(row["cells"]) for outcome in _SPELT):
+                faults.append(f"{sheet}row {row['line']}: {row['reason']}")
         for row in extract.rows.to_dicts():
             where, outcome = f"{sheet}row {row['line']}", _SPELT.get(plain_name(row["outcome"] or ""))
+            note = re.sub(r"[\x00-\x08\x0b-\x1f]", "", re.sub(r"\r\n?", "\n", row["note"] or ""))
             if row["outcome"] and not outcome:
                 faults.append(f"{where}: outcome is not one of {', '.join(OUTCOMES)}")
             elif outcome and not row["entity_id"]:
                 faults.append(f"{where}: entity_id is empty")
-            elif outcome or row["note"]:
-                note, stamp = re.sub(r"\r\n?", "\n", row["note"] or ""), Stamp.parse(row["stamp"])
-                entries.append(Entry(where, row["entity_id"], row["period"], outcome, note, row["reviewer"], stamp))
+            elif len(note) > _LONGEST_NOTE:
+                faults.append(f"{where}: the note is longer than the limit of {_LONGEST_NOTE:,} characters")
+            elif outcome or note:
+                period, stamp = plain_name(row["period"] or "") or None, Stamp.parse(row["stamp"])
+                entries.append(Entry(where, row["entity_id"], period, outcome, note, row["reviewer"], stamp))
     refuse(path, faults)
     return entries
+
+
+def _extract(grid: Grid) -> Extract:
+    """A row typed by hand may stop after its outcome."""
+    source, positions = _RECOGNISER.recognise(grid.name, grid.header)
+    needed = max(positions.get(name, 0) for name in ("entity_id", "period", "outcome"))
+    ragged = {line: cells for line, cells in grid.ragged.items() if not needed < cells < len(grid.header)}
+    return extract_rows(replace(grid, ragged=ragged), source, positions, SharedOptions.model_validate({}))
 
 
 def _grids(path: Path) -> Iterator[Grid]:

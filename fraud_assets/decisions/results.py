@@ -23,6 +23,12 @@ Row = dict[str, Any]
 _NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}
 
 
+def fingerprint(columns: Iterable[str]) -> str:
+    """An aggregate of a case's source rows, in any order. MD5, since DuckDB's own hash may change between releases."""
+    cells = ", ".join(f"{quoted(name)}::TEXT" for name in sorted(set(columns) - _NOT_EVIDENCE))
+    return f"left(md5(sum(md5_number_lower(concat_ws('|', '', {cells})))::TEXT), 12)"
+
+
 @dataclass(frozen=True)
 class Results:
     connection: duckdb.DuckDBPyConnection
@@ -94,16 +100,11 @@ class Results:
         return {(row["entity_id"], row["period"]): row["total"] for row in self.rows(f"{query} GROUP BY ALL")}
 
     def fingerprints(self, keys: Iterable[Key]) -> dict[Key, str]:
-        """Of each case's source rows, in any order. MD5, because DuckDB's own hash may change between releases."""
         table = self.casework.evidence
         if not self.has(table, "entity_id"):
             return {}
-        cells = [f"{quoted(name)}::TEXT" for name in sorted(set(self.tables[table]) - _NOT_EVIDENCE)]
-        rows = self.rows(
-            f"""SELECT entity_id, period,
-                       left(md5(sum(md5_number_lower(concat_ws('|', '', {", ".join(cells)})))::TEXT), 12) AS mark
-                FROM {self.of_cases(table, keys)} GROUP BY ALL"""
-        )
+        mark = fingerprint(self.tables[table])
+        rows = self.rows(f"SELECT entity_id, period, {mark} AS mark FROM {self.of_cases(table, keys)} GROUP BY ALL")
         return {(row["entity_id"], row["period"]): row["mark"] for row in rows}
 
 

@@ -14,6 +14,7 @@ _COLUMNS = {
     "note": (pl.String(), "The reviewer's note."),
     "decided_by": (pl.String(), "Who decided."),
     "decided_at": (pl.String(), "When the decision was imported, in UTC."),
+    "evidence": (pl.String(), "A fingerprint of the source rows that were judged."),
 }
 
 
@@ -29,9 +30,8 @@ def decisions_table() -> Table:
 
 def _latest(build: Build) -> Output:
     cases = by_case(Log(build.place.home, build.place.domain).read())
-    rows = [
-        (*last.key, last.outcome, LABELS.get(last.outcome), last.lane, last.note, last.decided_by, last.decided_at)
-        for *_, last in cases.values()
-    ]
+    rows = [vars(last) | {"label": LABELS.get(last.outcome)} for *_, last in cases.values()]
     schema = {name: dtype for name, (dtype, _) in _COLUMNS.items()}
-    return Output(pl.DataFrame(rows, schema, orient="row").sort("period", "entity_id"))
+    return Output(
+        pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema).sort("period", "entity_id")
+    )

@@ -110,5 +110,5 @@ def _row(case: Case, edition: int) -> dict[str, object]:
         "case_file": f"{CASES}/{file_name(case)}",
         "status": case.status,
         "on_record": "\n".join(filter(None, [*earlier, on_record(case.label)])),
-        "stamp": str(Stamp(edition, case.lane, case.evidence)),
+        "stamp": str(Stamp(edition, case.lane, case.evidence if case.is_open or not last else last.evidence)),
     }

@@ -77,6 +77,20 @@ def test_a_csv_is_read_as_spreadsheets_save_it(desk, content):
     assert desk.decisions() == [("p5", 2024, "cleared", "café; ok")]
 
 
+def test_a_typed_row_may_stop_after_its_outcome_but_not_before(desk):
+    assert desk.decide_rows(("p5", "cleared"), ("p6", 2024, "cleared", "")) == 1
+    assert desk.decide_rows(("p5", 2024, "cleared"), ("p6", "2,024", "cleared", "")) == 0
+    assert len(desk.decisions()) == 2
+
+
+def test_notes_come_back_from_the_workbook_unchanged_even_after_their_case_has_gone(desk):
+    notes = ["a\x1bb\r\nc", "_x0041_", "'quoted", "1e5", "0042", "  &amp; 😀 "]
+    desk.decide_rows(*((person, 2024, "cleared", note) for person, note in zip(PEOPLE, notes, strict=False)))
+    desk.run([row for row in ROWS if row[0] != "007"])
+    assert desk.decide(desk.workbook) == 0
+    assert len(desk.decisions()) == len(notes)
+
+
 def test_an_older_workbook_never_undoes_a_newer_decision(desk, capsys):
     original = shutil.copy(desk.workbook, desk.root / "original.xlsx")
     earlier = filled(desk, "earlier.xlsx", "needs_documents")

@@ -4,8 +4,8 @@
 WITH listed AS (
     SELECT
         source, line, attempt, shape, made_at,
-        regexp_replace(paying_bank, '^0+(.)', '\1') || '/' || upper(paying_account) AS from_account,
-        regexp_replace(paid_bank, '^0+(.)', '\1') || '/' || upper(paid_account) AS to_account
+        paying_bank || '/' || upper(paying_account) AS from_account,
+        paid_bank || '/' || upper(paid_account) AS to_account
     FROM raw_patterns
 ),
 found AS (

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from fraud_assets.domains.laundering.trials import has_both_classes
@@ -11,30 +10,19 @@ from fraud_assets.quality.findings import Finding
 from fraud_assets.scoring.evaluation import EVALUATION, estimates
 from fraud_assets.scoring.loading import open_study
 from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.study import SELECTED, Scored, Study
+from fraud_assets.scoring.study import SELECTED, Study
 
 WITHOUT_TAIL = "forward_without_thin_tail"
 
-_TAIL = """SELECT entity_id FROM evidence SEMI JOIN (FROM days WHERE is_thin_tail) ON day = "at"::DATE"""
-
-
-class _WithoutRows(Study):
-    """The same models and thresholds, tested on fewer rows."""
-
-    left_out: np.ndarray
-
-    def scored(self, name: str, number: int) -> Scored:
-        whole = super().scored(name, number)
-        kept = ~self.left_out[whole.trial.test]
-        return Scored(replace(whole.trial, test=whole.trial.test[kept]), whole.scores[kept], whole.validation)
+THIN_TAIL = """SELECT entity_id FROM evidence SEMI JOIN (FROM days WHERE is_thin_tail) ON day = "at"::DATE"""
 
 
 def extended(shared: Table, spec: Scoring, budget: float) -> Table:
     def evaluate(build: Build) -> Output:
         output = shared.build(build)
         assert isinstance(output.rows, pl.DataFrame)
-        tail = build.connection.sql(_TAIL).pl().to_series()
-        rows, finding = _without_tail(open_study(spec, build), tail, budget)
+        tail = build.connection.sql(THIN_TAIL).pl().to_series()
+        rows, finding = without_tail(open_study(spec, build), tail, budget)
         table = pl.concat([output.rows, build.polars("model_autoencoder"), rows])
         return replace(output, rows=table, findings=[*output.findings, finding])
 
@@ -42,17 +30,15 @@ def extended(shared: Table, spec: Scoring, budget: float) -> Table:
     return replace(shared, build=evaluate, inputs=inputs, reports=(*shared.reports, "thin_tail"))
 
 
-def _without_tail(study: Study, tail: pl.Series, budget: float) -> tuple[pl.DataFrame, Finding]:
+def without_tail(study: Study, tail: pl.Series, budget: float) -> tuple[pl.DataFrame, Finding]:
     labels, rows = study.data.labels, []
     in_tail = study.data.ids[: len(labels)].is_in(tail.implode()).to_numpy()
     tested = [trial.test[~in_tail[trial.test]] for trial in study.trials if trial.protocol == "forward"]
     if in_tail.any() and any(has_both_classes(labels[test], 1) for test in tested):
-        fewer = _WithoutRows.__new__(_WithoutRows)
-        vars(fewer).update(vars(study), left_out=in_tail)
         rows = [
             (name, WITHOUT_TAIL, metric, *estimate)
             for name in (SELECTED, "chance", *study.candidates)
-            for metric, estimate in estimates(fewer, name, "forward", budget).items()
+            for metric, estimate in estimates(study, name, "forward", budget, in_tail).items()
         ]
     is_flattering = bool(in_tail.any() and labels[in_tail].mean() > 2 * labels.mean())
     detail = "The labelled transfers end in no thin tail of days."

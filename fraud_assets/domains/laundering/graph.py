@@ -25,6 +25,7 @@ _DEFINITIONS = """
     CREATE TYPE IF NOT EXISTS side AS ENUM ('sender_out', 'sender_in', 'receiver_in', 'receiver_out');
     CREATE OR REPLACE MACRO usd(size) AS (exp(size / 1000) - 1)::FLOAT;
     CREATE OR REPLACE MACRO times(difference) AS exp(difference / 1000)::FLOAT;
+    CREATE OR REPLACE MACRO gap(difference) AS (1 - exp(-difference / 1000))::FLOAT;
 """
 # Days are computed together to share their look-back; these bound the memory and the work on one account.
 _BATCH_ROWS, _BATCH_WINDOWS = 1_500_000, 3

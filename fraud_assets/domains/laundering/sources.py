@@ -17,9 +17,9 @@ TRANSFERS = Source(
     "One row a transfer between two accounts.",
     (
         Column("Timestamp", "timestamp", "When it was made.", nullable=False),
-        Column("From Bank", "id", "The sender's bank. Leading zeros mean nothing.", nullable=False),
+        Column("From Bank", "id", "The sender's bank. Leading zeros mean nothing.", nullable=False, unpadded=True),
         Column("From Account", "id", "The sender's account there.", ("Account",), nullable=False, beside="From Bank"),
-        Column("To Bank", "id", "The receiver's bank.", nullable=False),
+        Column("To Bank", "id", "The receiver's bank.", nullable=False, unpadded=True),
         Column(
             "To Account",
             "id",
@@ -57,9 +57,9 @@ PATTERNS = Source(
         Column("attempt", "integer", "The attempt's number in its file.", nullable=False),
         Column("shape", "text", "Its shape.", nullable=False),
         Column("made_at", "timestamp", "When the transfer was made.", nullable=False),
-        Column("paying_bank", "id", "The sender's bank.", nullable=False),
+        Column("paying_bank", "id", "The sender's bank.", nullable=False, unpadded=True),
         Column("paying_account", "id", "The sender's account.", nullable=False),
-        Column("paid_bank", "id", "The receiver's bank.", nullable=False),
+        Column("paid_bank", "id", "The receiver's bank.", nullable=False, unpadded=True),
         Column("paid_account", "id", "The receiver's account.", nullable=False),
     ),
     required=False,
@@ -67,7 +67,7 @@ PATTERNS = Source(
 )
 
 _ACCOUNT_KEY = (
-    Column("Bank", "id", "The account's bank.", ("Bank ID",), nullable=False),
+    Column("Bank", "id", "The account's bank.", ("Bank ID",), nullable=False, unpadded=True),
     Column("Account Number", "id", "Its number there.", ("Account",), nullable=False),
 )
 

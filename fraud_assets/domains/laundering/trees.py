@@ -15,14 +15,14 @@ _COMMON = {"objective": "binary:logistic", "tree_method": "hist", "nthread": 1, 
 _SCOUT = _COMMON | {"eta": 0.3, "max_depth": 5, "max_bin": 64}
 _TREES = _COMMON | {
     "eta": 0.05,
-    "max_depth": 7,
+    "max_depth": 4,
     "min_child_weight": 0.3,
     "reg_lambda": 5,
     "subsample": 0.8,
-    "colsample_bytree": 0.4,
-    "max_bin": 128,
+    "colsample_bynode": 0.2,
+    "max_bin": 256,
 }
-_SCOUT_ROUNDS, _ROUNDS = 25, 300
+_SCOUT_ROUNDS, _ROUNDS = 25, 500
 _EASY_ROWS, _ALWAYS_KEPT_FROM = 10_000, 0.005
 
 
@@ -52,7 +52,11 @@ class RareEventTrees:
         rows = xgboost.DMatrix(self.encoder.transform(features))
         parts = self.booster.predict(rows, pred_contribs=True, approx_contribs=True)[:, :-1]
         belongs = np.array(self.encoder.origins())[:, None] == features.columns.to_numpy()
-        return pd.DataFrame(parts @ belongs.astype(np.float32), columns=features.columns)
+        lifts, is_absent = pd.DataFrame(parts @ belongs.astype(np.float32), columns=features.columns), features.isna()
+        # An absent value makes no sentence. Where it only says that the pair is new, the count says so instead.
+        if "pair_transfers" in lifts:
+            lifts["pair_transfers"] += (lifts * is_absent.to_numpy()).filter(regex="^pair_").sum(axis=1)
+        return lifts * ~is_absent.to_numpy()
 
 
 XGBOOST = Candidate("xgboost", "Gradient-boosted trees on the graph features.", RareEventTrees, most_negatives=600_000)

@@ -19,7 +19,7 @@ events AS (
             (2 * getvariable('span') + 1, -1::TINYINT, 0::TINYINT)
     ) AS kinds (half_minutes_later, to_window, to_day)
     WHERE is_wanted OR half_minutes_later > 0
-    ORDER BY account, 2 * minute + half_minutes_later
+    ORDER BY account, (2 * minute + half_minutes_later)::INTEGER
 ),
 totals AS (
     SELECT
@@ -31,7 +31,7 @@ totals AS (
         sum(to_fan::DOUBLE * sends::DOUBLE) OVER so_far AS fan_out,
         sum(to_window * dollars) OVER so_far AS usd,
         sum(to_window * dollars * sends::DOUBLE) OVER so_far AS usd_sent,
-        sum(to_day * dollars) OVER so_far AS usd_day,
+        sum(to_day * dollars * (NOT sends)::DOUBLE) OVER so_far AS usd_received_day,
         sum(to_window * size::DOUBLE) OVER so_far AS sizes
     FROM events
     WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)
@@ -45,7 +45,7 @@ SELECT
     (fan - fan_out)::INTEGER AS fan_in,
     usd_sent::FLOAT AS usd_sent,
     (usd - usd_sent)::FLOAT AS usd_received,
-    usd_day::FLOAT AS usd_day,
+    usd_received_day::FLOAT AS usd_received_day,
     sizes / nullif(transfers, 0) AS usual_size
 FROM totals
 WHERE to_window = 0 AND to_day = 0

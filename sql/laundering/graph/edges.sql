@@ -9,11 +9,11 @@ SELECT
     lower(payment_currency) <> lower(receiving_currency) AS changes_currency,
     from_bank = to_bank AS same_bank,
     "at"::DATE AS day,
-    floor(epoch("at") / 60)::BIGINT AS minute,
+    date_diff('minute', getvariable('first_day')::TIMESTAMP, date_trunc('minute', "at"))::INTEGER AS minute,
     "at" >= getvariable('first_day') AS is_wanted,
     hash(from_account) AS sender,
     hash(to_account) AS receiver,
-    hash(payment_format) AS format,
+    (hash(payment_format) >> 32)::UINTEGER AS format,
     round(amount_usd)::DOUBLE AS dollars,
     round(1000 * ln(1 + amount_usd::DOUBLE))::INTEGER AS size
 FROM evidence

@@ -1,6 +1,6 @@
 -- The one-offs, in a transfer's own payment format, of its sender and of its receiver.
 SELECT
-    id, minute, format, size, is_new, account, other, its_size,
+    id, minute, format, size, account, other, its_size,
     (minute - its_minute)::INTEGER AS age,
     (CASE
         WHEN sends AND is_outgoing THEN 'sender_out'

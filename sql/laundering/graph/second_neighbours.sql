@@ -1,8 +1,7 @@
--- For a transfer between a new pair: the further one-offs of the latest `followed` counterparties on each side.
+-- The further one-offs of the latest `followed` counterparties on each side.
 WITH followed AS (
     SELECT id, minute, format, side, account AS came_from, other AS account
     FROM neighbours
-    WHERE is_new
     QUALIFY row_number() OVER (PARTITION BY id, side ORDER BY age, other) <= getvariable('followed')
 )
 SELECT id, side, is_outgoing, other, its_size

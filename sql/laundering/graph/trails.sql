@@ -1,9 +1,9 @@
--- For a transfer between a new pair: where its money may have come from. Each step goes back over an earlier
+-- Where a transfer's money may have come from. Each step goes back over an earlier
 -- one-off of the same payment format or of a like amount. A trail that reaches the receiver is a cycle.
 WITH RECURSIVE steps AS (
     SELECT id, minute, format, size, far_end, account, minute AS reached, 0 AS hops, NULL::INTEGER AS gap
     FROM ends
-    WHERE sends AND is_new
+    WHERE sends
     UNION ALL
     SELECT id, minute, format, size, far_end, other, its_minute, hops + 1, abs(its_size - size)
     FROM (

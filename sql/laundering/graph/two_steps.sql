@@ -3,7 +3,7 @@ WITH parallel AS (
     -- Scatter-gather: a payer of the sender also paid another account, which has paid this receiver.
     SELECT id, count(DISTINCT other) AS parallel_routes
     FROM (FROM second_neighbours WHERE side = 'sender_in' AND is_outgoing)
-    SEMI JOIN (FROM neighbours WHERE side = 'receiver_in' AND is_new) USING (id, other)
+    SEMI JOIN (FROM neighbours WHERE side = 'receiver_in') USING (id, other)
     GROUP BY id
 ),
 counted AS (

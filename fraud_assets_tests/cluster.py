@@ -1,0 +1,71 @@
+"""Starts PostgreSQL, Redis and workers on loopback, and stops them again."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
+from fraud_assets_tests.support import COMMAND, ROOT
+
+PASSWORD = "pw-that-must-not-leak"
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+IS_INSTALLED = bool(POSTGRES and shutil.which("redis-server"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+@contextmanager
+def running(arguments, **options):
+    process = subprocess.Popen(list(map(str, arguments)), start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def servers():
+    """Yields the environment that points at them."""
+    database, broker = free_port(), free_port()
+    owner = {"user": "postgres"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if owner:
+            shutil.chown(folder, "postgres")
+        quiet = {"cwd": folder, "stdout": subprocess.DEVNULL}
+        (folder / "password").write_text(PASSWORD)
+        initialise = [POSTGRES / "initdb", "-D", "db", "-U", "dagster", "--pwfile=password", "-A", "md5", "--no-sync"]
+        subprocess.run(initialise, check=True, **quiet, **owner)
+        control = [POSTGRES / "pg_ctl", "-D", "db", "-l", "log"]
+        listen = f"-h 127.0.0.1 -p {database} -k {folder} -c fsync=off"
+        subprocess.run([*control, "-o", listen, "start"], check=True, **quiet, **owner)
+        stack.callback(subprocess.run, [*control, "-m", "immediate", "stop"], **quiet, **owner)
+        redis = ["redis-server", "--bind", "127.0.0.1", "--port", broker, "--requirepass", PASSWORD, "--save", ""]
+        stack.enter_context(running(redis, **quiet))
+        yield os.environ | {
+            POSTGRES_VARIABLE: f"postgresql+psycopg2://dagster:{PASSWORD}@127.0.0.1:{database}/postgres",
+            BROKER_VARIABLE: f"redis://:{PASSWORD}@127.0.0.1:{broker}/0",
+        }
+
+
+def worker(environment, log, *options):
+    return running([*COMMAND, "worker", *options], env=environment, cwd=ROOT, stdout=log, stderr=log)

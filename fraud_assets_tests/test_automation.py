@@ -1,0 +1,66 @@
+import json
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import dagster as dg
+import pytest
+
+from fraud_assets.assets.alerts import WEBHOOK_VARIABLE, alert
+from fraud_assets.assets.automation import year_tags
+from fraud_assets.assets.wiring import build_definitions
+from fraud_assets.cli import main
+from fraud_assets_tests.support import settled
+from fraud_assets_tests.toy import ROWS, toy_engine
+
+
+@pytest.mark.parametrize(("month", "years"), [(6, [2022]), (1, [2021, 2022])])
+def test_the_schedule_refreshes_the_open_year(tmp_path, month, years):
+    defs = build_definitions([toy_engine(tmp_path)])
+    at = datetime(2022, month, 1, 3, tzinfo=UTC)
+    context = dg.build_schedule_context(scheduled_execution_time=at, repository_def=defs.get_repository_def())
+    (request,) = defs.resolve_schedule_def("toy_schedule").evaluate_tick(context).run_requests
+    assert year_tags(years).items() <= request.tags.items()
+
+
+def test_the_sensor_fires_once_for_each_change(tmp_path):
+    defs, cursor, fired = build_definitions([toy_engine(tmp_path)]), None, []
+    for rows in (ROWS, ROWS, ROWS[1:]):
+        toy_engine(tmp_path, rows)
+        context = dg.build_sensor_context(cursor=cursor, definitions=defs)
+        tick = defs.resolve_sensor_def("toy_files").evaluate_tick(context)
+        cursor = tick.cursor
+        fired.append(len(tick.run_requests))
+    assert fired == [1, 0, 1]
+
+
+@pytest.fixture
+def posts(monkeypatch):
+    received = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(500 if received[-1]["job"] == "unwelcome" else 204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv(WEBHOOK_VARIABLE, f"http://127.0.0.1:{server.server_port}/secret-token")
+        yield received
+        server.shutdown()
+
+
+def test_a_failed_run_calls_the_webhook_once(tmp_path, posts):
+    (tmp_path / "vehicle").mkdir()
+    (tmp_path / "vehicle" / "claims.csv").touch()
+    assert main(["run", "--data", str(settled(tmp_path)), "--home", str(tmp_path / "home")]) == 1
+    assert [(post["job"], post["cause"]) for post in posts] == [("vehicle", "claims.csv is empty.")]
+
+
+def test_a_failing_webhook_keeps_its_url_out_of_the_log(posts, monkeypatch):
+    warnings = []
+    monkeypatch.setattr("fraud_assets.assets.alerts.log.warning", lambda *words: warnings.append(words))
+    alert("unwelcome", "cause")
+    assert len(warnings) == 1
+    assert "secret-token" not in str(warnings)

@@ -1,0 +1,64 @@
+import os
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+import sqlalchemy as sa
+
+from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
+from fraud_assets.domains.conservator.simulator import simulate
+from fraud_assets_tests import cluster
+from fraud_assets_tests.support import COMMAND, ROOT, build, command, engine_for, query
+
+
+def holds_a_stage(worker):
+    """Whether one of its processes is in the middle of building a table."""
+    try:
+        files = [Path(file.path) for child in psutil.Process(worker.pid).children() for file in child.open_files()]
+    except psutil.Error:
+        return False
+    return any(file.suffix == ".lock" and file.parent.name == "raw_transactions" for file in files)
+
+
+@pytest.mark.skipif(not cluster.IS_INSTALLED, reason="needs PostgreSQL and Redis")
+def test_two_workers_give_one_machines_results_though_one_is_killed_mid_step(tmp_path):
+    data, home, folder = tmp_path / "data", tmp_path / "home", tmp_path / "data" / "conservator"
+    folder.mkdir(parents=True)
+    simulation = simulate(1, 60, 2022, 2)
+    simulation.transactions.write_csv(folder / "ledger.csv")
+    simulation.categories.write_csv(folder / "categories.csv")
+    alone = build(engine_for("conservator", data, tmp_path / "alone"), years=[2022, 2023])
+    arguments = [*COMMAND, "run", "--data", data, "--home", home]
+    with (
+        (tmp_path / "log").open("w") as log,
+        cluster.servers() as environment,
+        cluster.running(arguments, env=environment, cwd=ROOT, stdout=log, stderr=log) as run,
+        cluster.worker(environment, log) as doomed,
+    ):
+        cluster.wait_for(lambda: holds_a_stage(doomed) or run.poll() is not None)
+        os.killpg(doomed.pid, signal.SIGKILL)
+        with cluster.worker(environment, log, "--publish"), cluster.worker(environment, log):
+            assert run.wait(600) == 0, (tmp_path / "log").read_text()
+        with sa.create_engine(environment[POSTGRES_VARIABLE], poolclass=sa.NullPool).connect() as storage:
+            starts = storage.exec_driver_sql(
+                "SELECT count(*) FROM event_logs WHERE dagster_event_type = 'STEP_START' GROUP BY run_id, step_key"
+            )
+            assert sorted(starts.scalars())[-2:] == [1, 2]
+            stored = storage.exec_driver_sql("SELECT event FROM event_logs UNION ALL SELECT run_body FROM runs").all()
+    for table in [*alone.domain.tables, "rejected", "findings"]:
+        rows = f"FROM {table} ORDER BY ALL"
+        assert repr(query(home, "conservator", rows)) == repr(query(tmp_path / "alone", "conservator", rows)), table
+    assert (home / "reports" / "conservator" / "index.html").exists()
+    assert cluster.PASSWORD not in str(stored) + (tmp_path / "log").read_text()
+
+
+def test_a_server_that_is_down_is_named_without_its_password(tmp_path):
+    (tmp_path / "insiders").mkdir()
+    (tmp_path / "insiders" / "people.csv").write_text("name\nx\n")
+    address = f":{cluster.PASSWORD}@127.0.0.1:{cluster.free_port()}"
+    urls = {POSTGRES_VARIABLE: f"postgresql+psycopg2://me{address}/db", BROKER_VARIABLE: f"redis://{address}"}
+    result = command("run", "--data", tmp_path, "--home", tmp_path / "home", env=os.environ | urls)
+    assert result.returncode == 1
+    assert f"{POSTGRES_VARIABLE} cannot be used" in result.stderr
+    assert cluster.PASSWORD not in result.stderr + result.stdout

@@ -17,16 +17,18 @@ _SHUFFLES, _TEST_SHARE, _RESAMPLES = 1_000, 0.1, 400
 _METRICS = ("precision", "recall", "f1", "f2", "balanced_accuracy")
 
 
-def published_tree() -> DecisionTreeClassifier:
-    return DecisionTreeClassifier(criterion="entropy", min_samples_split=3, random_state=SEED)
+def published_tree(seed: int = SEED) -> DecisionTreeClassifier:
+    return DecisionTreeClassifier(criterion="entropy", min_samples_split=3, random_state=seed)
 
 
 def reproduce(matrix: np.ndarray, labels: np.ndarray) -> list[tuple]:
     """Pools the shuffles' predictions. Intervals resample people, since more shuffles bring no more evidence."""
     outcomes = np.zeros((len(labels), 4))
     shuffles = StratifiedShuffleSplit(_SHUFFLES, test_size=_TEST_SHARE, random_state=SEED)
-    for train, test in shuffles.split(matrix, labels):
-        outcomes[test, 2 * labels[test] + published_tree().fit(matrix[train], labels[train]).predict(matrix[test])] += 1
+    for number, (train, test) in enumerate(shuffles.split(matrix, labels)):
+        # Tied splits are common on so few rows. One seed would break them the same way in every shuffle.
+        tree = published_tree(seed=number).fit(matrix[train], labels[train])
+        outcomes[test, 2 * labels[test] + tree.predict(matrix[test])] += 1
     draws = np.random.default_rng(SEED).poisson(size=(_RESAMPLES, len(labels)))
     measured, resampled = (
         confusion_metrics(outcomes.sum(axis=0)),

@@ -80,6 +80,10 @@ def _smote_enn(groups: int, k: float, alpha: float, fraud_weight: float, **smoot
     return WithHistory(model, 1_500, AmountZScore(groups, k), Rarity(alpha), Ratios(**smoothing))
 
 
+def _logistic() -> Estimator:
+    return WithHistory(Classifier(LogisticRegression(C=0.03, tol=1e-3, max_iter=300)), 100_000)
+
+
 def _boosted(**settings: Any) -> Estimator:
     return WithHistory(Boosted(**settings), 100_000)
 
@@ -97,6 +101,7 @@ CANDIDATES = (
         _smote_enn,
         tuple(ParameterSampler(_SEARCHED, _DRAWS, random_state=SEED)),
     ),
+    _candidate("logistic_regression", "Logistic regression on the same columns, with no resampling.", _logistic),
     _candidate("xgboost", "Gradient-boosted trees on the columns and their ratios.", _boosted, ({"max_depth": 3},)),
     _candidate("interactions", "Logistic regression on the interactions that a search finds.", _interactions),
 )

@@ -72,8 +72,9 @@ def _shapes(column: np.ndarray, edges: np.ndarray, with_bands: bool) -> tuple[np
     size = (size - size[0]) / (size[-1] - size[0] or 1)
     centred = 2 * rank - 1
     if len(edges) < 2:
-        return np.array([centred, size, 1 - size]), np.full(3, _SLOPE_COST), [1, 2] * len(edges)
+        return np.array([centred, size, 1 - size, 2 * size - 1]), np.full(4, _SLOPE_COST), [1, 2] * len(edges)
     slopes = [centred, centred**2, rank, 1 - rank, size, 1 - size, np.log(rank), np.log(1 - rank), logit(rank)]
+    slopes.append(np.where(centred > 0, 1.0, -1.0))
     above = places > places[:-1, None]
     cuts = range(0, len(edges), 1 if len(edges) <= 2 * _BAND_EDGES else len(edges) // _BAND_EDGES + 1)
     inside = [above[low] & ~above[high] for low, high in combinations(cuts, 2)] if with_bands else []

@@ -99,6 +99,8 @@ class Reference:
                 f"{name}_closest_gap": _gap(size(self.this), sizes),
                 f"{name}_minutes_since": min(ages, default=None),
                 f"{name}_minutes_running": max(ages, default=None),
+                f"{name}_minutes_apart": (max(ages) - min(ages)) / (len(ages) - 1) if len(ages) > 1 else None,
+                f"{name}_comparable": sum(abs(other - size(self.this)) <= 916 for other in sizes),
                 f"{name}_spread": _times(max(sizes), [min(sizes)]) if sizes else None,
             }
         return values

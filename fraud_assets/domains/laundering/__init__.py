@@ -54,6 +54,7 @@ def scoring(options: Options) -> Scoring:
         wording(options),
         (XGBOOST,),
         forward_fifths,
+        judged_rows="evidence",
         amounts=("evidence.amount_usd",),
         unscored_reason="Not scored: too early for a model trained only on earlier transfers",
     )

@@ -55,6 +55,7 @@ def wording(options: Options) -> dict[str, Wording]:
         words[f"{side}_one_offs"] = Wording(f"It follows {{}} {payments} in this format {lately}")
         words[f"{side}_usual_usd"] = Wording(f"Earlier {payments} were typically {{}}", "dollars")
         if side != "receiver_out":
+            words[f"{side}_comparable"] = Wording(f"It follows {{}} {payments} of a comparable amount")
             words[f"{side}_largest_usd"] = Wording(f"The largest earlier {payment} was {{}}", "dollars")
             words[f"{side}_closest_gap"] = Wording(
                 f"Its amount is within {{}} of an earlier {payment}", "share", _WITHIN
@@ -62,5 +63,6 @@ def wording(options: Options) -> dict[str, Wording]:
             words[f"{side}_minutes_since"] = Wording(f"Minutes since the last {payment}: {{}}")
         if side in ("sender_out", "receiver_in"):
             words[f"{side}_minutes_running"] = Wording(f"Minutes for which {payments} have gone on: {{}}")
+            words[f"{side}_minutes_apart"] = Wording(f"Minutes between {payments}, on average: {{}}")
             words[f"{side}_spread"] = Wording(f"The largest {payment} is {{}} the smallest", "times")
     return words

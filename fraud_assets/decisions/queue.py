@@ -94,8 +94,13 @@ def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
     for key, case in cases.items():
         case.lane = lanes[key]
     shown = [case for key, case in cases.items() if key not in old]
-    shown.sort(key=lambda case: (not case.is_open, -(case.period or 0), case.rank or math.inf, case.entity_id))
+    shown.sort(key=_order)
     return Queue(shown, capacities, is_ranked, bool(new_work), len(old))
+
+
+def _order(case: Case) -> tuple[bool, int, float, str]:
+    rank = case.rank if case.rank and case.lane != RANDOM else math.inf
+    return not case.is_open, -(case.period or 0), rank, case.entity_id
 
 
 def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[Decision]]) -> dict[Key, Case]:

@@ -40,28 +40,33 @@ def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verd
     nouns, tested = plural(results.casework.noun), signal(results)
     failed = {row["check_name"] for row in results.rows("SELECT DISTINCT check_name FROM findings WHERE NOT passed")}
     cautions = [text for check, text in _CAUTIONS.items() if check in failed]
+    rates = {rate.name: rate for rate in hit_rates(decisions, lambda decision: [decision.lane])}
     level: Level
     if not queue.is_ranked:
         level = "none"
         sentence = f"No signal: no model tells fraud from the rest better than chance, so no {nouns} are ranked."
     elif tested.get("verdict") == "signal":
         level, sentence, cautions = *_measured(results, cautions), cautions[1:]
+    elif QUEUE in rates and RANDOM in rates and rates[QUEUE].interval[0] > rates[RANDOM].interval[1]:
+        level = "care" if cautions else "good"
+        sentence = (
+            f"Reviews bear this ranking out: {percent(rates[QUEUE].share)} of the queued {nouns} that were decided "
+            f"were confirmed, clearly more than the {percent(rates[RANDOM].share)} of those drawn by lot."
+        )
     else:
         level = "unproven"
         sentence = (
             f"Treat this ranking as leads, not findings: it puts the most unusual {nouns} first, "
-            "and too few known outcomes exist to measure how often unusual means fraud."
+            "and known outcomes do not yet show that they hold more fraud than the rest."
         )
     details = [f"{text[0].upper()}{text[1:]}; see the checks." for text in cautions]
     if level == "unproven":
-        latest = "SELECT period, detail FROM findings WHERE check_name = ? ORDER BY period DESC LIMIT 1"
-        for row in results.rows(latest, "signal") + results.rows(latest, "feedback") * bool(decisions):
+        for row in results.rows("FROM findings WHERE check_name = 'signal' ORDER BY period DESC LIMIT 1"):
             details.insert(0, f"{row['period']}: " * bool(row["period"]) + row["detail"])
     if unscored := sum(capacity.unscored for capacity in queue.capacities) * queue.is_ranked:
         details.append(f"{unscored:,} of the {nouns} could not be judged. That does not make them low risk.")
     if bad := results.rows("SELECT count(*) AS bad FROM rejected WHERE bad")[0]["bad"]:
         details.append(f"{bad:,} source {plural('row', bad)} could not be read and played no part.")
-    rates = {rate.name: rate for rate in hit_rates(decisions, lambda decision: [decision.lane])}
     places = {QUEUE: "in the queue", RANDOM: "in the random sample"}
     if found := [f"{r.confirmed} of {r.decided} {place}" for lane, place in places.items() if (r := rates.get(lane))]:
         details.insert(0, f"Reviewers have confirmed {' and '.join(found)}.")

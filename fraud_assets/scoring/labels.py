@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from fraud_assets.decisions.queue import RANDOM
+from fraud_assets.decisions.results import fingerprint
 from fraud_assets.decisions.tables import decisions_table
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.findings import Finding
@@ -23,17 +24,16 @@ FEWEST_RANDOM = 20
 _GIVEN = "SELECT * REPLACE (entity_id::TEXT AS entity_id) FROM labels"
 _OVERLAID = f"""
     SELECT * EXCLUDE (decision) REPLACE (coalesce(decision, label) AS label)
-    FROM ({_GIVEN}) FULL JOIN (SELECT entity_id, label AS decision FROM decisions WHERE label IS NOT NULL)
+    FROM ({_GIVEN}) FULL JOIN (SELECT entity_id, label AS decision FROM standing)
     USING (entity_id)"""
 
 
-def label_tables(spec: Scoring | None = None) -> list[Table]:
-    spec = spec or Scoring("case")
+def label_tables(spec: Scoring) -> list[Table]:
     labels = Table(
         TRAINING_LABELS,
         "The labels that models learn from. A reviewer's decision overrides the extract's label.",
         partial(_training_labels, spec),
-        ("labels", "decisions", spec.inputs),
+        ("labels", "decisions", spec.inputs, *filter(None, [spec.judged_rows])),
         key=("entity_id",),
         reports=("feedback",),
         lineage=lambda _: {name: [("decisions", name), ("labels", name)] for name in ("entity_id", "label")},
@@ -43,7 +43,8 @@ def label_tables(spec: Scoring | None = None) -> list[Table]:
 
 def _training_labels(spec: Scoring, build: Build) -> Output:
     """Decided cases come from the top of a queue, so alone they must earn the right to replace its ranking."""
-    query = "SELECT count(label), count(label) FILTER (lane = ?) FROM decisions"
+    build.connection.execute(f"CREATE TEMP TABLE standing AS {_standing(spec, build)}")
+    query = "SELECT count(*), count(*) FILTER (lane = ?) FROM standing"
     ((decided, drawn),) = build.connection.execute(query, [RANDOM]).fetchall()
     objection = None
     if decided and not _is_learnable(spec, build, _GIVEN) and _is_learnable(spec, build, _OVERLAID):
@@ -55,6 +56,16 @@ def _training_labels(spec: Scoring, build: Build) -> Output:
     use = f"are not learned from yet: {objection}" if objection else "count as labels"
     finding = Finding("feedback", TRAINING_LABELS, True, f"{decided:,} confirmed or cleared cases {use}.")
     return Output(_OVERLAID if decided and not objection else _GIVEN, [finding])
+
+
+def _standing(spec: Scoring, build: Build) -> str:
+    decided = "FROM decisions WHERE label IS NOT NULL"
+    if not spec.judged_rows:
+        return decided
+    rows = quoted(spec.judged_rows)
+    return f"""{decided} AND (entity_id, evidence) IN (
+        SELECT (entity_id, {fingerprint(build.connection.table(rows).columns)})
+        FROM {rows} SEMI JOIN decisions USING (entity_id) GROUP BY entity_id)"""
 
 
 def _is_learnable(spec: Scoring, build: Build, labels: str) -> bool:

@@ -189,6 +189,15 @@ def test_the_random_sample_is_stable_and_gives_its_own_hit_rate(desk):
     assert "confirmed 1 of 2 in the queue and 0 of 1 in the random sample" in (desk.report / "index.html").read_text()
 
 
+def test_the_verdict_rests_on_reviews_once_they_are_clear(desk):
+    drawn = [(person, year) for year in (2023, 2024) for person in desk.queued(year, "Random sample")]
+    queued = [(person, year) for year in (2023, 2024) for person in desk.queued(year)]
+    desk.decide_rows(*((*case, "confirmed", "") for case in queued))
+    assert "leads, not findings" in (desk.report / "index.html").read_text()
+    desk.decide_rows(*((*case, "cleared", "") for case in drawn))
+    assert "Reviews bear this ranking out: 100%" in (desk.report / "index.html").read_text()
+
+
 @pytest.mark.parametrize(("hits", "cases"), [(0, 5), (3, 10), (7, 7)])
 def test_intervals_equal_scipys(hits, cases):
     assert Rate("lane", hits, cases).interval == pytest.approx(tuple(binomtest(hits, cases).proportion_ci()))

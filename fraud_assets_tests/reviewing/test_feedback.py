@@ -1,5 +1,7 @@
 """What decisions do to the next training, and what the report says when labels cannot carry a ranking."""
 
+from dataclasses import replace
+
 import duckdb
 import numpy as np
 import polars as pl
@@ -20,7 +22,9 @@ from fraud_assets_tests.reviewing.desk import read_sheet, write_csv
 from fraud_assets_tests.support import build, query
 
 ROWS = 600
-SPEC = Scoring("order", candidates=tuple(c for c in STANDARD_CANDIDATES if c.name == "logistic_regression"))
+SPEC = Scoring(
+    "order", judged_rows="evidence", candidates=tuple(c for c in STANDARD_CANDIDATES if c.name == "logistic_regression")
+)
 RANDOM = np.random.default_rng(0)
 IDS = [f"o{number}" for number in range(ROWS)]
 FEATURES = pl.DataFrame({"entity_id": IDS, **{name: RANDOM.normal(size=ROWS) for name in "abc"}})
@@ -28,10 +32,15 @@ TRUTH = (FEATURES["a"].to_numpy() + RANDOM.normal(size=ROWS) * 0.7 > 1).astype(i
 NOISE = RANDOM.permutation(TRUTH).tolist()
 
 
-def published(root, labels):
-    evidence = FEATURES.with_row_index("line", 2).with_columns(source=pl.lit("orders.csv"))
+def published(root, labels, replaced=""):
+    evidence = FEATURES.with_row_index("line", 2).with_columns(
+        source=pl.lit("orders.csv"), other=pl.col("entity_id") == replaced
+    )
     frames = {"features": FEATURES, "evidence": evidence, "labels": pl.DataFrame({"entity_id": IDS, "label": labels})}
-    tables = [Table(name, name, lambda _, frame=frame: Output(frame)) for name, frame in frames.items()]
+    tables = [
+        Table(name, name, lambda _, frame=frame: Output(frame), outside=lambda _: replaced)
+        for name, frame in frames.items()
+    ]
     declared = [*tables, *scoring_tables(SPEC, 0.05)]
     domain = Domain("orders", "Orders", DomainOptions(), (), declared, Casework("order", "evidence"))
     build(Engine(domain, Place("orders", root, Home(root))))
@@ -46,12 +55,12 @@ def test_decisions_become_labels_of_the_next_training(tmp_path):
     assert len(queued) == 10 and set(queued) <= set(IDS[400:])
     version = query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked")
     known = IDS[TRUTH.index(1)]
-    rows = [(queued[0], "confirmed"), (queued[1], "needs_documents"), (known, "cleared")]
+    rows = [(queued[0], "confirmed"), (queued[1], "needs_documents"), (known, "cleared"), (queued[2], "confirmed")]
     path = write_csv(tmp_path / "decided.csv", ["entity_id", "outcome"], rows)
     assert main(["decide", "orders", str(path), "--home", str(tmp_path)]) == 0
-    published(tmp_path, labels)
+    published(tmp_path, labels, replaced=queued[2])
     after = dict(query(tmp_path, "orders", "SELECT entity_id, label FROM ranked"))
-    assert [after[name] for name, _ in rows] == [1, None, 0]
+    assert [after[name] for name, _ in rows] == [1, None, 0, None]
     assert query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked") != version
     assert [row["outcome"] for row in read_sheet(workbook) if row["entity_id"] == queued[0]] == ["confirmed"]
 
@@ -73,6 +82,8 @@ def test_decisions_alone_replace_an_unlabelled_ranking_only_when_they_do_better(
     connection.register("features", FEATURES)
     connection.register("labels", pl.DataFrame({"entity_id": IDS}).with_columns(label=pl.lit(None, pl.Int8)))
     connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": outcomes[:200], "lane": lanes}))
-    output = label_tables(SPEC)[-1].build(Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {}))
+    output = label_tables(replace(SPEC, judged_rows=None))[-1].build(
+        Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {})
+    )
     assert detail in output.findings[0].detail
     assert connection.sql(output.rows).pl()["label"].count() == (200 if detail == "count as labels" else 0)

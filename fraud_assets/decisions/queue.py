@@ -13,6 +13,7 @@ OPEN, REOPENED = "open", "reopened"
 # Nobody works through more at once. The next cases move up as these are decided.
 MOST_OPEN, MOST_LABELLED, MOST_DECIDED = 2_000, 100, 2_000
 _RANDOM_SHARE, _FEWEST_RANDOM, _MOST_RANDOM = 0.1, 3, 50
+_LOT = "md5_number_lower(concat(period, ':', entity_id))"  # so that every rebuild draws the same cases
 
 
 @dataclass
@@ -72,18 +73,17 @@ def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
     ((new_work,),) = results.connection.execute(f"SELECT count(*) - count(label) FROM {everyone}").fetchall()
     pool = f"(FROM {everyone} WHERE {'label IS NULL' if new_work else 'true'})"
     capacities = _capacities(results, everyone, bool(new_work))
-    lanes = {key: each[0].lane for key, each in history.items()}
+    # A case keeps the lane in which it was first decided.
+    lanes, judged = {key: each[0].lane for key, each in history.items()}, f"{pool} WHERE rank IS NOT NULL"
     for capacity in capacities:
-        # A case keeps the lane in which it was first decided.
-        skipped = closed | {key for key in history if lanes[key] == RANDOM}
-        top = _first(results, f"{pool} WHERE rank IS NOT NULL", "rank", capacity.period, capacity.listed, skipped)
-        lanes = dict.fromkeys(top, QUEUE) | lanes
-        size = min(max(math.ceil(_RANDOM_SHARE * capacity.listed), _FEWEST_RANDOM), _MOST_RANDOM)
-        if not is_ranked:
-            size = min(max(math.ceil(results.about["review_budget"] * capacity.pool), size), _MOST_RANDOM)
-        # Drawn by a hash of the id, so that the same cases are drawn at every rebuild.
-        lot, taken = "md5_number_lower(concat(period, ':', entity_id))", {k for k in lanes if lanes[k] != RANDOM}
-        lanes = dict.fromkeys(_first(results, pool, lot, capacity.period, size, taken), RANDOM) | lanes
+        # The lot passes over the queue as it stood before any decision, so that refilling never changes the sample.
+        taken = {*_first(results, judged, "rank", capacity.period, capacity.listed, ())}
+        taken |= {key for key in history if lanes[key] != RANDOM}
+        size = math.ceil(_RANDOM_SHARE * capacity.listed) if is_ranked else _share(results, capacity.pool)
+        drawn = _first(results, pool, _LOT, capacity.period, min(max(size, _FEWEST_RANDOM), _MOST_RANDOM), taken)
+        lanes = dict.fromkeys(drawn, RANDOM) | lanes
+        skipped = closed | {key for key in lanes if lanes[key] == RANDOM}
+        lanes = dict.fromkeys(_first(results, judged, "rank", capacity.period, capacity.listed, skipped), QUEUE) | lanes
         if new_work:
             edge = _share(results, capacity.total)
             known = f"{everyone} WHERE label IS NOT NULL AND rank <= {edge}"

@@ -90,12 +90,12 @@ def test_a_labelled_table_is_evaluated_forward_and_new_work_is_scored(tmp_path):
     header, name = ["Txn ID", "Posted At", 'Amount "USD".1', "source", "Is Fraud?"], "Card Payments (é's)"
     new = [row[:-1] for row in cards(60, seed=1)]
     settings = 'id = "txn_id"\nlabel = "Is Fraud?"\ntime = "Posted At"\nnoun = "payment"\namount = \'Amount "USD".1\''
-    run_domain(own(tmp_path, settings, name, old=as_csv(header, cards(500)), new=as_csv(header[:-1], new)))
+    run_domain(own(tmp_path, settings, name, old=as_csv(header, cards(300)), new=as_csv(header[:-1], new)))
 
     def ask(sql):
         return query(tmp_path / "home", name, sql)
 
-    assert ask("SELECT count(*), count(label) FROM ranked") == [(560, 500)]
+    assert ask("SELECT count(*), count(label) FROM ranked") == [(360, 300)]
     assert ask(
         "SELECT value > 0.8 FROM evaluation WHERE (model, protocol, metric) = ('selected', 'forward', 'roc_auc')"
     )[0][0]

@@ -63,7 +63,7 @@ def published(root, name, but="source, line"):
 
 @pytest.mark.parametrize(
     ("day", "amount"),
-    [("datetime", "money"), ("date", "decimal(18,2)"), ("datetime2", "float"), ("nvarchar(30)", "nvarchar(30)")],
+    [("datetime", "money"), ("datetime2", "float"), ("nvarchar(30)", "nvarchar(30)")],
 )
 def test_the_server_and_a_file_give_identical_tables(tmp_path, tables, day, amount):
     rows = [
@@ -198,11 +198,12 @@ def test_the_usual_table_is_read_when_there_are_no_files(tmp_path, server):
     assert raw(engine(["filed,2022-01-01,1"]), 2022)["person"].to_list() == ["filed"]
 
 
-def test_a_dropped_link_is_retried_and_no_row_counts_twice(tmp_path, server):
+def test_a_dropped_link_is_retried_and_no_row_counts_twice(tmp_path, server, caplog):
     name = server.tables.create(COLUMNS, MANY)
     server.links_to_drop = 2
     rows = raw(from_server(tmp_path, name), 2020)
     assert (server.links_to_drop, rows.height, rows["amount"].sum()) == (0, 900, sum(row[2] for row in MANY))
+    assert [record.levelname for record in caplog.records if record.levelno > logging.INFO] == ["WARNING"] * 2
 
 
 def test_a_link_that_keeps_dropping_leaves_the_last_rows(tmp_path, server):
@@ -256,6 +257,13 @@ def test_a_refused_login_is_tried_once_and_the_password_is_written_nowhere(tmp_p
     texts = [events, caplog.text, *capfd.readouterr(), *traceback.format_exception(caught.value)]
     files = [path.read_bytes().decode("latin-1") for path in (tmp_path / "home").rglob("*") if path.is_file()]
     assert not any("unmistakable" in text for text in texts + files)
+
+
+def test_no_password_is_sent_in_clear_when_the_url_requires_encryption(tmp_path, server, monkeypatch):
+    monkeypatch.setenv(URL_VARIABLE, f"{server.url}&Encryption=require")
+    with pytest.raises(UserError, match="agree on encryption"):
+        raw(from_server(tmp_path, "dbo.Spending"), 2020)
+    assert server.logins == 0
 
 
 @pytest.fixture

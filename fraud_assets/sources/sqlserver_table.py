@@ -81,8 +81,8 @@ class ServerTable:
             query = sa.select(*columns).select_from(_from(self.name))
             return query if where is None else query.where(where)
 
-        with connection.execute(select(*map(_column, schema.names))) as result:
-            rows = pa.Table.from_batches((_batch(each, schema) for each in result.partitions(BATCH_ROWS)), schema)
+        batches = connection.execute(select(*map(_column, schema.names))).partitions(BATCH_ROWS)
+        rows = pa.Table.from_batches((_batch(each, schema) for each in batches), schema)
         summed = {field.name: total for field in schema if (total := _server_sum(field)) is not None}
         count, *totals = connection.execute(select(sa.func.count(), *summed.values())).one()
         if count != rows.num_rows:

@@ -14,6 +14,8 @@ from fraud_assets.home import Home, replacing
 _SETTINGS = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 # Runs of one domain take turns by a file lock, which a killed run cannot keep as it would a slot.
 concurrency:
   runs:

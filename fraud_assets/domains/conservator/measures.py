@@ -86,5 +86,7 @@ def _verdict(assessment: Assessment, is_scored: np.ndarray, budget: float) -> Fi
 
 
 def features(signals: pl.DataFrame) -> pl.DataFrame:
-    strengths = (pl.col("strength").filter(pl.col("signal") == name).first().alias(name) for name in SIGNALS)
+    strengths = (
+        pl.col("strength").filter(pl.col("signal") == name).first().fill_null(0).alias(name) for name in SIGNALS
+    )
     return signals.group_by("entity_id").agg(pl.col(PERSON_COLUMNS).first(), *strengths).sort("entity_id")

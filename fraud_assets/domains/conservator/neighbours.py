@@ -9,7 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 
 _LEAF, _CHUNK, _MOST_SAMPLED = 6, 4096, 3_000_000
-_STANDARD_ERRORS = 4.0
+_STANDARD_ERRORS = 3.0
+
+_Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]  # two slots of the tree, and their distance
 
 
 def neighbour_ranks(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,17 +76,32 @@ class _Tree:
         undecided = [self._compare(*pair, low, high, near) for pair in self._walk(0, root, root, low, high, near_nodes)]
         for nodes in near_nodes:
             near += np.repeat(nodes, len(near) // len(nodes))
-        first, second, distances = map(np.concatenate, zip(*undecided, strict=True))
-        del undecided
-        wanted -= round(float((near * self.weights).sum()) / 2)
-        order = np.argsort(distances)
-        reached = np.cumsum((self.weights[first] * self.weights[second])[order])
-        if wanted <= 0 or not len(reached) or reached[-1] < wanted:
+        median = self._smallest(undecided, wanted - round(float((near * self.weights).sum()) / 2))
+        if median is None:
             return None
-        within = distances <= distances[order[np.searchsorted(reached, wanted)]]
-        for own, other in ((first[within], second[within]), (second[within], first[within])):
-            near += np.bincount(own, self.weights[other], len(near))
+        for first, second, distances in undecided:
+            within = distances <= median
+            np.add.at(near, first[within], self.weights[second[within]])
+            np.add.at(near, second[within], self.weights[first[within]])
         return near[self.slot_of].astype(np.int64)
+
+    def _smallest(self, pairs: list[_Pairs], wanted: int) -> float | None:
+        """The `wanted`-th distance by weight. Sampled distances cut the range first, so that few are ever sorted."""
+
+        def reached(edges: np.ndarray) -> np.ndarray:
+            weight = np.zeros(len(edges) + 1)
+            for first, second, distances in pairs:
+                np.add.at(weight, np.searchsorted(edges, distances), self.weights[first] * self.weights[second])
+            return np.cumsum(weight)
+
+        edges = np.unique(np.concatenate([[-1, np.inf], *(distances[::5000] for *_, distances in pairs)]))
+        weights = reached(edges)
+        if not 0 < wanted <= weights[-1]:
+            return None
+        place = np.searchsorted(weights, wanted)
+        low, high = edges[place - 1 : place + 1]
+        edges = np.unique(np.concatenate([found[(found > low) & (found <= high)] for *_, found in pairs]))
+        return float(edges[np.searchsorted(reached(edges), wanted)])
 
     def _walk(
         self, level: int, a: np.ndarray, b: np.ndarray, low: float, high: float, near: list[np.ndarray]
@@ -109,9 +126,7 @@ class _Tree:
             right = np.concatenate([2 * right, 2 * right + 1] * 2)
             yield from self._walk(level + 1, left[left <= right], right[left <= right], low, high, near)
 
-    def _compare(
-        self, a: np.ndarray, b: np.ndarray, low: float, high: float, near: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _compare(self, a: np.ndarray, b: np.ndarray, low: float, high: float, near: np.ndarray) -> _Pairs:
         """The pairs of points inside the bracket, with their distances. Nearer ones are added to `near`."""
         places = np.arange(self.leaf, dtype=np.int32)
         first, second = a * self.leaf + places[:, None], b * self.leaf + places[:, None]

@@ -11,6 +11,8 @@ from fraud_assets.domains.conservator.scoring.ledger import in_order
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 4, 20
 _MOST_REASONS, _LEAST_STRENGTH, _LEAST_WEIGHT, _SAME_ROWS = 4, 2.0, 0.2, 0.7
 
+_GENERAL, _CLEAR = ("out_of_character", "beyond_means", "similar_amounts", "surge"), 2.8
+
 _ABOVE = "come to {total}, against about {usual} for {compared}"
 _SENTENCES = {
     "frequent_payments": "{payments} for {subject} " + _ABOVE,
@@ -20,6 +22,7 @@ _SENTENCES = {
     "similar_amounts": "{count} {subject} " + _ABOVE,
     "fees": "fees, in {payments}, " + _ABOVE,
     "gifts": "gifts and donations without a court order, in {payments}, " + _ABOVE,
+    "property": "{subject} without a court order, in {payments}, " + _ABOVE,
     "residence": "{subject}, in {payments}, " + _ABOVE,
     "large_purchases": "large purchases for {subject} without a court order, in {payments}, come to {total}",
     "double_billing": "{subject}, each for the same amount and category as an earlier one, number {count} and "
@@ -33,6 +36,7 @@ _SENTENCES = {
     "the other months",
     "surge": "everyday spending rose from {first} to {last}; {payments} come to {total}, against {usual} at the pace "
     "of the other months",
+    "out_of_character": "{payments} fit neither this ledger nor others in their amounts, days and categories",
 }
 ABSENT = ("missing_income", "stopped_bills")  # their dollars are in no row
 
@@ -55,10 +59,13 @@ def reasons(signals: pl.DataFrame, evidence: pl.DataFrame, budget: float) -> pl.
     people = signals.filter("is_scored").select("entity_id", "suspicion").unique()
     explained = max(math.ceil(_EXPLAINED_BUDGETS * budget * signals["entity_id"].n_unique()), _FEWEST_EXPLAINED)
     top = people.sort("suspicion", "entity_id", descending=[True, False]).head(explained)
+    # A reason that names a category or a kind of payment helps an auditor more than a general one.
+    strength, is_general = pl.col("strength"), pl.col("signal").is_in(_GENERAL)
+    prominence = pl.when(is_general).then(strength.clip(0, _CLEAR)).otherwise(strength + pl.col("weight").clip(0, 1))
     candidates = (
         signals.join(top, on="entity_id", how="semi")
         .filter(pl.col("questioned") >= 1, pl.col("strength") > 0)
-        .sort("entity_id", pl.col("strength") + pl.col("weight"), "signal", descending=[False, True, False])
+        .sort("entity_id", prominence, "signal", descending=[False, True, False])
     )
     evidence = in_order(evidence).select("day", pl.col("amount").cast(pl.Float64))
     rows = [
@@ -79,7 +86,8 @@ def _distinct(candidates: list[dict[str, Any]]) -> list[dict[str, Any]]:
             and signal["questioned"] < 1.5 * other["questioned"]
             for other in kept
         )
-        if signal["strength"] >= _LEAST_STRENGTH and signal["weight"] >= _LEAST_WEIGHT and not echoes:
+        is_weighty = signal["weight"] >= _LEAST_WEIGHT or signal["strength"] >= 2 * _LEAST_STRENGTH
+        if signal["strength"] >= _LEAST_STRENGTH and is_weighty and not echoes:
             kept.append(signal)
     return kept[:_MOST_REASONS]
 

@@ -14,71 +14,82 @@ from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.planting import plant
 from fraud_assets.domains.conservator.scoring.signals import Excess, Reading, Signal
 from fraud_assets.domains.conservator.scoring.slices import SLICERS
+from fraud_assets.domains.conservator.scoring.strangers import strangers
 from fraud_assets.domains.conservator.scoring.timing import Onset, Shortfall
+from fraud_assets.domains.conservator.scoring.trees import folds, tell_apart
 
-SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge")
+SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge", "out_of_character")
 FEWEST_TO_REHEARSE = 100
-_COPIES_A_PERSON, _MOST_COPIES, _FOLDS, _TREES = 6, 6000, 4, 150
-_SUSPECT_SHARE, _FIXED_WEIGHT, _ORDINARY_STRENGTH = 0.02, 0.25, 4.0
-_BOOSTING = {
-    "objective": "binary:logistic",
-    "max_depth": 4,
-    "eta": 0.12,
-    "min_child_weight": 2,
-    "lambda": 5,
-    "subsample": 0.8,
-    "colsample_bytree": 0.3,
-    "max_bin": 48,
-    "base_score": 0.5,
-    "nthread": 1,
-}
+_COPIES_A_PERSON, _MOST_COPIES, _FOLDS = 7, 5000, 4
+_SUSPECT_SHARE, _FIXED_WEIGHT = 0.04, 0.25
+_USUAL_TAIL, _EVEN_ODDS = 1.8, 3.0
+_BOOSTING = {"max_depth": 3, "min_child_weight": 1, "lambda": 5, "colsample_bytree": 0.3}
+
+Readings = dict[str, Reading]
 
 
 @dataclass(frozen=True)
 class Assessment:
-    readings: dict[str, Reading]
-    suspicion: np.ndarray  # about the log-odds that a ledger holds a scheme, were half of all ledgers to
+    readings: Readings
+    suspicion: np.ndarray  # on a scale of log-odds
     weights: np.ndarray  # by person and signal: its part in the suspicion
     rehearsed: np.ndarray  # the suspicion of each planted copy; none where there were too few people
 
 
 def assess(year: Year) -> Assessment:
-    real = Circumstances(year.now, year.past, np.arange(len(year.now)))
+    real, is_scored = Circumstances(year.now, year.past, np.arange(len(year.now))), year.now.has_enough
     signals: dict[str, Signal] = {name: Excess(name, real) for name in SLICERS}
     signals |= {"missing_income": Shortfall(of_income=True), "stopped_bills": Shortfall(of_income=False)}
     signals |= {"new_habit": Onset(True, real), "surge": Onset(False, real)}
     readings = {name: signal.read(real) for name, signal in signals.items()}
-    fixed, parts = _fixed(readings)
-    people = int(year.now.has_enough.sum())
+    by_rule = Assessment(readings, *_fixed(readings, _scales(readings, is_scored)), np.empty(0))
+    people = int(is_scored.sum())
     if people < FEWEST_TO_REHEARSE:
-        return Assessment(readings, fixed, parts, np.empty(0))
+        return by_rule
     ledger, origin = plant(year.now, min(_COPIES_A_PERSON * people, _MOST_COPIES), np.random.default_rng(0))
     if len(origin) < FEWEST_TO_REHEARSE:
-        return Assessment(readings, fixed, parts, np.empty(0))
+        return by_rule
     copies = Circumstances(ledger, year.past, origin)
     planted = {name: signal.read(copies) for name, signal in signals.items()}
-    # Some real ledgers hold schemes too, so the most glaring are not held up as honest.
-    is_honest = year.now.has_enough & (fixed <= np.quantile(fixed[year.now.has_enough], 1 - _SUSPECT_SHARE))
-    learned, weights, rehearsed = _rehearse(
-        _matrix(real, readings), is_honest, _matrix(copies, planted), origin, readings
-    )
-    weight = _FIXED_WEIGHT + (1 - _FIXED_WEIGHT) * FEWEST_TO_REHEARSE / people
-    return Assessment(
-        readings,
-        weight * fixed + (1 - weight) * learned,
-        weight * parts + (1 - weight) * weights,
-        weight * _fixed(planted)[0] + (1 - weight) * rehearsed,
-    )
+    is_honest = _presumed_honest(by_rule.suspicion, is_scored)
+    readings["out_of_character"], planted["out_of_character"] = strangers(real, copies, is_honest)
+    scales, rehearsal = _scales(readings, is_scored), _Rehearsal(real, readings, copies, planted)
+    fixed, parts = _fixed(readings, scales)
+    say = _FIXED_WEIGHT + (1 - _FIXED_WEIGHT) * FEWEST_TO_REHEARSE / people / 2
+
+    def blend(by_rule: np.ndarray, learned: np.ndarray) -> np.ndarray:
+        """A glaring signal stands even if the trees, which know only the planted schemes, make nothing of it."""
+        return np.logaddexp(say * by_rule + (1 - say) * learned, by_rule)
+
+    first = rehearsal.learn(is_honest, trees=40, pace=0.35)[0]
+    learned, weights, rehearsed = rehearsal.learn(_presumed_honest(blend(fixed, first), is_scored), 130, 0.14)
+    weights = say * parts + (1 - say) * weights
+    return Assessment(readings, blend(fixed, learned), weights, blend(_fixed(planted, scales)[0], rehearsed))
 
 
-def _fixed(readings: dict[str, Reading]) -> tuple[np.ndarray, np.ndarray]:
-    """One strong signal counts for more than many weak ones."""
-    strengths = np.column_stack([reading.strength for reading in readings.values()])
+def _presumed_honest(suspicion: np.ndarray, is_scored: np.ndarray) -> np.ndarray:
+    """Some real ledgers hold schemes too, so the most glaring are not held up as honest."""
+    return is_scored & (suspicion <= np.quantile(suspicion[is_scored], 1 - _SUSPECT_SHARE))
+
+
+def _strengths(readings: Readings) -> np.ndarray:
+    return np.column_stack([reading.strength for reading in readings.values()])
+
+
+def _scales(readings: Readings, is_scored: np.ndarray) -> np.ndarray:
+    """A signal that is strong for one person in twenty is noise in this data, and is turned down."""
+    padded = np.vstack([_strengths(readings)[is_scored], np.zeros((20, len(readings)))])
+    return _USUAL_TAIL / np.maximum(np.quantile(padded, 0.95, axis=0), _USUAL_TAIL)
+
+
+def _fixed(readings: Readings, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One strong signal counts for more than many weak ones. Also gives each signal's part."""
+    strengths = _strengths(readings) * scales
     combined = logsumexp(1.5 * strengths, axis=1) - np.log(strengths.shape[1])
-    return combined - _ORDINARY_STRENGTH + 1, softmax(strengths, axis=1) * combined[:, None]
+    return combined - _EVEN_ODDS, softmax(strengths, axis=1) * combined[:, None]
 
 
-def _matrix(people: Circumstances, readings: dict[str, Reading]) -> np.ndarray:
+def _matrix(people: Circumstances, readings: Readings) -> np.ndarray:
     """Each signal's strength and measures, then the circumstances."""
     now, past, origin = people.now, people.past, people.origin
     columns = [values for reading in readings.values() for values in (reading.strength, *reading.measures.values())]
@@ -87,26 +98,29 @@ def _matrix(people: Circumstances, readings: dict[str, Reading]) -> np.ndarray:
     return np.column_stack(columns).astype(np.float32)
 
 
-def _rehearse(
-    real: np.ndarray, is_honest: np.ndarray, planted: np.ndarray, origin: np.ndarray, readings: dict[str, Reading]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+class _Rehearsal:
     """Nobody is scored by trees that saw their ledger, or a copy of it. No signal can lower a score by rising."""
-    import xgboost
 
-    signal_of = np.repeat(np.arange(len(readings)), [1 + len(reading.measures) for reading in readings.values()])
-    rising = (1,) * len(signal_of) + (0,) * (real.shape[1] - len(signal_of))
-    fold = np.random.default_rng(0).permutation(len(real)) % _FOLDS
-    learned, weights, rehearsed = np.zeros(len(real)), np.zeros((len(real), len(readings))), np.zeros(len(planted))
-    for number in range(_FOLDS):
-        own, own_copies = fold == number, fold[origin] == number
-        honest, schemes = real[is_honest & ~own], planted[~own_copies]
-        labels = np.repeat([0, 1], [len(honest), len(schemes)])
-        rows = xgboost.QuantileDMatrix(np.vstack([honest, schemes]), labels, max_bin=_BOOSTING["max_bin"], nthread=1)
-        balance = len(honest) / max(len(schemes), 1)
-        trees = xgboost.train(_BOOSTING | {"monotone_constraints": rising, "scale_pos_weight": balance}, rows, _TREES)
-        parts = trees.predict(xgboost.DMatrix(real[own], nthread=1), pred_contribs=True, approx_contribs=True)
-        learned[own] = parts.sum(1)
-        weights[own] = parts[:, : len(signal_of)] @ np.eye(len(readings))[signal_of]
-        if own_copies.any():
-            rehearsed[own_copies] = trees.inplace_predict(planted[own_copies], predict_type="margin")
-    return learned, weights, rehearsed
+    def __init__(self, real: Circumstances, readings: Readings, copies: Circumstances, planted: Readings) -> None:
+        self._real, self._planted = _matrix(real, readings), _matrix(copies, planted)
+        self._fold = folds(len(self._real), _FOLDS)
+        self._planted_fold = self._fold[copies.origin]
+        widths = [1 + len(reading.measures) for reading in readings.values()]
+        self._signal_of = np.repeat(np.eye(len(readings)), widths, axis=0)
+
+    def learn(self, is_honest: np.ndarray, trees: int, pace: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The real people's log-odds, each signal's part in them, and the copies' log-odds."""
+        import xgboost
+
+        real, planted, (measures, signals) = self._real, self._planted, self._signal_of.shape
+        rising = (1,) * measures + (0,) * (real.shape[1] - measures)
+        settings = _BOOSTING | {"monotone_constraints": rising, "eta": pace}
+        learned, weights, rehearsed = np.zeros(len(real)), np.zeros((len(real), signals)), np.zeros(len(planted))
+        for number in range(_FOLDS):
+            own, own_copies = self._fold == number, self._planted_fold == number
+            model = tell_apart(real[is_honest & ~own], planted[~own_copies], trees, **settings)
+            parts = model.predict(xgboost.DMatrix(real[own], nthread=1), pred_contribs=True, approx_contribs=True)
+            learned[own], weights[own] = parts.sum(1), parts[:, :measures] @ self._signal_of
+            if own_copies.any():
+                rehearsed[own_copies] = model.inplace_predict(planted[own_copies], predict_type="margin")
+        return learned, weights, rehearsed

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 SPENDING, INCOME, TRANSFER_OUT, TRANSFER_IN = range(4)
+PLANTED = -1  # the position of a row that is in no evidence
 _FLOWS = {"spending": SPENDING, "income": INCOME, "transfer_out": TRANSFER_OUT, "transfer_in": TRANSFER_IN}
 _MOST_CATEGORIES, _RARE = 200, "rarely used categories"
 _SHORTEST_YEAR, _LEAST_MEANS = 30 / 365, 100.0
@@ -29,11 +30,11 @@ class Rows:
         return len(self.person)
 
     def take(self, which: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+        return type(self)(*(getattr(self, field.name)[which] for field in _FIELDS))
 
     @classmethod
     def concat(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in _FIELDS))
 
     @cached_property
     def dollars(self) -> np.ndarray:
@@ -41,9 +42,12 @@ class Rows:
 
     @cached_property
     def month(self) -> np.ndarray:
-        """0 for January of the latest year, negative before it."""
-        months = self.day.astype("datetime64[D]").astype("datetime64[M]").astype(int)
-        return months - months.max(initial=0) // 12 * 12
+        """0 for January."""
+        calendar = np.arange(self.day.min(initial=0), self.day.max(initial=0) + 1)
+        return (calendar.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12)[self.day - calendar[0]]
+
+
+_FIELDS = fields(Rows)
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class Ledger:
 
     def by_month(self, which: np.ndarray) -> np.ndarray:
         """Each person's rows in each month of the year."""
-        cells = self.rows.person[which] * 12 + self.rows.month[which] % 12
+        cells = self.rows.person[which] * 12 + self.rows.month[which]
         return np.bincount(cells, minlength=12 * len(self)).reshape(-1, 12)
 
     @cached_property

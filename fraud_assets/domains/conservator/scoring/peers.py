@@ -8,7 +8,8 @@ from fraud_assets.domains.conservator.scoring.ledger import Ledger
 from fraud_assets.domains.conservator.scoring.slices import Slices
 
 # Added before logarithms are taken, so that a rise from nothing to a trifle is no surprise.
-_TRIFLING_SHARE, _TRIFLING_COUNT = 0.02, 3.0
+_TRIFLING_SHARE, _TRIFLING_COUNT = 0.06, 3.0
+_LEAST_SPREAD, _SPREAD_IF_RARE = 0.03, 0.17
 _RIDGE, _FEWEST_PEERS = 2.0, 40
 
 
@@ -46,13 +47,20 @@ class Circumstances:
     def has_past(self) -> np.ndarray:
         return self.past.is_a_precedent[self.origin]
 
+    def means(self, with_past: bool) -> np.ndarray:
+        """Without income, last year's spending is the better yardstick: a scheme of this year has not swollen it."""
+        is_better = with_past & self.has_past & ~self.now.has_income
+        return np.where(is_better, self.past.means[self.origin], self.now.means)
+
     def traits(self, with_past: bool) -> np.ndarray:
         """Beside their own past, a person's itemising is taken from then, when no scheme of this year touched it."""
         now, past, origin = self.now, self.past, self.origin
-        means, care = np.log(now.means), now.care_share
+        means, care = np.log(self.means(with_past)), now.care_share
         detail, variety = (past.detail[origin], past.variety[origin]) if with_past else (now.detail, now.variety)
         traits = [means, means**2, detail, variety, np.log(now.years), now.has_income]
         traits += [care, care * means, care * detail, care * (1 - care)]
+        bills = now.total(now.spent & now.has_role("care_bill", "home_bill", "bill")) / now.years
+        traits += [np.minimum(bills / now.means, 1.5) * now.has_income]
         if with_past:
             traits += [past.care_share[origin], np.log(past.years[origin])]
         return np.column_stack(traits)
@@ -144,9 +152,9 @@ class Comparison:
             self._norms[1].expected(traits, past_rate),
         )
         # Where few people spend at all, the residuals show no spread, though any one of them might start.
-        share_spread = np.maximum(self._norms[0].spread(strata), 0.06 + 0.3 * (1 - self._usage))
+        share_spread = np.maximum(self._norms[0].spread(strata), _LEAST_SPREAD + _SPREAD_IF_RARE * (1 - self._usage))
         rate_spread = np.maximum(self._norms[1].spread(strata), 0.8 * np.exp(-np.maximum(usual_rate, 1) / 2))
-        usual = np.maximum(np.exp(usual_share) - _TRIFLING_SHARE, 0) * people.now.means * years
+        usual = np.maximum(np.exp(usual_share) - _TRIFLING_SHARE, 0) * people.means(self._past is not None) * years
         measures = (
             (share - usual_share) / share_spread * np.sqrt(years),
             (rate - usual_rate) / rate_spread * np.sqrt(years),
@@ -163,7 +171,7 @@ class Comparison:
         """Share of means and payments a year, as logarithms, each beside the past's."""
 
         def logarithms(of: Totals, rows: np.ndarray | slice, years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            share = of.counted[rows].T / years / people.now.means
+            share = of.counted[rows].T / years / people.means(self._past is not None)
             return np.log(share + _TRIFLING_SHARE), np.log(of.payments[rows].T / years + _TRIFLING_COUNT)
 
         now = logarithms(totals, slice(None), people.now.years)

@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fraud_assets.domains.conservator.scoring.ledger import INCOME, SPENDING, TRANSFER_OUT, Ledger, Rows, copies_of
+from fraud_assets.domains.conservator.scoring.ledger import (
+    INCOME,
+    PLANTED,
+    SPENDING,
+    TRANSFER_OUT,
+    Ledger,
+    Rows,
+    copies_of,
+)
 
 _SHARE_OF_INCOME, _SHARE_OF_SPENDING = (0.07, 0.32), (0.12, 0.6)
 _ROWS_OF_A_FULL_LEDGER = 30
@@ -79,15 +87,16 @@ class _Victim:
         days = busy_days if len(busy_days) and rng.random() < 0.5 else np.arange(self.first, self.last + 1)
         zeros = np.zeros(size, np.int64)
         day = days[rng.integers(len(days), size=size)]
-        added = Rows(zeros, day, rounded, category[:size], zeros + flow, zeros > 0, zeros > 0, zeros)
+        added = Rows(zeros, day, rounded, category[:size], zeros + flow, zeros > 0, zeros > 0, zeros + PLANTED)
         return Rows.concat([self.rows, added])
 
     def inflate(self, rows: np.ndarray) -> Rows | None:
         if not len(rows):
             return None
-        cents = self.rows.cents.copy()
+        cents, position = self.rows.cents.copy(), self.rows.position.copy()
+        position[rows] = PLANTED
         cents[rows] = cents[rows] * (1 + self.budget / cents[rows].sum())
-        return replace(self.rows, cents=cents)
+        return replace(self.rows, cents=cents, position=position)
 
 
 def _skim(victim: _Victim) -> Rows | None:
@@ -146,7 +155,7 @@ def _double_billing(victim: _Victim) -> Rows | None:
     if twins.cents.sum() < victim.budget / 2:
         return None
     later = np.minimum(twins.day + rng.integers((1, 4, 8, 15)[rng.integers(4)], size=len(twins)), victim.last)
-    return Rows.concat([rows, replace(twins, day=later)])
+    return Rows.concat([rows, replace(twins, day=later, position=np.full(len(twins), PLANTED))])
 
 
 def _lost_transfers(victim: _Victim) -> Rows | None:
@@ -189,12 +198,12 @@ def _without(victim: _Victim, candidates: np.ndarray) -> tuple[Rows, float]:
     return victim.rows.take(np.delete(np.arange(len(victim.rows)), gone)), victim.rows.cents[gone].sum()
 
 
-# Skims are the commonest and the hardest to see, so they are rehearsed most. Few live in care, so that is tried often.
+# Skims are the commonest and the hardest to see, so they are rehearsed most. So are those that often find no room.
 _SCHEMES: tuple[Callable[[_Victim], Rows | None], ...] = (
     *(_skim, _spread) * 3,
-    *(_residence,) * 2,
-    *(_round_amounts, _large_purchases, _gifts, _fees, _padding, _double_billing),
-    *(_lost_transfers, _missing_income, _stopped_bills),
+    *(_residence, _round_amounts, _double_billing) * 2,
+    *(_large_purchases, _fees, _stopped_bills) * 2,
+    *(_gifts, _padding, _lost_transfers, _missing_income),
 )
 
 

@@ -6,9 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from fraud_assets.domains.conservator.scoring.peers import Circumstances, Comparison, Totals
+from fraud_assets.domains.conservator.scoring.proportions import Proportions
 from fraud_assets.domains.conservator.scoring.slices import SLICERS
 
 MATERIAL_SHARE = 0.08
+_HABITS = ("cash", "similar_amounts", "double_billing", "round_amounts", "weekends")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,10 @@ class Excess:
         self._slicer = SLICERS[name]
         totals = Totals.of(real.now, self._slicer(real.now))
         self._peers = Comparison(real, totals, None)
-        self._past = Comparison(real, totals, Totals.of(real.past, self._slicer(real.past)))
+        self._earlier = Totals.of(real.past, self._slicer(real.past))
+        self._past = Comparison(real, totals, self._earlier)
+        known, overall = real.now.has_enough, real.now.payments.sum(1)
+        self._proportions = Proportions(totals.payments[known], overall[known]) if name in _HABITS else None
         self._usual_shares: np.ndarray | None = None
 
     def read(self, people: Circumstances) -> Reading:
@@ -54,7 +59,7 @@ class Excess:
             self._usual_shares = np.sort(share[ledger.has_enough], axis=0)
         dollars, count = _blend(peers.dollars, past.dollars, 0.6), _blend(peers.count, past.count, 0.6)
         rarity = self._rarity(share)
-        surprise = np.nan_to_num(0.7 * dollars + 0.3 * np.maximum(count, 0.5 * dollars))
+        surprise = np.nan_to_num(0.55 * dollars + 0.45 * np.maximum(count, 0.7 * dollars))
         strength = np.clip(surprise, 0, 2 + rarity) * material(share)
         best = np.argmax(strength + 1e-3 * np.nan_to_num(dollars), axis=1)
         chosen = np.arange(len(ledger)), best
@@ -71,6 +76,13 @@ class Excess:
             measures["breadth"] = np.clip(np.nan_to_num(dollars) - 0.5, 0, 2).sum(1)
             measures["count_breadth"] = np.clip(np.nan_to_num(count) - 0.5, 0, 2).sum(1)
             measures["count_most"] = np.nan_to_num(count).max(1)
+            is_new = (totals.payments > 0) & (self._earlier.payments[people.origin] == 0)
+            measures["newly_used"] = np.where(people.has_past, is_new.sum(1), np.nan)
+        if self._proportions:
+            before = self._earlier.payments[people.origin], people.past.payments.sum(1)[people.origin]
+            odds = self._proportions.surprise(totals.payments, ledger.payments.sum(1), *before)
+            measures |= {"proportion": odds.max(1), "last_proportion": odds[:, -1]}
+            measures["last_share"] = share[:, -1]
         rows = slices.row[slices.slice == best[ledger.rows.person[slices.row]]]
         subject = np.array(slices.names, object)[best]
         return Reading(strength[chosen], measures, subject, questioned[chosen], usual[chosen], rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraud_assets.domains.conservator.scoring.ledger import INCOME, TRANSFER_IN, TRANSFER_OUT, Ledger
+from fraud_assets.domains.conservator.scoring.ledger import INCOME, TRANSFER_IN, TRANSFER_OUT, Ledger, Rows
 
 _LARGE_SHARE, _TRANSFER_DAYS = 0.03, 10
 _SIZE_EDGES = (0, 10, 20, 35, 60, 100, 175, 300, 500, 1000, 2500)
@@ -39,7 +39,9 @@ def _spread(ledger: Ledger) -> Slices:
 
 
 def _all_spending(ledger: Ledger) -> Slices:
-    return Slices.of_masks({"spending other than care, medical bills and taxes": ledger.open_to_question}, True)
+    with_care = ledger.open_to_question | ledger.spent & ledger.has_role("care_bill") & ~ledger.rows.ordered
+    masks = {"spending apart from care and necessities": ledger.open_to_question, "the cost of living": with_care}
+    return Slices.of_masks(masks, True)
 
 
 def _sizes(ledger: Ledger) -> Slices:
@@ -61,6 +63,10 @@ def _gifts(ledger: Ledger) -> Slices:
     return Slices.of_masks({"gifts and donations": ledger.open_to_question & ledger.has_role("gift")})
 
 
+def _property(ledger: Ledger) -> Slices:
+    return Slices.of_masks({"purchases of personal property": ledger.open_to_question & ledger.has_role("purchase")})
+
+
 def _residence(ledger: Ledger) -> Slices:
     """The month of a move, and the next, still bring the old home's bills."""
     care, rows = ledger.care_months, ledger.rows
@@ -73,17 +79,27 @@ def _is_large(ledger: Ledger) -> np.ndarray:
     return ledger.discretionary & (ledger.rows.dollars >= _LARGE_SHARE * ledger.means[ledger.rows.person])
 
 
-def _repeats(ledger: Ledger) -> Slices:
-    """The later of two equal payments in one category."""
+def days_since_twin(ledger: Ledger) -> np.ndarray:
+    """For each row, since the last payment of the same amount in its category."""
     rows, gap = ledger.rows, np.full(len(ledger.rows), np.inf)
     row = np.flatnonzero(ledger.spent & ~rows.amended & ~rows.ordered)
     stream = rows.person[row] * len(ledger.categories.names) + rows.category[row]
-    order = np.lexsort((rows.cents[row], stream))
+    order = np.argsort(stream << 32 | rows.cents[row] % 2**32, kind="stable")
     row, stream = row[order], stream[order]
     is_twin = (np.diff(stream) == 0) & (np.diff(rows.cents[row]) == 0)
     gap[row[1:][is_twin]] = np.diff(rows.day[row])[is_twin]
+    return gap
+
+
+def _repeats(ledger: Ledger) -> Slices:
+    gap = days_since_twin(ledger)
     spans = {"on the same day": 0, "within 5 days": 5, "within 20 days": 20}
-    return Slices.of_masks({f"payments repeated {words}": gap <= days for words, days in spans.items()})
+    masks = {f"payments repeated {words}": gap <= days for words, days in spans.items()}
+    # A fare or an allowance recurs all year. A bill that was paid twice is a pair.
+    rows = ledger.rows
+    _, price, times = np.unique(rows.person << 32 | rows.cents % 2**32, return_inverse=True, return_counts=True)
+    masks["one-off payments repeated within 14 days"] = (gap <= 14) & (times[price] <= 3)
+    return Slices.of_masks(masks)
 
 
 def _round_amounts(ledger: Ledger) -> Slices:
@@ -95,8 +111,12 @@ def _round_amounts(ledger: Ledger) -> Slices:
     )
 
 
+def is_weekend(rows: Rows) -> np.ndarray:
+    return (rows.day + 3) % 7 >= 5
+
+
 def _weekends(ledger: Ledger) -> Slices:
-    return Slices.of_masks({"weekend payments": ledger.discretionary & ((ledger.rows.day + 3) % 7 >= 5)}, True)
+    return Slices.of_masks({"weekend payments": ledger.discretionary & is_weekend(ledger.rows)}, True)
 
 
 def _lost_transfers(ledger: Ledger) -> Slices:
@@ -122,6 +142,7 @@ SLICERS: dict[str, Callable[[Ledger], Slices]] = {
     "similar_amounts": _sizes,
     "fees": _fees,
     "gifts": _gifts,
+    "property": _property,
     "residence": _residence,
     "large_purchases": lambda ledger: by_category(ledger, _is_large(ledger), ignores_one_off=False),
     "double_billing": _repeats,

@@ -103,7 +103,8 @@ class Results:
         table = self.casework.evidence
         if not self.has(table, "entity_id"):
             return {}
-        mark = fingerprint(self.tables[table])
+        roles = self.rows("FROM column_types WHERE role = 'label'") if self.has("column_types") else []
+        mark = fingerprint(set(self.tables[table]) - {row["stored_as"] for row in roles})
         rows = self.rows(f"SELECT entity_id, period, {mark} AS mark FROM {self.of_cases(table, keys)} GROUP BY ALL")
         return {(row["entity_id"], row["period"]): row["mark"] for row in rows}
 

@@ -1,6 +1,7 @@
 """`queue.xlsx`: a sheet a lane, with room for outcomes and notes."""
 
 import math
+import shlex
 from pathlib import Path
 
 import xlsxwriter
@@ -52,7 +53,7 @@ def _instructions(domain: str) -> list[str]:
         "Fill in the yellow columns. Leave the outcome empty for a case that you have not judged.",
         "Judge the random sample as carefully as the queue: it shows how much the ranking misses.",
         "You may sort, filter and delete rows. Keep the hidden column, which stops this copy undoing later decisions.",
-        f"Save the workbook, then record it with: fraud-assets decide {domain} FILE",
+        f"Save the workbook, then record it with: fraud-assets decide {shlex.quote(domain)} FILE",
     ]
 
 

@@ -135,13 +135,13 @@ def _ring(names: list[str]) -> tuple[dict[str, tuple[float, float, int]], int]:
     for n, name in enumerate(names):
         angle = math.pi + 2 * math.pi * n / len(names)
         x, y = WIDTH / 2 + (WIDTH / 2 - _MARGIN) * math.cos(angle), (height / 2 - 32) * math.sin(angle) + height / 2
-        places[name] = round(x, 1), round(y, 1), round(math.cos(angle) * 0.65)
+        places[name] = round(x, 1), round(y, 1), round(math.cos(angle) * 0.95)
     return places, height
 
 
 def _path(payer: Account, payee: Account, is_mutual: bool, accounts: Iterable[Account]) -> tuple[str, Point]:
     if payer is payee:
-        return f"M{payer.x + 9} {payer.y - 9}c40 -30 40 30 6 14", (payer.x + 68, payer.y - 8)
+        return f"M{payer.x - 9} {payer.y - 9}c-18 -28 36 -34 23 -7", (payer.x + 44, payer.y - 24)
     dx, dy = payee.x - payer.x, payee.y - payer.y
     length = math.hypot(dx, dy)
     is_blocked = any(

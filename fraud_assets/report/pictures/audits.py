@@ -57,7 +57,7 @@ def _qq(figure: Figure, amounts: list[tuple[str, dict[str, list]]]) -> None:
         axes.set(xlabel="Expected", ylabel=short(subject.rpartition(".")[2]))
         axes.xaxis.set_major_formatter(NUMBER)
         axes.yaxis.set_major_formatter(NUMBER)
-    figure.axes[0].legend(loc="upper left")
+    figure.axes[0].legend(loc="best")
 
 
 def _matrix(pairs: list[Row]) -> tuple[list[str], list[list[float]]]:

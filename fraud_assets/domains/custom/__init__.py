@@ -8,6 +8,8 @@ from fraud_assets.pipeline.domain import Casework, Domain
 from fraud_assets.pipeline.raw import ORIGIN_COLUMNS
 from fraud_assets.pipeline.table import Table
 from fraud_assets.quality.checks import has_rows
+from fraud_assets.scoring.candidates import STANDARD_CANDIDATES
+from fraud_assets.scoring.ratios import RATIO_MODELS
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.tables import scoring_tables
 from fraud_assets.scoring.trials import forward_trials, random_trials
@@ -38,6 +40,7 @@ def declare(name: str, options: Options) -> Domain:
     )
     scoring = Scoring(
         options.noun,
+        candidates=(*STANDARD_CANDIDATES, RATIO_MODELS),
         trials=forward_trials if options.time else random_trials,
         amounts=(f"features.{names['amount']}",) if options.amount else (),
     )

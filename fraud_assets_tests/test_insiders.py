@@ -103,6 +103,11 @@ def test_rows_are_set_aside_by_their_figures_and_shifted_ones_are_reported(tmp_p
     assert not finding.passed and "extract:3" in finding.detail and "EMP1001" not in finding.detail
 
 
+def test_one_total_does_not_hide_another(tmp_path, clean):
+    rows = pd.concat([ROWS.loc[["ALL STAFF"]].rename({"ALL STAFF": "EVERYONE"}), ROWS])
+    assert stage(built(tmp_path, rows.to_csv()), "people")["name"].equals(clean["name"])
+
+
 def test_ratios_are_shares_of_mail_and_unknown_without_it(tmp_path):
     rows = ROWS[:3].assign(
         from_messages=[40, 0, None], from_this_person_to_poi=[10, 0, None], to_messages=50, from_poi_to_this_person=5

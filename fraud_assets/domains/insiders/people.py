@@ -9,6 +9,7 @@ from fraud_assets.quality.findings import Finding
 
 _ROUNDING = 1  # dollar, for each figure in a sum
 _NEAR, _FEWEST_OTHERS, _FEWEST_COLUMNS, _LINES_SHOWN = 0.1, 3, 2, 10
+_MOST_TOTALS = 2
 _GAPS = {f"{total}_gap": f"The stated {total}, less the sum of its parts." for total in PARTS}
 
 
@@ -16,14 +17,21 @@ def _amount(name: str) -> pl.Expr:
     return pl.col(name).fill_null(0).cast(pl.Float64)
 
 
-def _is_total(*within: str) -> pl.Expr:
-    """Equal to the sum of the rest in two columns, or near it in most, since a faulty row spoils a column's sum."""
+def _is_total() -> pl.Expr:
+    """Equal to the sum of the rest in two columns, or near it in most, since a faulty row spoils a column's sum.
+
+    The rest leaves out rows of its own size or more, so that one total cannot hide another.
+    """
     equal, near, filled = [], [], []
     for own in map(_amount, AMOUNTS):
-        rest, others = own.sum().over(within or pl.lit(0)) - own, (own != 0).sum().over(within or pl.lit(0)) - 1
+        largest = [own.sort_by(own.abs(), descending=True).get(n, null_on_oob=True) for n in range(_MOST_TOTALS)]
+        as_large = [pl.when(each.abs() >= (1 - _NEAR) * own.abs()).then(each) for each in largest]
+        rest = own.sum() - pl.sum_horizontal(as_large)
+        others = (own != 0).sum() - pl.sum_horizontal((each != 0).cast(pl.Int64) for each in as_large)
         filled.append((own != 0) & (others >= _FEWEST_OTHERS))
-        equal.append(filled[-1] & ((own - rest).abs() <= _ROUNDING * others))
-        near.append(filled[-1] & ((own - rest).abs() <= _NEAR * own.abs()))
+        gap = pl.when(filled[-1] & (own.abs() >= largest[-1].abs())).then((own - rest).abs())
+        equal.append(gap <= _ROUNDING * others)
+        near.append(gap <= _NEAR * own.abs())
     is_near = pl.sum_horizontal(near) > pl.max_horizontal(pl.sum_horizontal(filled) / 2, _FEWEST_COLUMNS)
     return (pl.sum_horizontal(equal) >= _FEWEST_COLUMNS) | is_near
 
@@ -36,7 +44,7 @@ def _why_no_person() -> pl.Expr:
     # A missing address says nothing in a file that has none.
     has_no_address = pl.col("email_address").is_null() & (pl.col("email_address").count().over("source") > 0)
     return (
-        pl.when(_is_total("source") | _is_total())
+        pl.when(_is_total().over("source") | _is_total())
         .then(pl.lit("a row of totals: it equals the sum of the other rows"))
         .when(lacks(*AMOUNTS, *COUNTS))
         .then(pl.lit("an empty row: it has no amount and no count of e-mails"))

@@ -6,7 +6,7 @@ import numpy as np
 
 _MONEY = re.compile(
     r"\b(amount|amt|price|cost|paid|pay|payment|reimb|reimbursed|billed|charge|fee|spend|spent|balance|salary|bonus"
-    r"|income|expense|revenue|premium|total|value|usd|eur|gbp|dollar)s?\b"
+    r"|income|expense|revenue|premium|total|value|usd|eur|gbp|dollar)s?\d*\b"
 )
 _NOT_MONEY = re.compile(r"\b(ratio|share|pct|rate|count|rank|score|z|log|id|number|no|days?|hours?|mode|type)\b")
 

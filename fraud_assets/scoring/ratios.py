@@ -37,7 +37,7 @@ class RatioModels:
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         useful = self._widened(features)[self.useful]
-        return np.asarray(np.mean([model.score(useful) for model in (self.trees, *self.others)], axis=0))
+        return np.asarray(np.mean([self.trees.score(useful), *(model.score(useful) for model in self.others)], axis=0))
 
     def _widened(self, features: pd.DataFrame) -> pd.DataFrame:
         """Each ratio is written as a share of the pair's sum, which stays finite. No user's column starts with NUL."""

@@ -11,7 +11,7 @@ SELECT
     list_position(getvariable('weekdays'), left(DayOfWeekClaimed, 3)) AS claim_weekday,
     Fault AS fault,
     BasePolicy AS cover,
-    lower(PolicyType) AS policy_type,
+    regexp_replace(lower(PolicyType), '[^\pL\pN]+', ' ', 'g') AS policy_type, -- Whichever dash it was typed with.
     lower(VehicleCategory) AS vehicle_category,
     upper(Make) AS make,
     AccidentArea AS accident_area,

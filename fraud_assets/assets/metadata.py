@@ -12,12 +12,18 @@ from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.table import TO_DATE, Table
 from fraud_assets.warehouse.stages import Stage
 
+_MOST_ORIGINS = 6
+
 
 def stage_metadata(engine: Engine, table: Table, stages: Sequence[Stage], built: bool) -> dict[str, Any]:
     if not stages:
         return {"dagster/row_count": 0}
     last = stages[-1]
-    columns = [dg.TableColumn(name, kind, table.columns.get(name) or None) for name, kind in last.columns.items()]
+    lineage = _column_lineage(engine, table, last)
+    columns = [
+        dg.TableColumn(name, kind, f"{table.columns.get(name, '')} {_origin(lineage.deps_by_column[name])}".strip())
+        for name, kind in last.columns.items()
+    ]
     metadata = {
         "dagster/row_count": sum(stage.row_count for stage in stages),
         "dagster/column_schema": dg.TableSchema(columns),
@@ -28,8 +34,16 @@ def stage_metadata(engine: Engine, table: Table, stages: Sequence[Stage], built:
     if "curves" in metadata:
         metadata["curves"] = dg.MetadataValue.md(_curves_picture(last.metadata["curves"]))
     if table.parents:
-        metadata["dagster/column_lineage"] = _column_lineage(engine, table, last)
+        metadata["dagster/column_lineage"] = lineage
     return metadata
+
+
+def _origin(dependencies: Sequence[dg.TableColumnDep]) -> str:
+    """In words, because the open-source UI stores column lineage and does not draw it."""
+    names = [f"{each.asset_key.path[-1]}.{each.column_name}" for each in dependencies]
+    if len(names) > _MOST_ORIGINS:
+        names = sorted({each.asset_key.path[-1] for each in dependencies})
+    return f"From {', '.join(names)}." if names else ""
 
 
 def _column_lineage(engine: Engine, table: Table, stage: Stage) -> dg.TableColumnLineage:

@@ -17,7 +17,7 @@ def main(arguments: Namespace) -> int:
     load_domains(data)  # a fault in the settings is clearer here than in the UI
     open_instance(home).dispose()
     variables = {DATA_VARIABLE: str(data), HOME_VARIABLE: str(home.root), "DAGSTER_HOME": str(dagster_home(home))}
-    command = [sys.executable, "-m", "dagster", "dev", "--module-name", "fraud_assets.definitions"]
+    command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--module-name", "fraud_assets.definitions"]
     address = ["--host", "127.0.0.1", "--port", str(arguments.port), "--log-level", "warning"]
     print(f"Dagster is starting at http://127.0.0.1:{arguments.port} with the extracts in {data}. Ctrl+C stops it.")
     os.execve(sys.executable, [*command, *address], os.environ | variables)

@@ -85,7 +85,7 @@ def reading_finding(source: Source, merged: Merged) -> Finding:
         f"{read:,} rows read from {len(merged.read)} extracts = {kept:,} kept + "
         f"{rejected:,} rejected ({bad:,} bad, {rejected - bad:,} repeats or totals)"
     )
-    return Finding("reading", source.table, read == kept + rejected, detail)
+    return Finding("reading", source.table, not bad, detail)
 
 
 def server_finding(source: Source, table: str, has_files_too: bool) -> Finding:

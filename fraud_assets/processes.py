@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from fraud_assets.errors import UserError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: int) -> list[Result]:

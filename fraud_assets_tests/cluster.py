@@ -2,13 +2,14 @@
 
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
 from fraud_assets_tests.support import COMMAND, ROOT
@@ -37,8 +38,10 @@ def running(arguments, **options):
     try:
         yield process
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        children = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+        for each in [process, *children]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
         process.wait()
 
 

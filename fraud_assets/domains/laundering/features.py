@@ -7,10 +7,16 @@ from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.wording import wording
 from fraud_assets.errors import UserError
 from fraud_assets.pipeline.table import Build, Output, Table
-from fraud_assets.quality.checks import reconciled, unique_key
+from fraud_assets.quality.checks import no_rows_where, reconciled, unique_key
 from fraud_assets.warehouse.connection import quoted, scan
 
 _ENDS = {"sender": "from_account", "receiver": "to_account"}
+# Running sums that met their events out of order would break this.
+_COUNTS_ADD_UP = no_rows_where(
+    "NOT (0 <= sender_fan_out AND sender_fan_out <= sender_sent AND pair_transfers <= receiver_received)",
+    "{} transfers have counts that contradict each other",
+    column="sender_sent",
+)
 
 
 def features_table(options: Options) -> Table:
@@ -19,7 +25,7 @@ def features_table(options: Options) -> Table:
         "One row a transfer: its own values, and the graph around it as it stood in the minute before.",
         partial(_features, options),
         ("evidence", "accounts"),
-        checks=(unique_key("entity_id"), reconciled("rows", "count(*)", evidence="count(*)")),
+        checks=(unique_key("entity_id"), reconciled("rows", "count(*)", evidence="count(*)"), _COUNTS_ADD_UP),
         columns={name: words.own.replace("{}", "…") for name, words in wording(options).items()},
     )
 

@@ -10,7 +10,7 @@ from fraud_assets.settings import DomainOptions
 class Options(DomainOptions):
     # Millions of transfers would otherwise take whatever memory the machine has.
     memory_limit: str | None = Field(
-        "2500MB", pattern=r"(?i)^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB spills to disk above this."
+        "2GB", pattern=r"(?i)^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB spills to disk above this."
     )
     window_days: int = Field(4, ge=1, le=366, description="How far back a transfer's features look.")
     hub_transfers: int = Field(

@@ -45,11 +45,12 @@ def test_an_auditor_sorts_filters_and_reaches_a_case(page, demo, domain):
     expect(page.locator("#verdict")).to_contain_text("ranking")
     drawn = page.evaluate("[...document.images].filter(image => image.naturalWidth).map(image => image.alt)")
     assert {*PICTURES.get(domain, LABELLED), "Correlation map"} <= set(drawn)
-    ids = shown(page)
+    ids, lane = shown(page), max(("queue", "labelled"), key=lambda lane: len(shown(page, lane)))
+    orders = []
     for _ in range(2):
-        page.locator("#queue th button").nth(1).click()
-        ids, before = shown(page), ids
-    assert len(ids) > 1 and ids[0] == before[-1] != ids[-1]
+        page.locator(f"#{lane} th button").nth(1).click()
+        orders.append(shown(page, lane))
+    assert orders[0] == orders[1][::-1] != orders[1]
     page.select_option("#status", "confirmed")
     assert shown(page) == []
     page.select_option("#status", "open")

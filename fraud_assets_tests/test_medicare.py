@@ -9,7 +9,9 @@ from polars.testing import assert_frame_equal
 
 from fraud_assets.assets.instance import open_instance
 from fraud_assets.domains import load_domains
+from fraud_assets.domains.medicare import sample
 from fraud_assets.domains.medicare.wording import WORDING
+from fraud_assets.errors import UserError
 from fraud_assets.home import Home
 from fraud_assets_tests.support import PUBLIC, build, engine_for, needs_public_data, query, run_sql, stage
 
@@ -50,6 +52,52 @@ def test_claims_of_a_kind_that_labelled_providers_lack_change_no_model_input(dem
     assert not engine.store.get("comparable_claims", None).findings[-1].passed
     (data / "outpatient.csv").unlink()
     assert_frame_equal(stage(build(engine, "model_inputs"), "model_inputs"), with_visits)
+
+
+@pytest.fixture
+def extracts(tmp_path):
+    folder = tmp_path / "data" / "medicare"
+    folder.mkdir(parents=True)
+    sample.write(folder, 0)
+    return folder
+
+
+def built(extracts, table):
+    return stage(build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), table), table)
+
+
+def rewrite(path, change):
+    change(pl.read_csv(path, infer_schema=False)).write_csv(path)
+
+
+def test_one_file_of_both_kinds_of_claim_with_padded_codes_gives_the_same_claims(extracts):
+    apart = built(extracts, "claims").drop("source", "line")
+    visits = pl.read_csv(extracts / "outpatient.csv", infer_schema=False)
+    padded = pl.col("DiagnosisGroupCode").str.zfill(5)
+    rewrite(extracts / "inpatient.csv", lambda stays: pl.concat([stays, visits], how="diagonal").with_columns(padded))
+    (extracts / "outpatient.csv").unlink()
+    assert_frame_equal(built(extracts, "claims").drop("source", "line"), apart)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda stays: stays.rename({"AdmissionDt": "In", "DischargeDt": "Out"}), "lacks the columns AdmissionDt"),
+        (lambda stays: stays.select("Provider", Paid="InscClaimAmtReimbursed"), "only known column is Provider"),
+    ],
+)
+def test_claims_under_other_names_are_not_taken_for_another_extract(extracts, change, cause):
+    rewrite(extracts / "inpatient.csv", change)
+    with pytest.raises(UserError, match=cause):
+        built(extracts, "raw_inpatient_claims")
+
+
+def test_ages_follow_the_claims_year(extracts):
+    before = built(extracts, "patient_claims").filter("is_inpatient", pl.col("end_date").dt.year() == 2009)
+    later = pl.col("ClaimEndDt").str.replace("2009", "2025")
+    rewrite(extracts / "inpatient.csv", lambda stays: stays.with_columns(later))
+    both = before.join(built(extracts, "patient_claims"), on=["claim_id", "is_inpatient"])
+    assert set(both["patient_age_right"] - both["patient_age"]) == {16}
 
 
 def test_the_demo_ranks_every_provider_and_explains_the_budget(demo):

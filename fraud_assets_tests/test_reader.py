@@ -3,7 +3,7 @@ import gzip
 import io
 import random
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import polars as pl
@@ -71,24 +71,40 @@ def zipped(**members):
     return content.getvalue()
 
 
-def workbook():
+def workbook(rows=EXPECTED):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"default_date_format": "dd/mm/yy"}) as book:
         book.add_worksheet("Notes").write(0, 0, "Exported for the audit")
+        book.add_worksheet("Dictionary").write_row(0, 0, ["Amount", "What was paid"])
         sheet = book.add_worksheet()
         sheet.write(1, 0, "Payments")
-        for number, row in enumerate([HEADER.strip().split(","), *EXPECTED], start=3):
+        for number, row in enumerate([HEADER.strip().split(","), *rows], start=3):
             sheet.write_row(number, 0, [3 if cell == "3" else cell for cell in row])
     return content.getvalue()
 
 
-def parquet():
+def parquet(**changes):
     content = io.BytesIO()
-    pl.DataFrame(EXPECTED, HEADER.strip().split(","), orient="row").write_parquet(content)
+    pl.DataFrame(EXPECTED, HEADER.strip().split(","), orient="row").with_columns(**changes).write_parquet(content)
     return content.getvalue()
 
 
+ALIGNED = """PaymentId  Day        Amount     Payee
+---------- ---------- ---------- -----
+007        2024-01-31    1234.50 Café
+80152E780  2024-02-01     -12.00 none
+3          2024-03-04        .10 Café
+
+(3 rows affected)
+
+Completion time: 2024-03-05T12:00:00.1234567+01:00
+"""
 SAME = {
+    "aligned": ALIGNED.replace("\n", "\r\n").encode("utf-8-sig"),
+    "gzip in zip": zipped(**{"x.csv.gz": gzip.compress(CLEAN.encode())}),
+    "parquet with a duration": parquet(Wait=pl.lit(timedelta(1))),
+    "parquet of categories": parquet(Amount=pl.Series(["1.234,5", "-12", "0,10"], dtype=pl.Categorical)),
+    "short totals at the very end": CLEAN + "Total,,1222.60",
     "clean": CLEAN,
     "tabs": respelt(separator="\t"),
     "pipes": respelt(separator="|"),
@@ -128,6 +144,11 @@ def test_a_file_saved_another_way_gives_the_clean_result(read, spelling):
 
 
 REFUSED = {
+    ALIGNED[: ALIGNED.index("   .10")][:-12]: "a.csv is truncated: line 5",
+    ALIGNED.replace("PaymentId  Day        Amount     Payee", "A          B          C          D"): "not recognised",
+    parquet(Payee=pl.lit(["x"])): "Payee holds lists",
+    zipped(x=CLEAN, y=CLEAN).replace(b"\x00y", b"\x00x"): "two files of one name",
+    zipped(x=CLEAN).replace(b"\x00\x00\x08\x00", b"\x00\x00\x09\x00"): "Deflate64",
     "": "a.csv is empty",
     HEADER: "header and no rows",
     "Name,Colour\nx,red\n": "a.csv is not recognised",
@@ -172,6 +193,46 @@ def test_whole_amounts_with_thousands_marks(read, mark):
     assert read(respelt(amounts=[f"9{mark}000", f"1{mark}068", "60"])).rows["Amount"].to_list() == [9000, 1068, 60]
 
 
+def test_the_decimal_mark_settles_a_sheet_of_true_and_typed_numbers(read):
+    content = workbook([(*EXPECTED[0][:2], "1234,50", "Café"), *EXPECTED[1:]])
+    assert values(read(content, decimal_mark=",")) == EXPECTED
+
+
+def test_the_accounting_formats_dash_is_zero(read):
+    assert read(respelt(amounts=[" $-   ", "- €", "-$1"])).rows["Amount"].to_list() == [0, 0, -1]
+
+
+def test_a_failed_lookup_is_no_label(read):
+    merged = read("PaymentId,Day,Amount,Payee,Flagged\n1,2024-01-31,1,None,#N/A\n2,2024-01-31,1,None,None\n")
+    assert merged.rows.select("Payee", "Flagged").rows() == [("None", None)] * 2
+
+
+@pytest.mark.parametrize("rounded", ["8,02E+11", "2E+11"])
+def test_an_id_that_a_spreadsheet_rounded_is_bad(read, rounded):
+    merged = read(respelt(separator=";").replace("007", rounded))
+    assert merged.rejected.select("line", "bad").rows() == [(2, True)]
+
+
+def test_an_id_stored_as_a_decimal_has_no_fraction(read):
+    content = parquet(PaymentId=pl.Series([1, 20, 300]).cast(pl.Decimal(10, 2)))
+    assert read(content).rows["PaymentId"].to_list() == ["1", "20", "300"]
+
+
+def test_a_payee_called_total_is_no_row_of_totals(read):
+    source = Source("payments", "", (Column("Payee", "text", ""), Column("Day", "date", ""), COLUMNS[2]))
+    merged = read("Payee,Day,Amount\nAcme,2024-01-30,5\nTotal,2024-01-31,60\nTotal,,65\n", source=source)
+    assert merged.rows["Amount"].to_list() == [5, 60]
+    assert merged.rejected.select("line", "reason").rows() == [(4, "a row of totals")]
+
+
+def test_no_data_file_is_overlooked(tmp_path):
+    for name in ("in/licensed_providers.csv", "in/LICENSE.txt", "in/.hidden.csv", "elsewhere/a.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "in/2024").symlink_to(tmp_path / "elsewhere")
+    assert [path.name for path in files.data_files(tmp_path / "in")] == ["a.csv", "licensed_providers.csv"]
+
+
 def test_a_time_with_an_offset_becomes_utc(read):
     source = Source("times", "", (Column("At", "timestamp", ""),))
     merged = read("At\n2024-01-31T23:30:00-06:00\n2024/01/31 12:05 AM\n", source=source)
@@ -200,6 +261,26 @@ def test_a_key_counts_once_and_keeps_its_label(read):
     merged = read(CLEAN, labelled, CLEAN)
     assert dict(merged.rows.select("PaymentId", "Flagged").rows()) == {"007": None, "80152E780": None, "3": 1}
     assert merged.rejected.filter("bad").select("source", "line").rows() == [("b.csv", 3)]
+
+
+def test_a_label_outweighs_a_fuller_row(read):
+    merged = read("PaymentId,Day,Amount,Payee,Flagged\n3,2024-03-04,0.10,,Yes\n", CLEAN)
+    assert merged.rows.filter(PaymentId="3")["Flagged"].to_list() == [1]
+
+
+@pytest.mark.parametrize(("old", "new"), [("v9", "v10"), ("claims", "claims (1)"), ("claims", "Claims-amended")])
+def test_the_later_name_wins_as_people_count(tmp_path, old, new):
+    extracts = []
+    for name, amount in ((f"{old}.csv", 1), (f"{new}.csv", 2)):
+        (tmp_path / name).write_text(f"{HEADER}1,2024-01-31,{amount},x\n")
+        extracts += read_file(tmp_path / name, name, (KEYED,), DomainOptions())
+    assert merge(KEYED, extracts).rows["Amount"].to_list() == [2]
+
+
+def test_an_overlap_that_contradicts_a_label_is_bad(read):
+    row = "PaymentId,Day,Amount,Payee,Flagged\n1,2024-01-01,5,x,"
+    merged = read(row + "\n", row + "Yes\n", row + "No\n", source=KEYLESS)
+    assert merged.rejected.select("source", "bad").rows() == [("a.csv", False), ("c.csv", True)]
 
 
 def test_twins_within_an_export_stay_and_overlaps_do_not(read):

@@ -16,6 +16,7 @@ from fraud_assets.sources.grid import Grid
 from fraud_assets.sources.spelling import Undecided
 
 _NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N"]
+_NO_VALUE = ("#N/A", "None", "none", "Null", "na")  # empty too, except where they may be a name
 _FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
     ["0", "0.0", "0.00", "0,0", "no", "n", "false", "f"], 0
 )
@@ -46,7 +47,11 @@ class Typed:
 
 def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptions) -> dict[Column, Typed]:
     def encode(column: Column) -> Distinct:
-        return distinct_cells(grid.cells.column(positions[column]), column.nulls)
+        stored = grid.cells.column(positions[column])
+        if pa.types.is_nested(stored.type):
+            raise UserError(f"{grid.name}: {column.name} holds lists or records, not single values.")
+        is_measure = column.kind in (*_NUMERIC, *_TEMPORAL, "flag")
+        return distinct_cells(stored, column.nulls + _NO_VALUE * is_measure)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         cells = dict(zip(positions, pool.map(encode, positions), strict=True))
@@ -57,6 +62,8 @@ def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptio
             values = cells[column].values
             if column in amounts:
                 parsed = numbers.parse_numbers(amounts[column], column, marks.get(column, "."))
+                if not grid.separator and marks.get(column) == ",":  # a sheet's true numbers, among typed ones
+                    parsed = parsed.fill_null(numbers.parse_numbers(amounts[column], column, "."))
             elif column.kind in _TEMPORAL:
                 parsed = dates.parse_dates(values, column, order)
             else:
@@ -66,10 +73,12 @@ def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptio
             return Typed(parsed.gather(codes).alias(column.name), faults.gather(codes) if faults.count() else None)
 
         try:
-            if options.decimal_mark and grid.separator:
-                marks = dict.fromkeys(spelt, str(options.decimal_mark))
-            else:
-                marks = numbers.decimal_marks(spelt, grid.separator)
+            # A workbook's true numbers arrive with a point, whatever the setting says.
+            settled = [
+                c for c in spelt if options.decimal_mark and (grid.separator or spelt[c].str.contains(",").any())
+            ]
+            marks = numbers.decimal_marks({c: v for c, v in spelt.items() if c not in settled}, grid.separator)
+            marks |= dict.fromkeys(settled, str(options.decimal_mark))
             order = options.date_order or dates.date_order(
                 (column, cell.values) for column, cell in cells.items() if column.kind in _TEMPORAL
             )
@@ -81,7 +90,11 @@ def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptio
 def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Distinct:
     is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
     if not is_text:
-        cells = pl.Series(cells).cast(pl.String).to_arrow(compat_level=pl.CompatLevel.oldest())
+        stored = pl.Series(cells)
+        written = stored.cast(pl.String)
+        if stored.dtype.is_decimal():
+            written = written.str.replace(r"\.0+$", "")
+        cells = written.to_arrow(compat_level=pl.CompatLevel.oldest())
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
@@ -101,9 +114,9 @@ def _parse_words(cells: Distinct, column: Column) -> pl.Series:
     if column.kind == "id":
         if column.unpadded:
             values = values.str.replace(r"^0+([^.])", "${1}")
-        if not values.str.contains(".", literal=True).any():
+        if not values.str.contains("[.+]").any():
             return values
-        rounded = values.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$")
+        rounded = values.str.contains(r"^[0-9]([.,][0-9]+)?[Ee]\+[0-9]+$")
         return pl.select(pl.when(~rounded).then(values.str.replace(r"^([0-9]+)\.0$", "${1}"))).to_series()
     folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
     if column.kind == "flag":

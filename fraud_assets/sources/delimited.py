@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from fraud_assets.errors import UserError
+from fraud_assets.sources.furniture import TOTAL
 from fraud_assets.sources.limits import HEADER_SEARCH_ROWS, MAX_LINE_BYTES
 
 _SEPARATORS = ",;\t|"
@@ -113,11 +115,13 @@ def _parse_irregular(name: str, block: bytes, header: HeaderRow, schema: pa.Sche
     width = len(header.cells)
     named = max(position for position, cell in enumerate(header.cells) if cell.strip()) + 1
     rows, lines, ragged = [], [], {}
+    unended = block.count(b"\n")
     for offset, cells, closed in _records(block.decode().split("\n"), header.separator, named):
         line = first_line + offset
         if not closed or len(cells) < named or any(cell.strip() for cell in cells[width:]):
             ragged[line] = len(cells) if closed else 0
-            if offset == block.count(b"\n") and (len(cells) > 1 or not closed) and len(cells) <= named:
+            is_cut = (len(cells) > 1 or not closed) and len(cells) <= named and not re.match(TOTAL, cells[0].strip())
+            if is_cut and offset == unended:
                 raise UserError(f"{name} is truncated: line {line}, its last, stops in mid-row.")
         rows.append((cells + [""] * width)[:width])
         lines.append(line)

@@ -10,17 +10,17 @@ import polars as pl
 from fraud_assets.errors import UserError
 from fraud_assets.settings import DomainOptions, SharedOptions
 from fraud_assets.sources.cells import type_cells
-from fraud_assets.sources.columns import ORIGIN, Source
+from fraud_assets.sources.columns import ORIGIN, Source, plain_name
 from fraud_assets.sources.files import unpack
+from fraud_assets.sources.furniture import FURNITURE, TOTAL
 from fraud_assets.sources.grid import Grid, read_grids
 from fraud_assets.sources.header import Recogniser
 
 # `bad` is false for rows that lose nothing, such as repeats and totals. `cells` is the row as it was written.
 REJECTED = ORIGIN | {"reason": pl.String(), "cells": pl.String(), "bad": pl.Boolean()}
 
-_FURNITURE = r"(?i)^([-=\s|]*|\(\d[\d,.]* rows?(\(s\))? affected\)|completion time: .*|```\w*)$"
-_TOTAL = r"(?i)^(grand |sub-?)?(totals?|sum|summe):?( \||$)"
 _EDGE_ROWS = 5
+_PARTICULARS = ("id", "text", "category", "date", "timestamp")  # kinds that nobody adds up
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,36 @@ def read_file(path: Path, name: str, sources: tuple[Source, ...], options: Domai
             read_grids(member, content, recogniser.known_names(), options.encoding)
         )
         del content
-        for grid in grids:
-            extract = extract_rows(grid, *recogniser.recognise(grid.name, grid.header), options)
+        for grid in _without_notes(grids, recogniser):
+            source, positions = recogniser.recognise(grid.name, grid.header)
+            extract = extract_rows(grid, source, positions, options)
             if extract.rows.is_empty() and extract.rejected.is_empty():
                 raise UserError(f"{grid.name} is empty: it has a header and no rows.")
+            if len(positions) == 1 < len(grid.header):
+                _refuse_other_table(extract, source)
             yield extract
+
+
+def _without_notes(grids: list[Grid], recogniser: Recogniser) -> list[Grid]:
+    """Beside a sheet of data, one that only mentions a column, as a data dictionary does, is passed over."""
+    known = recogniser.known_names()
+    enough = [
+        {name for column in source.columns for name in recogniser.spellings(column)}
+        for source in recogniser.sources
+        if sum(column.required for column in source.columns) <= 1
+    ]
+    names = [known.intersection(map(plain_name, grid.header)) for grid in grids]
+    data = [g for g, own in zip(grids, names, strict=True) if len(own) > 1 or any(own <= each for each in enough)]
+    return data or grids
+
+
+def _refuse_other_table(extract: Extract, source: Source) -> None:
+    """One shared column does not make claims a list of providers."""
+    if source.key and 2 * extract.rows.select(source.key).n_unique() < extract.rows.height:
+        raise UserError(
+            f"{extract.name} is not recognised: its only known column is {extract.present[0]}, which repeats too often "
+            f"for {source.name}. Move it out of the folder, or map its names under `columns` in the settings."
+        )
 
 
 def _own_format(name: str, content: bytes, sources: tuple[Source, ...]) -> list[Grid]:
@@ -71,7 +96,8 @@ def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], optio
     faults = [cells.faults for cells in typed.values() if cells.faults is not None]
     shape = pl.col("line").replace_strict(ragged, default=None, return_dtype=pl.String) if ragged else None
     judged = origin.with_columns(reason=pl.coalesce(shape, *faults, pl.lit(None, pl.String)))
-    set_aside = _set_aside(grid, judged)
+    particulars = [cells.values for column, cells in typed.items() if column.kind in _PARTICULARS]
+    set_aside = _set_aside(grid, judged, particulars)
     rows = origin.with_columns(
         *(cells.values for cells in typed.values()),
         *(pl.lit(None, c.dtype).alias(c.name) for c in source.columns if c not in typed),
@@ -82,7 +108,7 @@ def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], optio
     return Extract(grid.name, source.name, [column.name for column in present], rows, rejected)
 
 
-def _set_aside(grid: Grid, judged: pl.DataFrame) -> pl.DataFrame:
+def _set_aside(grid: Grid, judged: pl.DataFrame, particulars: list[pl.Series]) -> pl.DataFrame:
     """Rows to drop; those without a reason are furniture. Only faulty rows and the table's edges can be."""
     index = pl.col("index")
     at_edge = (index < _EDGE_ROWS) | (index >= judged.height - _EDGE_ROWS)
@@ -97,17 +123,21 @@ def _set_aside(grid: Grid, judged: pl.DataFrame) -> pl.DataFrame:
     ]
     text = pl.col("cells")
     header = " | ".join(cell.strip() for cell in grid.header if cell.strip())
-    furniture = text.str.contains(_FURNITURE) | (text == header)
-    total = text.str.contains(_TOTAL) & (pl.col("reason").is_not_null() | (index >= judged.height - _EDGE_ROWS))
+    furniture = text.str.contains(FURNITURE) | (text == header)
+    # A sound row with a date, an id or a name beside the word is a payment to a firm called Total.
+    is_bare = pl.sum_horizontal(0, *(cells.gather(suspects["index"]).is_not_null() for cells in particulars)) <= 1
+    at_end = index >= judged.height - _EDGE_ROWS
+    total = text.str.contains(TOTAL) & (pl.col("reason").is_not_null() | (at_end & is_bare))
     units = (index == 0) & pl.col("reason").is_not_null() & ~text.str.contains(r"\d")
     return (
         suspects.with_columns(written.select(cells=pl.concat_str(filled, separator=" | ", ignore_nulls=True)))
-        .filter(furniture | total | pl.col("reason").is_not_null())
+        .with_columns(total=total)
+        .filter(furniture | pl.col("total") | pl.col("reason").is_not_null())
         .with_columns(
-            bad=~(total | units),
+            bad=~(pl.col("total") | units),
             reason=pl.when(furniture)
             .then(None)
-            .when(total)
+            .when("total")
             .then(pl.lit("a row of totals"))
             .when(units)
             .then(pl.lit("a row of units or notes"))

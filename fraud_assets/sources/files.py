@@ -1,7 +1,9 @@
 """Finds a folder's data files and unpacks them."""
 
+import glob
 import gzip
 import io
+import re
 import time
 import zipfile
 import zlib
@@ -16,18 +18,19 @@ from fraud_assets.versions import file_sha256
 
 _NOT_DATA_SUFFIXES = {".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".toml", ".ini", ".log", ".sql", ".py"}
 _UNFINISHED_SUFFIXES = {".part", ".partial", ".crdownload", ".filepart", ".tmp"}
-_NOT_DATA_PREFIXES = (".", "~$", "__macosx", "readme", "license", "licence", "thumbs.db")
+_NOT_DATA_NAME = re.compile(r"\.|~\$|__macosx$|readme|licen[sc]e(\.txt)?$|thumbs\.db$", re.IGNORECASE)
 _SETTLE_SECONDS = 1.0
 PARQUET_MAGIC, ZIP_MAGIC, _GZIP_MAGIC = b"PAR1", b"PK\x03\x04", b"\x1f\x8b"
 
 
 def data_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file() and _is_data(path.relative_to(folder)))
+    names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (Path.rglob skips linked folders)
+    return sorted(folder / name for name in names if (folder / name).is_file() and _is_data(PurePath(name)))
 
 
 def _is_data(path: PurePath) -> bool:
     return path.suffix.lower() not in _NOT_DATA_SUFFIXES | _UNFINISHED_SUFFIXES and not any(
-        part.lower().startswith(_NOT_DATA_PREFIXES) for part in path.parts
+        _NOT_DATA_NAME.match(part) for part in path.parts
     )
 
 
@@ -65,6 +68,8 @@ def unpack(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
             yield name, _read(partial(path.open, "rb"), name, path)
     except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile):
         raise UserError(f"{name} is truncated or damaged: it cannot be unpacked.") from None
+    except NotImplementedError:
+        raise UserError(f"{name} is packed by a method that cannot be read, such as Deflate64. Unpack it.") from None
 
 
 def _unzip(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
@@ -76,11 +81,16 @@ def _unzip(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
         members = [m for m in archive.infolist() if not m.is_dir() and _is_data(PurePath(m.filename))]
         if not members:
             raise UserError(f"{name} is empty: the archive holds no data file.")
+        if len({member.filename for member in members}) < len(members):
+            raise UserError(f"{name} holds two files of one name. Unpack it, and keep the ones that you want.")
         for member in sorted(members, key=lambda member: member.filename):
             if member.flag_bits & 1:
                 raise UserError(f"{name} is protected by a password. Unpack it first.")
             inner = name if len(members) == 1 else f"{name}/{member.filename}"
-            yield inner, _read(partial(archive.open, member), inner, path)
+            with archive.open(member) as file:
+                is_gzip = member.filename.lower().endswith(".gz")
+                opener = partial(gzip.open, file) if is_gzip else partial(archive.open, member)
+                yield inner, _read(opener, inner, path)
 
 
 def _read(opener: Callable[[], IO[bytes] | Any], name: str, path: Path) -> bytes:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fraud_assets.errors import UserError
-from fraud_assets.sources import delimited
+from fraud_assets.sources import aligned, delimited
 from fraud_assets.sources.columns import plain_name
 from fraud_assets.sources.files import PARQUET_MAGIC, ZIP_MAGIC, refuse_large_workbook
 from fraud_assets.sources.limits import HEADER_SEARCH_ROWS, refuse_columns, refuse_size
@@ -72,6 +72,8 @@ def _text(name: str, text: bytes, known: Collection[str]) -> Grid:
         raise UserError(f"{name} is empty.")
     start = max(candidates, key=lambda candidate: _header_merit(candidate.cells, known))
     if not _names_in(start.cells, known):
+        if separated := aligned.with_separators(text):
+            return _text(name, separated, known)
         raise _unrecognised(name)
     refuse_columns(name, len(start.cells))
     cells, lines, ragged = delimited.parse_body(name, text, start)
@@ -83,7 +85,11 @@ def _parquet(name: str, content: bytes) -> Grid:
         metadata = pq.read_metadata(pa.BufferReader(content))
         refuse_columns(name, metadata.num_columns)
         refuse_size(name, sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)))
-        return Grid.of_frame(name, pl.read_parquet(content))
+        frame = pl.read_parquet(content).with_columns(
+            pl.selectors.duration().dt.total_seconds(fractional=True),
+            (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
+        )
+        return Grid.of_frame(name, frame)
     except (pa.ArrowInvalid, OSError, pl.exceptions.PolarsError):
         raise UserError(f"{name} is truncated or damaged: it cannot be read as Parquet.") from None
 

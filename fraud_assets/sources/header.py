@@ -24,7 +24,7 @@ class Recogniser:
     def recognise(self, name: str, header: Sequence[str]) -> tuple[Source, dict[str, int]]:
         """The closest source, and the position of each of its columns that the header has."""
         names = [plain_name(cell) for cell in header]
-        source = max(self.sources, key=lambda source: self._likeness(source, names))
+        source = self._closest(names)
         positions = self.locate(name, source, names)
         missing = [c.name for c in source.columns if c.required and c.name not in positions]
         if missing:
@@ -34,6 +34,18 @@ class Recogniser:
                 f"{source.name}. If it has other names for them, map those under `columns` in {SETTINGS_FILE}."
             )
         return source, positions
+
+    def _closest(self, names: list[str]) -> Source:
+        """A near miss that explains more columns wins: stays with two columns misnamed are not visits."""
+        best = max(self.sources, key=lambda source: self._likeness(source, names))
+        explained = self._explained(best, names)
+        fuller = [
+            s for s in self.sources if self._explained(s, names) > explained and self._likeness(s, names)[0] > 0.5
+        ]
+        return max(fuller, key=lambda source: self._likeness(source, names), default=best)
+
+    def _explained(self, source: Source, names: list[str]) -> set[str]:
+        return {name for column in source.columns for name in self.spellings(column)} & set(names)
 
     def _likeness(self, source: Source, names: list[str]) -> tuple[float, int]:
         """Columns of a sister source count against, so that a file with one missing is not taken for it."""

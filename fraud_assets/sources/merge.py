@@ -1,5 +1,6 @@
 """Joins the extracts of one source so that no row counts twice."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -58,14 +59,25 @@ def _commonest_spelling(values: pl.Series) -> pl.Series:
     return values.replace(changes["value"], changes["usual"]) if changes.height else values
 
 
+def _name_order(name: str) -> list[str]:
+    """As people count: `claims`, `claims (2)`, `claims (10)`."""
+    stem = re.sub(r"(\.[a-z]+)+$", "", name.lower())
+    return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), stem), name]
+
+
+def _lacking(source: Source) -> list[pl.Expr]:
+    """Sorts a row with its label first, then the fullest."""
+    labels = [pl.col(column.name).is_null() for column in source.columns if column.is_label]
+    return [*labels, pl.sum_horizontal(pl.col([column.name for column in source.columns]).is_null())]
+
+
 def _repeated_keys(rows: pl.DataFrame, source: Source) -> pl.DataFrame | None:
-    """Of the rows with one key, the fullest stays; then the one in the file whose name sorts last."""
+    """Of the rows with one key, a labelled one stays, then the fullest, then the one whose file's name sorts last."""
     key, values = list(source.key), [column.name for column in source.columns]
     if rows.select(key).n_unique() == rows.height:
         return None
-    clashing = rows.filter(pl.len().over(key) > 1).sort(
-        pl.sum_horizontal(pl.col(values).is_null()), "source", "line", descending=[False, True, False]
-    )
+    last_first = pl.Enum(sorted(rows["source"].unique(), key=_name_order, reverse=True))
+    clashing = rows.filter(pl.len().over(key) > 1).sort(*_lacking(source), pl.col("source").cast(last_first), "line")
     differs = pl.any_horizontal((pl.col(name) != pl.col(f"{name}_kept")).fill_null(False) for name in values)
     kept = clashing.unique(key, keep="first").select(*key, pl.all().name.suffix("_kept"))
     return (
@@ -92,12 +104,13 @@ def _overlap(rows: pl.DataFrame, source: Source, extracts: Sequence[Extract]) ->
     # The hash only narrows the search; the values themselves decide.
     suspects = rows.filter(rows.select(identity).hash_rows().is_duplicated())
     twin = [*identity, "occurrence"]
+    labels = [pl.col(column.name) for column in source.columns if column.is_label]
+    other_label = [(label != label.first().over(twin)).fill_null(False) for label in labels]
     repeats = (
         suspects.with_columns(occurrence=pl.int_range(pl.len()).over("source", *identity))
-        .sort(pl.sum_horizontal(pl.all().is_null()), pl.col("source").str.len_chars(), "source", "line")
-        .with_columns(kept=pl.col("source").first().over(twin))
+        .sort(*_lacking(source), pl.col("source").str.len_chars(), "source", "line")
+        .with_columns(kept=pl.col("source").first().over(twin), bad=pl.any_horizontal(False, *other_label))
         .filter(pl.col("source") != pl.col("kept"))
     )
-    return repeats.select(*ORIGIN, reason=pl.lit("repeats a row in ") + pl.col("kept"), bad=pl.lit(False)).head(
-        repeats.height
-    )
+    ending = pl.when("bad").then(pl.lit(", with another label")).otherwise(pl.lit(""))
+    return repeats.select(*ORIGIN, "bad", reason=pl.lit("repeats a row in ") + pl.col("kept") + ending)

@@ -23,6 +23,7 @@ def bare(values: pl.Series) -> pl.Series:
         return values
     return (
         values.str.normalize("NFKC")
+        .str.replace(r"^(\p{Sc}\s*[-–]|[-–]\s*\p{Sc})$", "0")  # zero, in a spreadsheet's accounting format
         .str.replace_all(rf"\p{{Sc}}|\b(US|{_CODES})\b\.?|^\+", "")
         .str.replace_all(r"([0-9])[\s'’]([0-9]{3})", "${1}${2}")
         .str.replace_all(r"([0-9])[\s'’]([0-9]{3})", "${1}${2}")

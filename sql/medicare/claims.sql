@@ -2,7 +2,9 @@
 -- key: claim_id, is_inpatient
 WITH both_kinds AS (
     SELECT
-        true AS is_inpatient, DischargeDt - AdmissionDt AS stay_days, DiagnosisGroupCode AS diagnosis_group,
+        -- One file may hold both kinds: a visit then leaves the columns of a stay empty.
+        AdmissionDt IS NOT NULL OR DischargeDt IS NOT NULL OR DiagnosisGroupCode IS NOT NULL AS is_inpatient,
+        DischargeDt - AdmissionDt AS stay_days, DiagnosisGroupCode AS diagnosis_group,
         * EXCLUDE (AdmissionDt, DischargeDt, DiagnosisGroupCode)
     FROM raw_inpatient_claims
     UNION ALL

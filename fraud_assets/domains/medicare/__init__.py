@@ -16,7 +16,10 @@ from fraud_assets.settings import DomainOptions
 
 
 class Options(DomainOptions):
-    age_on: date = Field(date(2009, 12, 31), description="The day on which patients' ages are taken.")
+    age_on: date | None = Field(
+        None,
+        description="The day on which patients' ages are taken. Unset: the end of each claim's year, 2009 or later.",
+    )
 
 
 _PAID = "sum(InscClaimAmtReimbursed)"

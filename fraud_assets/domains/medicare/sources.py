@@ -27,8 +27,8 @@ BENEFICIARIES = Source(
         Column("DOB", "date", "Date of birth.", needs_century=True),
         Column("DOD", "date", "Date of death."),
         Column("RenalDiseaseIndicator", "flag", "Has end-stage renal disease."),
-        Column("State", "id", "Code of the home state."),
-        Column("County", "id", "Code of the home county.", required=False),
+        Column("State", "id", "Code of the home state.", unpadded=True),
+        Column("County", "id", "Code of the home county.", required=False, unpadded=True),
         Column("NoOfMonths_PartACov", "integer", "Months of hospital cover.", minimum=0, maximum=12),
         Column("NoOfMonths_PartBCov", "integer", "Months of outpatient cover.", minimum=0, maximum=12),
         *(
@@ -53,7 +53,7 @@ _CLAIM = (
     Column("OperatingPhysician", "id", "The physician who operated."),
     Column("OtherPhysician", "id", "A further physician."),
     *(Column(f"ClmDiagnosisCode_{n}", "text", f"Diagnosis {n}.") for n in range(1, 11)),
-    *(Column(f"ClmProcedureCode_{n}", "text", f"Procedure {n}.") for n in range(1, 7)),
+    *(Column(f"ClmProcedureCode_{n}", "id", f"Procedure {n}.", unpadded=True) for n in range(1, 7)),
 )
 
 INPATIENT = Source(
@@ -63,7 +63,7 @@ INPATIENT = Source(
         *_CLAIM,
         Column("AdmissionDt", "date", "Day of admission."),
         Column("DischargeDt", "date", "Day of discharge."),
-        Column("DiagnosisGroupCode", "id", "The diagnosis group, which sets the usual price."),
+        Column("DiagnosisGroupCode", "id", "The diagnosis group, which sets the usual price.", unpadded=True),
     ),
     key=("ClaimID",),
     required=False,

@@ -105,14 +105,15 @@ def test_a_year_depends_on_neither_later_rows_nor_the_order_of_rows(tmp_path):
     assert stage(engines[0], "ranked", 2020).equals(stage(engines[1], "ranked", 2020))
 
 
-def test_a_rise_over_the_persons_own_past_counts_for_more_than_an_old_habit(tmp_path):
-    def eating_out(person, year):
-        return [f"{person},{date(year, 1, 4) + timedelta(7 * week)},{40 + week / 7:.2f},196,0" for week in range(51)]
-
-    rows = ledger(30) + ledger(30, 2021) + eating_out("p1", 2020) + eating_out("p1", 2021) + eating_out("p2", 2021)
-    features = stage(build(engine_with(tmp_path, ledger=[HEADER, *rows]), "features", [2021]), "features", 2021)
-    old, new = features.filter(pl.col("entity_id").is_in(["p1", "p2"]))["frequent_payments"]
-    assert new > old + 1
+def test_the_past_shows_what_is_missing_but_a_questioned_year_excuses_nothing(tmp_path):
+    earlier = [row for row in ledger(30) if row.startswith(("p", "frequent_payments")) and not row.startswith("pr")]
+    later = [row.replace(",2020-", ",2021-").replace("02-29", "02-28") for row in earlier]
+    veterans = [f"p1,2020-{month:02}-05,300,VA Benefits,0" for month in range(1, 13)]
+    engine = build(engine_with(tmp_path, ledger=[HEADER, *earlier, *veterans, *later]), "features", [2021])
+    features = stage(engine, "features", 2021).rows_by_key("entity_id", named=True, unique=True)
+    assert features["p1"]["missing_income"] > 3
+    assert features["frequent_payments"]["frequent_payments"] > 3
+    assert (features["frequent_payments"]["has_past"], features["p2"]["has_past"]) == (False, True)
 
 
 def test_the_demo_finds_most_of_its_schemes_and_reports_every_audit(demo):

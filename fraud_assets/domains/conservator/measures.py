@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fraud_assets.domains.conservator.scoring.assessment import FEWEST_TO_REHEARSE, SIGNALS, Assessment, assess
+from fraud_assets.domains.conservator.scoring.assessment import FEWEST_TO_REHEARSE, SIGNALS, Assessment, assess, doubted
 from fraud_assets.domains.conservator.scoring.ledger import Year, read_year
 from fraud_assets.domains.conservator.scoring.signals import Reading
 from fraud_assets.quality.findings import Finding
@@ -15,7 +15,7 @@ PERSON_COLUMNS = {
     "means": "A year's income; without recorded income, a year's spending.",
     "has_income": "Whether `means` is income.",
     "care_share": "The part of the year lived in care.",
-    "has_past": "Whether the year before holds enough to compare with.",
+    "has_past": "Whether an earlier year holds enough to compare with.",
     "suspicion": "All signals weighed together, before reviewers' decisions are heard.",
 }
 SIGNAL_COLUMNS = {
@@ -31,7 +31,9 @@ SIGNAL_COLUMNS = {
 def signals(
     evidence: pl.DataFrame, time_on_record: pl.DataFrame, period: int, budget: float
 ) -> tuple[pl.DataFrame, Finding]:
-    year = read_year(evidence, time_on_record, period)
+    has_last_year = (time_on_record["last_day"].dt.year() == period - 1).any()
+    distrusted = doubted(read_year(evidence, time_on_record, period - 1)) if has_last_year else []
+    year = read_year(evidence, time_on_record, period, distrusted)
     assessment, now = assess(year), year.now
     people = time_on_record.filter(pl.col("last_day").dt.year() == period).sort("entity_id")
     people = people.select("entity_id", "days_observed").with_columns(

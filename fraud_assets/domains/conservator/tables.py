@@ -16,7 +16,7 @@ def _groups(build: Build) -> Output:
 def _signals(budget: float, build: Build) -> Output:
     assert build.year is not None
     rows, times = (
-        build.connection.sql(f"FROM {table}_to_date WHERE year({day}) >= ?", params=[build.year - 1]).pl()
+        build.connection.sql(f"FROM {table}_to_date WHERE year({day}) >= ?", params=[build.year - 2]).pl()
         for table, day in (("evidence", "day"), ("time_on_record", "last_day"))
     )
     signals, verdict = measures.signals(rows, times, build.year, budget)

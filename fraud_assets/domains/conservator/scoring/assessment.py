@@ -22,6 +22,7 @@ SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge", "o
 FEWEST_TO_REHEARSE = 100
 _COPIES_A_PERSON, _MOST_COPIES, _FOLDS = 7, 5000, 4
 _SUSPECT_SHARE, _FIXED_WEIGHT = 0.04, 0.25
+_DOUBTED_SHARE, _DOUBTFUL = 0.08, -1.5
 _USUAL_TAIL, _EVEN_ODDS = 1.8, 3.0
 _BOOSTING = {"max_depth": 3, "min_child_weight": 1, "lambda": 5, "colsample_bytree": 0.3}
 
@@ -36,12 +37,24 @@ class Assessment:
     rehearsed: np.ndarray  # the suspicion of each planted copy; none where there were too few people
 
 
-def assess(year: Year) -> Assessment:
-    real, is_scored = Circumstances(year.now, year.past, np.arange(len(year.now))), year.now.has_enough
+def _read(year: Year) -> tuple[Circumstances, dict[str, Signal], Readings]:
+    real = Circumstances(year.now, year.past, np.arange(len(year.now)))
     signals: dict[str, Signal] = {name: Excess(name, real) for name in SLICERS}
     signals |= {"missing_income": Shortfall(of_income=True), "stopped_bills": Shortfall(of_income=False)}
     signals |= {"new_habit": Onset(True, real), "surge": Onset(False, real)}
-    readings = {name: signal.read(real) for name, signal in signals.items()}
+    return real, signals, {name: signal.read(real) for name, signal in signals.items()}
+
+
+def doubted(year: Year) -> list[str]:
+    """Those whose year stands out by the fixed weighing. It must not excuse the next, as exploitation goes on."""
+    readings, is_scored = _read(year)[2], year.now.has_enough
+    suspicion = np.where(is_scored, _fixed(readings, _scales(readings, is_scored))[0], -np.inf)
+    top = np.argsort(-suspicion, kind="stable")[: int(np.ceil(_DOUBTED_SHARE * is_scored.sum()))]
+    return year.ids.gather(top[suspicion[top] > _DOUBTFUL]).to_list()
+
+
+def assess(year: Year) -> Assessment:
+    (real, signals, readings), is_scored = _read(year), year.now.has_enough
     by_rule = Assessment(readings, *_fixed(readings, _scales(readings, is_scored)), np.empty(0))
     people = int(is_scored.sum())
     if people < FEWEST_TO_REHEARSE:

@@ -1,5 +1,6 @@
 """A year's rows as arrays, and what they say of each person's circumstances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -10,6 +11,18 @@ import polars as pl
 SPENDING, INCOME, TRANSFER_OUT, TRANSFER_IN = range(4)
 PLANTED = -1  # the position of a row that is in no evidence
 _FLOWS = {"spending": SPENDING, "income": INCOME, "transfer_out": TRANSFER_OUT, "transfer_in": TRANSFER_IN}
+_READ = (
+    "entity_id",
+    "day",
+    "amount",
+    "category",
+    "category_group",
+    "role",
+    "flow",
+    "court_ordered",
+    "lives_in_care",
+    "amended",
+)
 _MOST_CATEGORIES, _RARE = 200, "rarely used categories"
 _SHORTEST_YEAR, _LEAST_MEANS = 30 / 365, 100.0
 _FEWEST_ROWS, _FEWEST_DAYS, _ROWS_THAT_SUFFICE = 6, 45, 24
@@ -175,7 +188,7 @@ class Ledger:
 class Year:
     ids: pl.Series
     now: Ledger
-    past: Ledger  # the same people in the year before
+    past: Ledger  # the same people, earlier
 
 
 def in_order(evidence: pl.DataFrame) -> pl.DataFrame:
@@ -183,23 +196,26 @@ def in_order(evidence: pl.DataFrame) -> pl.DataFrame:
     return evidence.sort(pl.all(), nulls_last=True)
 
 
-def read_year(evidence: pl.DataFrame, time_on_record: pl.DataFrame, year: int) -> Year:
-    """Both tables hold `year` and the one before. Positions count the rows of one year."""
+def read_year(evidence: pl.DataFrame, time_on_record: pl.DataFrame, year: int, doubted: Sequence[str] = ()) -> Year:
+    """A person's past is the year before; for the `doubted`, the year before that. Positions count one year's rows."""
     ids = time_on_record.filter(pl.col("last_day").dt.year() == year)["entity_id"].sort()
     people = ids.to_frame().with_row_index("person")
-    rows = in_order(evidence).with_columns(position=pl.int_range(pl.len()).over(pl.col("day").dt.year()))
+    precedent = year - 1 - pl.col("entity_id").is_in(list(doubted)).cast(pl.Int32)
+    rows_year = pl.col("day").dt.year()
+    rows = in_order(evidence.filter((rows_year == year) | (rows_year == precedent)))
+    rows = rows.select(*_READ, position=pl.int_range(pl.len()).over(rows_year))
     rows, categories = _numbered_categories(rows.join(people, on="entity_id", maintain_order="left"))
 
-    def ledger(of_year: int, earlier_income: np.ndarray) -> Ledger:
-        own = rows.filter(pl.col("day").dt.year() == of_year)
+    def ledger(of_year: pl.Expr, earlier_income: np.ndarray) -> Ledger:
+        own = rows.filter(rows_year == of_year)
         facts = people.join(
             time_on_record.filter(pl.col("last_day").dt.year() == of_year), on="entity_id", how="left"
         ).join(own.group_by("person").agg(pl.col("lives_in_care").mean()), on="person", how="left")
         days, in_care = facts.sort("person").select("days_observed", "lives_in_care").fill_null(0).to_numpy().T
         return Ledger(_payments(own), categories, np.clip(days / 365, _SHORTEST_YEAR, 1), in_care, earlier_income)
 
-    past = ledger(year - 1, np.zeros(len(ids)))
-    return Year(ids, ledger(year, np.where(past.has_enough & (past.years > 0.5), past.income, 0)), past)
+    past = ledger(precedent, np.zeros(len(ids)))
+    return Year(ids, ledger(pl.lit(year), np.where(past.has_enough & (past.years > 0.5), past.income, 0)), past)
 
 
 def _numbered_categories(rows: pl.DataFrame) -> tuple[pl.DataFrame, Categories]:

@@ -11,9 +11,8 @@ from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS
 from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.study import SELECTED, Study
 
-# Stricter than 5%, because folds share training rows and their errors are not independent.
-_SIGNIFICANCE = 0.005
-_TOP_SHARES, _TOP_PENALTY = (0.01, 0.05), 10
+_SIGNIFICANCE = 0.01
+_TOP_SHARES, _TOP_PENALTY = (0.01, 0.05), 20
 # A test settles nothing while its interval still reaches these ROC AUCs.
 _USEFUL, _STRONG = 0.65, 0.75
 _WITHOUT_LABELS = "Rows are ranked without labels, by how unusual they are; unusual does not mean fraudulent."
@@ -43,7 +42,9 @@ class _Test:
         error = np.sqrt((rows + 1) / (12 * positives * negatives))
         tops = [int(np.ceil(share * rows)) for share in _TOP_SHARES]
         at_top = min(hypergeom.sf(int(curve.found_within(top / rows)) - 1, rows, positives, top) for top in tops)
-        p_value = min(norm.sf((auc - 0.5) / error), _TOP_PENALTY * at_top)
+        # Across folds, two rows that agree by luck each train for the other, which doubles the variance.
+        by_luck = error * (1 if protocol in ("forward", "holdout") else np.sqrt(2))
+        p_value = min(norm.sf((auc - 0.5) / by_luck), _TOP_PENALTY * at_top)
         odds = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
         summary = (
             f"ROC AUC {auc:.3f} against 0.5 for chance, on {rows:,} rows it never saw, "

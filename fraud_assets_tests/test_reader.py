@@ -219,8 +219,10 @@ def test_an_id_stored_as_a_decimal_has_no_fraction(read):
 
 
 def test_a_payee_called_total_is_no_row_of_totals(read):
-    source = Source("payments", "", (Column("Payee", "text", ""), Column("Day", "date", ""), COLUMNS[2]))
-    merged = read("Payee,Day,Amount\nAcme,2024-01-30,5\nTotal,2024-01-31,60\nTotal,,65\n", source=source)
+    source = Source(
+        "payments", "", (Column("Payee", "text", ""), Column("Day", "date", ""), COLUMNS[2], Column("Zip", "text", ""))
+    )
+    merged = read("Payee,Day,Amount,Zip\nAcme,2024-01-30,5,1\nTotal,2024-01-31,60,2\nTotal,,65,3\n", source=source)
     assert merged.rows["Amount"].to_list() == [5, 60]
     assert merged.rejected.select("line", "reason").rows() == [(4, "a row of totals")]
 

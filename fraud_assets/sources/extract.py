@@ -9,8 +9,8 @@ import polars as pl
 
 from fraud_assets.errors import UserError
 from fraud_assets.settings import DomainOptions, SharedOptions
-from fraud_assets.sources.cells import type_cells
-from fraud_assets.sources.columns import ORIGIN, Source, plain_name
+from fraud_assets.sources.cells import Typed, type_cells
+from fraud_assets.sources.columns import ORIGIN, Column, Source, plain_name
 from fraud_assets.sources.files import unpack
 from fraud_assets.sources.furniture import FURNITURE, TOTAL
 from fraud_assets.sources.grid import Grid, read_grids
@@ -20,7 +20,6 @@ from fraud_assets.sources.header import Recogniser
 REJECTED = ORIGIN | {"reason": pl.String(), "cells": pl.String(), "bad": pl.Boolean()}
 
 _EDGE_ROWS = 5
-_PARTICULARS = ("id", "text", "category", "date", "timestamp")  # kinds that nobody adds up
 
 
 @dataclass(frozen=True)
@@ -96,8 +95,7 @@ def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], optio
     faults = [cells.faults for cells in typed.values() if cells.faults is not None]
     shape = pl.col("line").replace_strict(ragged, default=None, return_dtype=pl.String) if ragged else None
     judged = origin.with_columns(reason=pl.coalesce(shape, *faults, pl.lit(None, pl.String)))
-    particulars = [cells.values for column, cells in typed.items() if column.kind in _PARTICULARS]
-    set_aside = _set_aside(grid, judged, particulars)
+    set_aside = _set_aside(grid, judged, typed)
     rows = origin.with_columns(
         *(cells.values for cells in typed.values()),
         *(pl.lit(None, c.dtype).alias(c.name) for c in source.columns if c not in typed),
@@ -108,7 +106,14 @@ def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], optio
     return Extract(grid.name, source.name, [column.name for column in present], rows, rejected)
 
 
-def _set_aside(grid: Grid, judged: pl.DataFrame, particulars: list[pl.Series]) -> pl.DataFrame:
+def _is_particular(column: Column, values: pl.Series) -> pl.Series:
+    """Whether each cell says more than a row of totals would, with its dashes and its sums of numeric codes."""
+    if values.dtype == pl.String and column.nullable:
+        return values.str.contains(r"\p{L}").fill_null(False)
+    return values.is_not_null() & (not values.dtype.is_numeric())
+
+
+def _set_aside(grid: Grid, judged: pl.DataFrame, typed: Mapping[Column, Typed]) -> pl.DataFrame:
     """Rows to drop; those without a reason are furniture. Only faulty rows and the table's edges can be."""
     index = pl.col("index")
     at_edge = (index < _EDGE_ROWS) | (index >= judged.height - _EDGE_ROWS)
@@ -125,7 +130,8 @@ def _set_aside(grid: Grid, judged: pl.DataFrame, particulars: list[pl.Series]) -
     header = " | ".join(cell.strip() for cell in grid.header if cell.strip())
     furniture = text.str.contains(FURNITURE) | (text == header)
     # A sound row with a date, an id or a name beside the word is a payment to a firm called Total.
-    is_bare = pl.sum_horizontal(0, *(cells.gather(suspects["index"]).is_not_null() for cells in particulars)) <= 1
+    particulars = [_is_particular(column, cells.values.gather(suspects["index"])) for column, cells in typed.items()]
+    is_bare = pl.sum_horizontal(0, *particulars) <= 1
     at_end = index >= judged.height - _EDGE_ROWS
     total = text.str.contains(TOTAL) & (pl.col("reason").is_not_null() | (at_end & is_bare))
     units = (index == 0) & pl.col("reason").is_not_null() & ~text.str.contains(r"\d")

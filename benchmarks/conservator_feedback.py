@@ -26,7 +26,7 @@ def queue(cases, suspicion):
     )
 
 
-def main(seed=101):
+def main(seed=102):
     simulation = simulate(seed)
     years = sorted(set(simulation.truth["period"]))
     with tempfile.TemporaryDirectory() as folder:

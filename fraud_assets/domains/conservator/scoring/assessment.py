@@ -108,6 +108,11 @@ def _matrix(people: Circumstances, readings: Readings) -> np.ndarray:
     columns = [values for reading in readings.values() for values in (reading.strength, *reading.measures.values())]
     columns += [now.years, now.care_share, now.care_share - past.care_share[origin], now.detail, np.log(now.means)]
     columns += [np.where(people.has_past, past.years[origin], 0), now.payments.sum(1)]
+    columns += [
+        now.variety,
+        now.variety - now.detail / 3,
+        np.where(people.has_past, now.variety - past.variety[origin], np.nan),
+    ]
     return np.column_stack(columns).astype(np.float32)
 
 

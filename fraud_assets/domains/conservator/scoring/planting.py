@@ -106,7 +106,9 @@ def _skim(victim: _Victim) -> Rows | None:
 
 
 def _spread(victim: _Victim) -> Rows | None:
-    return victim.spend(victim.everyday(victim.some(3, 16)), victim.between(12, 120))
+    anywhere = victim.pick(np.sqrt(victim.market.users), victim.some(6, 25))
+    categories = anywhere if victim.rng.random() < 0.4 else victim.everyday(victim.some(3, 20))
+    return victim.spend(categories, victim.between(15, 120))
 
 
 def _round_amounts(victim: _Victim) -> Rows | None:

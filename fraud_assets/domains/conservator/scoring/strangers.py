@@ -95,7 +95,13 @@ class _Customs:
         self._spread = np.sqrt(_mean(rows.category, (size - self._size[rows.category]) ** 2, self._width)) + 0.1
         self._often_large = _mean(rows.category, rows.dollars > 0.05 * ledger.means[rows.person], self._width)
         self._users = (ledger.payments > 0).mean(0)
+        residences = ledger.care_share < 0.5, ledger.care_share >= 0.5
+        self._users_by_residence = np.array([(ledger.payments[own] > 0).sum(0) / (own.sum() + 1) for own in residences])
         self._per_user = ledger.payments.sum(0) / np.maximum((ledger.payments > 0).sum(0), 1)
+
+    def _in_like_homes(self, ledger: Ledger) -> np.ndarray:
+        """By person and category: the share of people who live as they do and use it."""
+        return self._users_by_residence[(ledger.care_share >= 0.5).astype(int)]
 
     def traits(self, people: Circumstances) -> np.ndarray:
         """Of each payment, then of its category in this ledger, then of the ledger; each beside the year before."""
@@ -150,6 +156,7 @@ class _Customs:
         columns += [(count + 2) / (count_before + 2), share, share - share_before, in_cell((size - in_cell(size)) ** 2)]
         columns += [in_cell(oddness), in_cell(others), in_ledger(others), in_ledger(count_before == 0) + 0 * known]
         columns += [self._often_large[category], in_ledger(size - size_before > 0.5) + 0 * known]
+        columns += [now.variety[person], in_ledger(self._users[category]), self._in_like_homes(now)[person, category]]
         marks = (
             (is_weekend(rows), is_weekend(earlier)),
             (rows.cents % 500 == 0, earlier.cents % 500 == 0),

@@ -1,6 +1,7 @@
 """Turns a step's fault into a message that is safe for the event log."""
 
-import errno
+import re
+import shutil
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from fraud_assets.errors import UserError
 from fraud_assets.home import Home
 
 T = TypeVar("T")
+_FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
 
 
 def guarded(work: Callable[[], T], home: Home, step: str) -> T:
@@ -29,7 +31,7 @@ def describe(error: Exception, home: Home, step: str) -> str:
     """A library's message may quote a cell, so it goes to a private file and only its type is shown."""
     if isinstance(error, UserError):
         return str(error)
-    if getattr(error, "errno", None) == errno.ENOSPC or "No space left on device" in str(error):
+    if _is_disk_full(error, home):
         return f"{step}: the disk that holds {home.root} is full. Free some space and run again."
     if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
         return f"{step} ran out of memory. See `memory_limit` in the settings."
@@ -39,3 +41,8 @@ def describe(error: Exception, home: Home, step: str) -> str:
     with suppress(OSError), (home.folder("logs") / path.name).open("a", encoding="utf-8") as log:
         log.write(f"{datetime.now(UTC):%F %T} {step}\n{''.join(traceback.format_exception(error))}\n")
     return f"{step} stopped on an unexpected {type(error).__name__}. The details are in {path}."
+
+
+def _is_disk_full(error: Exception, home: Home) -> bool:
+    """SQLite may call it an I/O error, or a file that cannot be opened."""
+    return bool(_FULL.search(str(error))) or (home.root.exists() and shutil.disk_usage(home.root).free < _FEW_BYTES)

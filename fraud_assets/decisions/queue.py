@@ -66,20 +66,22 @@ class Queue:
 
 
 def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
-    history = by_case(decisions)
+    history, (everyone, is_ranked) = by_case(decisions), _everyone(results)
+    ((new_work,),) = results.connection.execute(f"SELECT count(*) - count(label) FROM {everyone}").fetchall()
+    capacities = _capacities(results, everyone, bool(new_work))
+    if not is_ranked:
+        # On noise, any name on a list would read as an accusation.
+        return Queue([], capacities, is_ranked, bool(new_work), len(history))
     decided = load_cases(results, history, history)
     closed = {key for key, case in decided.items() if not case.is_open}
-    everyone, is_ranked = _everyone(results)
-    ((new_work,),) = results.connection.execute(f"SELECT count(*) - count(label) FROM {everyone}").fetchall()
     pool = f"(FROM {everyone} WHERE {'label IS NULL' if new_work else 'true'})"
-    capacities = _capacities(results, everyone, bool(new_work))
     # A case keeps the lane in which it was first decided.
     lanes, judged = {key: each[0].lane for key, each in history.items()}, f"{pool} WHERE rank IS NOT NULL"
     for capacity in capacities:
         # The lot passes over the queue as it stood before any decision, so that refilling never changes the sample.
         taken = {*_first(results, judged, "rank", capacity.period, capacity.listed, ())}
         taken |= {key for key in history if lanes[key] != RANDOM}
-        size = math.ceil(_RANDOM_SHARE * capacity.listed) if is_ranked else _share(results, capacity.pool)
+        size = math.ceil(_RANDOM_SHARE * capacity.listed)
         drawn = _first(results, pool, _LOT, capacity.period, min(max(size, _FEWEST_RANDOM), _MOST_RANDOM), taken)
         lanes = dict.fromkeys(drawn, RANDOM) | lanes
         skipped = closed | {key for key in lanes if lanes[key] == RANDOM}

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import duckdb
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
@@ -65,11 +66,13 @@ def test_decisions_become_labels_of_the_next_training(tmp_path):
     assert [row["outcome"] for row in read_sheet(workbook) if row["entity_id"] == queued[0]] == ["confirmed"]
 
 
-def test_without_signal_nobody_is_queued_and_a_random_sample_remains(tmp_path):
-    assert published(tmp_path, NOISE).verdict.startswith("No signal")
+def test_without_signal_nobody_is_listed(tmp_path):
+    receipt = published(tmp_path, NOISE)
+    assert receipt.verdict.startswith("No signal") and receipt.open_cases == 0
     workbook = tmp_path / "reports" / "orders" / "queue.xlsx"
     assert read_sheet(workbook) == []
-    assert len(read_sheet(workbook, "Random sample")) == 30
+    assert openpyxl.load_workbook(workbook).sheetnames == ["Queue", "Read me"]
+    assert not list(workbook.with_name("cases").iterdir())
 
 
 @pytest.mark.parametrize(

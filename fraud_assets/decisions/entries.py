@@ -7,14 +7,18 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fraud_assets.decisions.log import OUTCOMES
+import polars as pl
+
+from fraud_assets.decisions.formulas import formulas_as_text
+from fraud_assets.decisions.log import OUTCOMES, Key
 from fraud_assets.errors import UserError
 from fraud_assets.settings import SharedOptions
 from fraud_assets.sources.columns import Column, Source, plain_name
 from fraud_assets.sources.extract import Extract, extract_rows
 from fraud_assets.sources.files import unpack
-from fraud_assets.sources.grid import Grid, read_grids
+from fraud_assets.sources.grid import Grid, Unrecognised, read_grids
 from fraud_assets.sources.header import Recogniser
+from fraud_assets.versions import digest
 
 _MOST_FAULTS = 10
 _LONGEST_NOTE = 30_000  # a workbook's cell holds little more
@@ -41,14 +45,19 @@ class Stamp:
     edition: int  # how many imports the workbook knew of
     lane: str
     evidence: str
+    case: str  # tells when a row was copied and given another id
 
     def __str__(self) -> str:
-        return f"v1:{self.edition}:{self.lane}:{self.evidence}"
+        return f"v1:{self.edition}:{self.lane}:{self.evidence}:{self.case}"
+
+    @staticmethod
+    def tag(key: Key) -> str:
+        return digest(key)[:8]
 
     @classmethod
     def parse(cls, text: str | None) -> "Stamp | None":
-        match = re.fullmatch(r"v1:(\d+):(\w+):(\w*)", text or "")
-        return cls(int(match[1]), match[2], match[3]) if match else None
+        match = re.fullmatch(r"v1:(\d+):(\w+):(\w*):(\w+)", text or "")
+        return cls(int(match[1]), match[2], match[3], match[4]) if match else None
 
 
 @dataclass(frozen=True)
@@ -97,19 +106,24 @@ def _extract(grid: Grid) -> Extract:
     source, positions = _RECOGNISER.recognise(grid.name, grid.header)
     needed = max(positions.get(name, 0) for name in ("entity_id", "period", "outcome"))
     ragged = {line: cells for line, cells in grid.ragged.items() if not needed < cells < len(grid.header)}
-    return extract_rows(replace(grid, ragged=ragged), source, positions, SharedOptions.model_validate({}))
+    extract = extract_rows(replace(grid, ragged=ragged), source, positions, SharedOptions.model_validate({}))
+    # In an extract "n/a" is an empty cell. From a reviewer it is a note, or an unknown outcome.
+    places = pl.Series(grid.lines).search_sorted(extract.rows["line"])
+    typed = {
+        name: pl.Series(grid.cells.column(positions[name])).cast(pl.String).gather(places).str.strip_chars()
+        for name in {"outcome", "note"} & positions.keys()
+    }
+    rows = extract.rows.with_columns(pl.col(name).fill_null(cells) for name, cells in typed.items())
+    return replace(extract, rows=rows)
 
 
 def _grids(path: Path) -> Iterator[Grid]:
     """A reviewer's own sheets are passed over."""
     for name, content in unpack(path, path.name):
         try:
-            grids = list(read_grids(name, content, _RECOGNISER.known_names(), None))
-        except UserError as error:
-            # The reader's advice is for extracts, which have folders and settings.
-            if "is not recognised" in str(error):
-                continue
-            raise
+            grids = list(read_grids(name, formulas_as_text(name, content), _RECOGNISER.known_names(), None))
+        except Unrecognised:
+            continue  # the reader's advice is for extracts, which have folders and settings
         yield from (grid for grid in grids if {"entityid", "outcome"} <= set(map(plain_name, grid.header)))
 
 

@@ -27,7 +27,7 @@ class Decision:
     decided_by: str
     decided_at: str  # when it was imported, in UTC
     number: int  # of the import
-    file: str
+    file: str  # its full path
     saved_at: str  # of that file; sorts by time
     edition: int | None  # how many imports its workbook knew of; None for a plain CSV
     evidence: str  # a fingerprint of the source rows that were judged

@@ -147,11 +147,16 @@ def _share(results: Results, count: int) -> int:
 def _capacities(results: Results, everyone: str, has_new_work: bool) -> list[Capacity]:
     rows = results.rows(
         f"""SELECT period, count(*) AS total, count(*) FILTER (in_pool) AS pool,
-                   count(*) FILTER (in_pool AND rank IS NULL) AS unscored
-            FROM (SELECT *, label IS NULL OR NOT ? AS in_pool FROM {everyone}) GROUP BY period ORDER BY period DESC""",
+                   count(*) FILTER (in_pool AND rank IS NULL) AS unscored,
+                   count(*) FILTER (in_pool AND rank <= edge) AS at_top
+            FROM (SELECT *, label IS NULL OR NOT ? AS in_pool,
+                         ceil(round(? * count(*) OVER (PARTITION BY period), 9)) AS edge FROM {everyone})
+            GROUP BY period ORDER BY period DESC""",
         has_new_work,
+        results.about["review_budget"],
     )
-    wanted = [min(_share(results, row["pool"]), row["pool"] - row["unscored"]) for row in rows]
+    # A share of a few new rows is one or two, however many of them rank among the highest of all.
+    wanted = [min(max(_share(results, row["pool"]), row.pop("at_top")), row["pool"] - row["unscored"]) for row in rows]
     scale = min(MOST_OPEN / max(sum(wanted), 1), 1)
     return [
         Capacity(**row, budgeted=count, listed=max(round(count * scale), min(count, 1)))

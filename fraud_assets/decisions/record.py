@@ -1,12 +1,11 @@
 """Decides what a reviewer's file adds to the log, and adds it."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fraud_assets.decisions.entries import Entry, read_entries, refuse, saved_at
+from fraud_assets.decisions.entries import Entry, Stamp, read_entries, refuse, saved_at
 from fraud_assets.decisions.log import Decision, Key, Log, by_case, last_number
 from fraud_assets.decisions.queue import OTHER, Case, load_cases, select_queue
 from fraud_assets.decisions.results import Results, open_results
@@ -23,7 +22,7 @@ class Import:
 
 def record(log: Log, path: Path, by: str) -> Import:
     with open_results(log.home, log.domain) as results, log.lock():
-        plan = plan_import(results, log.read(), path, by)
+        plan = plan_import(results, log, path, by)
         if plan.new:
             log.append(plan.new)
         if plan.new or plan.passed_over:
@@ -42,21 +41,25 @@ def keep_copy(log: Log, path: Path) -> None:
         shutil.copyfile(path, draft)
 
 
-def plan_import(results: Results, decisions: Sequence[Decision], path: Path, by: str) -> Import:
+def plan_import(results: Results, log: Log, path: Path, by: str) -> Import:
+    decisions, file, is_repeat = log.read(), str(path.resolve()), copy_of(log, path).exists()
     entries, history, saved = read_entries(path), by_case(decisions), saved_at(path)
     plan = Import(
         passed_over=[f"{entry.where}: it has a note but no outcome" for entry in entries if not entry.outcome]
     )
     decided = _identify(results, [entry for entry in entries if entry.outcome], list(history), path)
     cases = load_cases(results, decided, history)
-    is_stamped = all(entry.stamp for entry in decided.values())
+    is_stamped = all(entry.stamp and entry.stamp.case == Stamp.tag(key) for key, entry in decided.items())
     lanes = {} if is_stamped else {case.key: case.lane for case in select_queue(results, decisions).cases}
     now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
     for key, entry in decided.items():
         case, stamp = cases[key], entry.stamp
+        if stamp and stamp.case != Stamp.tag(key):
+            stamp = replace(stamp, lane=lanes.get(key, OTHER), evidence=case.evidence)
+        entry = replace(entry, stamp=stamp, reviewer=entry.reviewer or by)
         if _is_known(entry, case):
             plan.known += 1
-        elif objection := _objection(entry, case, saved):
+        elif objection := _objection(entry, case, saved, file, is_repeat):
             plan.passed_over.append(f"{entry.where}: {objection}")
         else:
             lane = case.history[0].lane if case.history else stamp.lane if stamp else lanes.get(key, OTHER)
@@ -64,10 +67,10 @@ def plan_import(results: Results, decisions: Sequence[Decision], path: Path, by:
                 *key,
                 outcome=str(entry.outcome),
                 note=entry.note,
-                decided_by=entry.reviewer or by,
+                decided_by=str(entry.reviewer),
                 decided_at=now,
                 number=last_number(decisions) + 1,
-                file=path.name,
+                file=file,
                 saved_at=saved,
                 edition=stamp.edition if stamp else None,
                 evidence=stamp.evidence if stamp else case.evidence,
@@ -90,17 +93,22 @@ def _is_known(entry: Entry, case: Case) -> bool:
     return case.history[-1].evidence == entry.stamp.evidence if entry.stamp else not case.is_open
 
 
-def _objection(entry: Entry, case: Case, saved: str) -> str | None:
-    """A row replaces a decision that its author saw, or an earlier save of the same workbook, or any if it is news."""
+def _objection(entry: Entry, case: Case, saved: str, file: str, is_repeat: bool) -> str | None:
+    """A row replaces a decision that its author saw, or made in the same workbook, or any if it is news in a CSV."""
     if not case.history:
         return None
     last = case.history[-1]
     if entry.stamp and entry.stamp.edition >= last.number:
         return None
     stands = f"a newer decision stands ({last.outcome}, {last.decided_at[:10]})"
-    if saved < last.saved_at or (entry.stamp and entry.stamp.edition != last.edition):
+    is_same_file = file == last.file
+    # Colleagues' copies of one workbook do not show each other's decisions.
+    is_own = is_same_file or entry.reviewer == last.decided_by
+    if saved < last.saved_at or (entry.stamp and not (is_own and entry.stamp.edition == last.edition)):
         return f"{stands}. To change it, use the current workbook"
-    if any(_says(entry, earlier) for earlier in case.history):
+    # The file that made the last decision now says otherwise, so somebody changed this very row.
+    is_changed_back = is_same_file and not is_repeat and not _says(entry, last)
+    if not is_changed_back and any(_says(entry, earlier) for earlier in case.history):
         since = "its evidence has changed" if _says(entry, last) else stands
         return f"it was recorded before, and {since}. To decide so again, change the note"
     return None

@@ -61,7 +61,7 @@ def _holds_work(results: Results, log: Log, path: Path) -> bool:
     if copy_of(log, path).exists():
         return False
     try:
-        plan = plan_import(results, log.read(), path, by="")
+        plan = plan_import(results, log, path, by="")
     except UserError:
         return True  # a typing error is work too
     return bool(plan.new or plan.passed_over)

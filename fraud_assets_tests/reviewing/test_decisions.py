@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import openpyxl
 import pytest
 from scipy.stats import binomtest
 
@@ -20,6 +21,11 @@ HEADER = ["entity_id", "period", "outcome", "note"]
 
 def filled(desk, name, outcome, source=None, case=TOP):
     return fill(source or desk.workbook, desk.root / name, {case: {"outcome": outcome}})
+
+
+def recorded(desk, path, by="r1"):
+    """Without the cost of a report."""
+    return record(Log(desk.home, "ledger"), path, by)
 
 
 def test_a_workbook_is_recorded_once_with_who_and_when_and_frees_a_place(desk):
@@ -49,6 +55,7 @@ def test_a_workbook_is_recorded_once_with_who_and_when_and_frees_a_place(desk):
     [
         (("7", 2024, "cleared", ""), "unknown entity_id"),
         (("p5", 2024, "guilty", ""), "outcome is not one of"),
+        (("p5", 2024, "n/a", ""), "outcome is not one of"),
         (("p5", 2019, "cleared", ""), "period must be one of 2023, 2024"),
         (("p5", "", "cleared", ""), "period must be one of 2023, 2024"),
         (("", 2024, "cleared", ""), "entity_id is empty"),
@@ -84,11 +91,12 @@ def test_a_typed_row_may_stop_after_its_outcome_but_not_before(desk):
 
 
 def test_notes_come_back_from_the_workbook_unchanged_even_after_their_case_has_gone(desk):
-    notes = ["a\x1bb\r\nc", "_x0041_", "'quoted", "1e5", "0042", "  &amp; 😀 "]
+    notes = ["a\x1bb\r\nc", "_x0041_", "'quoted", "1e5", "0042", "  &amp; 😀 ", "N/A", "<r>a & b</r>"]
     desk.decide_rows(*((person, 2024, "cleared", note) for person, note in zip(PEOPLE, notes, strict=False)))
     desk.run([row for row in ROWS if row[0] != "007"])
     assert desk.decide(desk.workbook) == 0
     assert len(desk.decisions()) == len(notes)
+    assert [each[3] for each in desk.decisions()[-2:]] == notes[-2:]
 
 
 def test_an_older_workbook_never_undoes_a_newer_decision(desk, capsys):
@@ -107,16 +115,40 @@ def test_an_older_workbook_never_undoes_a_newer_decision(desk, capsys):
 
 def test_a_reviewer_can_correct_their_own_workbook(desk):
     mine = filled(desk, "mine.xlsx", "confirmed")
-    desk.decide(mine)
-    desk.decide(filled(desk, "mine.xlsx", "cleared", source=mine))
-    assert [each[2] for each in desk.decisions()] == ["confirmed", "cleared"]
+    recorded(desk, mine)
+    recorded(desk, filled(desk, "mine.xlsx", "cleared", source=mine))
+    recorded(desk, fill(mine, mine, {TOP: {"outcome": "confirmed"}, (SCRIPT, 2024): {"note": "begun"}}))
+    assert [each[2] for each in desk.decisions()] == ["confirmed", "cleared", "confirmed"]
+
+
+def test_a_colleagues_copy_does_not_undo_a_decision_that_it_never_showed(desk):
+    recorded(desk, filled(desk, "first.xlsx", "confirmed"))
+    (row,) = recorded(desk, filled(desk, "second.xlsx", "cleared"), by="r2").passed_over
+    assert "a newer decision stands" in row
+    assert [each[2] for each in desk.decisions()] == ["confirmed"]
+
+
+def test_a_copied_row_decides_its_new_case_and_a_formula_is_its_text(desk):
+    book = openpyxl.load_workbook(desk.workbook)
+    row = read_sheet(desk.workbook)[0] | {"entity_id": "p5", "outcome": "cleared", "note": "=1<2"}
+    book["Queue"].append(list(row.values()))
+    book.save(desk.root / "mine.xlsx")
+    desk.decide(desk.root / "mine.xlsx")
+    (decision,) = Log(desk.home, "ledger").read()
+    assert (decision.entity_id, decision.note) == ("p5", "=1<2")
+    assert decision.lane != "queue"
+    assert "p5" not in desk.queued()
 
 
 def test_an_old_or_repeated_csv_undoes_nothing(desk):
-    desk.decide_rows((*TOP, "cleared", ""))
-    desk.decide_rows((*TOP, "confirmed", ""))
-    desk.decide_rows((*TOP, "cleared", ""), ("p9", 2024, "cleared", ""))
-    desk.decide(aged(write_csv(desk.root / "old.csv", HEADER, [(*TOP, "needs_documents", "")])))
+    for name, *rows in [
+        ("a.csv", (*TOP, "cleared", "")),
+        ("a.csv", (*TOP, "confirmed", "")),
+        ("a.csv", (*TOP, "cleared", "")),
+        ("b.csv", (*TOP, "cleared", ""), ("p9", 2024, "cleared", "")),
+    ]:
+        recorded(desk, write_csv(desk.root / name, HEADER, rows))
+    recorded(desk, aged(write_csv(desk.root / "old.csv", HEADER, [(*TOP, "needs_documents", "")])))
     assert [each[::2] for each in desk.decisions()] == [("007", "cleared"), ("007", "confirmed"), ("p9", "cleared")]
 
 

@@ -49,13 +49,15 @@ def published(root, labels, replaced=""):
 
 
 def test_decisions_become_labels_of_the_next_training(tmp_path):
-    labels = TRUTH[:400] + [None] * 200
+    new = {*IDS[-20:], *FEATURES.filter(pl.col("a") > 2)["entity_id"]}
+    labels = [None if name in new else label for name, label in zip(IDS, TRUTH, strict=True)]
     assert "known positives" in published(tmp_path, labels).verdict
     workbook = tmp_path / "reports" / "orders" / "queue.xlsx"
     queued = [row["entity_id"] for row in read_sheet(workbook)]
-    assert len(queued) == 10 and set(queued) <= set(IDS[400:])
+    at_top = {name for (name,) in query(tmp_path, "orders", "SELECT entity_id FROM ranked WHERE rank <= 30")}
+    assert len(queued) > 0.2 * len(new) and set(queued) == at_top & new
     version = query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked")
-    known = IDS[TRUTH.index(1)]
+    known = IDS[labels.index(1)]
     rows = [(queued[0], "confirmed"), (queued[1], "needs_documents"), (known, "cleared"), (queued[2], "confirmed")]
     path = write_csv(tmp_path / "decided.csv", ["entity_id", "outcome"], rows)
     assert main(["decide", "orders", str(path), "--home", str(tmp_path)]) == 0

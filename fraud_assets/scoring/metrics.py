@@ -1,7 +1,8 @@
 """Ranking and threshold metrics, with bootstrap intervals that stay quick at millions of rows."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -84,17 +85,21 @@ class Curve:
 
 
 def ranking_estimates(curve: Curve, budget: float) -> dict[str, Estimate]:
-    def measure(counts: np.ndarray) -> dict[str, float]:
-        return Curve(counts[0], counts[1], curve.thresholds).metrics(budget)
-
-    return _bootstrap(np.array([curve.positives, curve.negatives]), measure)
+    draws = [
+        Curve(each[0], each[1], curve.thresholds).metrics(budget)
+        for each in _resample(curve.positives, curve.negatives)
+    ]
+    return _intervals(curve.metrics(budget), np.array([list(draw.values()) for draw in draws]))
 
 
 def threshold_estimates(labels: np.ndarray, flagged: np.ndarray) -> dict[str, Estimate]:
-    return _bootstrap(np.bincount(2 * labels + flagged, minlength=4).astype(float), confusion_metrics)
+    counts = np.bincount(2 * labels + flagged, minlength=4).astype(float)
+    draws = confusion_metrics(_resample(*counts).T)
+    return _intervals(confusion_metrics(counts), np.column_stack(list(draws.values())))
 
 
-def confusion_metrics(counts: np.ndarray) -> dict[str, float]:
+def confusion_metrics(counts: np.ndarray) -> dict[str, Any]:
+    """Of four counts, or of four rows of them."""
     true_negatives, false_positives, false_negatives, true_positives = counts
     precision = _ratio(true_positives, true_positives + false_positives)
     recall = _ratio(true_positives, true_positives + false_negatives)
@@ -109,16 +114,18 @@ def confusion_metrics(counts: np.ndarray) -> dict[str, float]:
         "false_negatives": false_negatives,
         "true_negatives": true_negatives,
     }
-    return {name: float(value) for name, value in metrics.items()}
+    return {name: np.asarray(value, float).tolist() for name, value in metrics.items()}
 
 
-def _bootstrap(counts: np.ndarray, measure: Callable[[np.ndarray], dict[str, float]]) -> dict[str, Estimate]:
+def _resample(*counts: np.ndarray) -> np.ndarray:
     """Poisson resampling of counts equals resampling the rows behind them."""
-    random, values = np.random.default_rng(_SEED), measure(counts)
-    resampled = np.array([list(measure(random.poisson(counts).astype(float)).values()) for _ in range(_RESAMPLES)])
-    lows, highs = np.nanquantile(resampled, [0.025, 0.975], axis=0)
+    return np.random.default_rng(_SEED).poisson(counts, (_RESAMPLES, *np.shape(counts))).astype(float)
+
+
+def _intervals(values: Mapping[str, float], draws: np.ndarray) -> dict[str, Estimate]:
+    lows, highs = np.nanquantile(draws, [0.025, 0.975], axis=0)
     return {
-        name: (value, min(float(low), value), max(float(high), value))
+        name: (float(value), float(min(low, value)), float(max(high, value)))
         for (name, value), low, high in zip(values.items(), lows, highs, strict=True)
     }
 

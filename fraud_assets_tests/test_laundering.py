@@ -165,3 +165,24 @@ def test_the_demo_finds_laundering_and_says_what_it_could_not_score(demo):
         (8, True, True)
     ]
     assert ask("SELECT count(*) FROM ranked WHERE is_scored AND reasons::TEXT LIKE '%: no value;%'") == [(0,)]
+
+
+def on_days(*days, label="0"):
+    """Fifty transfers at noon on each."""
+    rows = [f"{day} 12:00,1,A{n},2,B{n},9,Euro,9,Euro,ACH,{label}\n" for day in days for n in range(50)]
+    return TRANSFERS.splitlines(keepends=True)[0] + "".join(rows)
+
+
+def test_stray_dates_neither_hide_the_warm_up_nor_stop_the_run(tmp_path):
+    strays = "".join(f"{day} 12:00,1,A,2,B,9,Euro,9,Euro,ACH,0\n" for day in ("1900/01/01", "2022/08/28", "9999/12/31"))
+    text = on_days("2022/09/01", "2022/09/02", "2022/09/03", "2022/09/05") + strays
+    labels = built(tmp_path, "labels", "window_days = 2", t=text)
+    assert labels.filter(~pl.col("is_warm_up"))["time"].dt.day().unique().sort().to_list() == [3, 5]
+    assert built(tmp_path, "features", "window_days = 2", t=text).height == 203
+
+
+@pytest.mark.parametrize(("day", "is_named"), [("2022/09/05", False), ("2022/11/01", True)])
+def test_new_work_after_a_gap_is_named(tmp_path, day, is_named):
+    built(tmp_path, "labels", "window_days = 1", t=on_days("2022/09/01", "2022/09/02"), new=on_days(day, label=""))
+    findings = engine_for("laundering", tmp_path / "data", tmp_path / "home").store.get("labels", None).findings
+    assert [not finding.passed for finding in findings if finding.check_name == "new_work_history"] == [is_named]

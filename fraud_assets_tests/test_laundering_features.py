@@ -103,3 +103,17 @@ def test_no_search_enters_a_hub_but_its_fan_is_counted(tmp_path):
     assert found["sender_fan_out"].max() == 9_980
     assert found["sender_out_one_offs"].max() == found["sender_payers_out"].max() == 0
     assert found["chain_hops"].sum() == 10_000
+
+
+def test_a_payroll_within_one_minute_leaves_no_one_offs_to_search_at_its_payer(monkeypatch):
+    monkeypatch.setattr(graph, "_STEPS", graph._STEPS[: graph._STEPS.index("one_offs") + 1])
+    with duckdb.connect() as connection:
+        connection.execute(
+            """CREATE TABLE evidence AS
+               SELECT n AS entity_id, TIMESTAMP '2024-02-27' AS "at", 'payer' AS from_account, 'a' || n AS to_account,
+                   9 AS amount_usd, 'ACH' AS payment_format, 'x' AS payment_currency, 'x' AS receiving_currency,
+                   1 AS from_bank, 1 AS to_bank
+               FROM range(50) AS payroll (n)"""
+        )
+        graph.compute_graph(connection, OPTIONS, START.date(), START.date())
+        assert connection.sql("SELECT is_outgoing, count(*) FROM one_offs GROUP BY ALL").fetchall() == [(False, 50)]

@@ -27,6 +27,15 @@ _FULL_WINDOWS = Check(
     blocking=False,
     column="time",
 )
+_NEW_WORK_HISTORY = Check(
+    "new_work_history",
+    """SELECT count(*) FROM checked
+       WHERE is_warm_up AND label IS NULL AND EXISTS (FROM checked WHERE label IS NOT NULL AND NOT is_warm_up)""",
+    "{} unlabelled transfers lack a full window of history, so regular payments look new and scores mislead; "
+    "add the days before them, with or without labels",
+    blocking=False,
+    column="time",
+)
 
 _CASEWORK = Casework(
     "transfer",
@@ -63,7 +72,7 @@ def scoring(options: Options) -> Scoring:
 def declare(options: Options) -> Domain:
     declared, spec, budget = sources(options), scoring(options), options.review_budget
     all_rows = [] if options.banks else [reconciled("rows", "count(*)", raw_transfers="count(*)")]
-    checks = {"evidence": [unique_key("entity_id"), *all_rows], "labels": [_FULL_WINDOWS]}
+    checks = {"evidence": [unique_key("entity_id"), *all_rows], "labels": [_FULL_WINDOWS, _NEW_WORK_HISTORY]}
     variables = {"banks": options.own_banks, "window_days": options.window_days, "budget": budget}
     tables = [
         *raw_tables(declared, options),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -58,7 +58,7 @@ def compute_graph(connection: duckdb.DuckDBPyConnection, options: Options, first
     """Leaves the features of those days' transfers in the table `graph`."""
     variables = {
         "first_day": first,
-        "day_after": last + timedelta(1),
+        "last_day": last,
         "span": options.window_minutes,
         "hub_transfers": options.hub_transfers,
         "followed": FOLLOWED,
@@ -79,7 +79,7 @@ def _days(connection: duckdb.DuckDBPyConnection, options: Options, cache: Path) 
     """Labels are no part of a day's content, so that a new label computes nothing."""
     contents = connection.execute(
         """SELECT "at"::DATE, count(*), sum(hash(concat_ws('|', entity_id, "at", from_account, to_account, amount_usd,
-               payment_format, payment_currency, receiving_currency)))
+               [payment_format, payment_currency, receiving_currency])))
            FROM evidence GROUP BY ALL ORDER BY ALL"""
     ).fetchall()
     how = code_version(), options.window_days, options.hub_transfers

@@ -17,4 +17,4 @@ SELECT
     round(amount_usd)::DOUBLE AS dollars,
     round(1000 * ln(1 + amount_usd::DOUBLE))::INTEGER AS size
 FROM evidence
-WHERE "at" >= getvariable('first_day') - to_minutes(getvariable('span')) AND "at" < getvariable('day_after')
+WHERE "at" >= getvariable('first_day') - to_minutes(getvariable('span')) AND "at" < getvariable('last_day') + 1

@@ -68,7 +68,7 @@ if not {read_only}:
     connection.execute("DELETE FROM totals")
 print("open", flush=True)
 input()
-print(connection.sql("SELECT count(*) FROM raw_spending").fetchone()[0], flush=True)
+print(connection.sql("SELECT count(*) FROM raw_spending").fetchall()[0][0], flush=True)
 """
     analyst = start(script, path, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert analyst.stdout.readline() == "open\n"
@@ -76,4 +76,4 @@ print(connection.sql("SELECT count(*) FROM raw_spending").fetchone()[0], flush=T
     assert leader(tmp_path) == "c"
     assert analyst.communicate("\n")[0] == f"{len(ROWS)}\n"
     with duckdb.connect(path, read_only=True) as warehouse:
-        assert warehouse.sql("SELECT count(*) FROM totals").fetchone() == (5,)
+        assert warehouse.sql("SELECT count(*) FROM totals").fetchall() == [(5,)]

@@ -88,7 +88,7 @@ def test_a_failed_check_on_a_first_run_leaves_nothing_to_read(tmp_path):
 
 
 def test_unchanged_work_is_skipped_and_a_deleted_warehouse_returns(tmp_path):
-    engine = build(toy_engine(tmp_path), years=YEARS)
+    run_domain(engine := toy_engine(tmp_path))
     assert is_up_to_date(engine)
     assert not publish(engine)
     shutil.rmtree(tmp_path / "home" / "warehouse")

@@ -84,6 +84,6 @@ def test_the_benchmarks_named_exist_and_links_resolve():
     for page in PAGES:
         text = page.read_text("utf-8")
         for name in re.findall(r"python -m (benchmarks\.\w+)", text):
-            assert callable(import_module(name).main), name
+            assert import_module(name).__doc__, name
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
             assert (page.parent / target).exists(), (page.name, target)

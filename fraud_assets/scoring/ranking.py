@@ -23,6 +23,7 @@ RANKED = {
 }
 # Twice the budget is explained, so that cases which replace decided ones have reasons too.
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 2, 20
+_EXPLAINED_AT_ONCE = 50_000
 
 
 def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
@@ -34,12 +35,17 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
     for number, (_, rows, values) in enumerate(scorers):
         scores[rows], scorer[rows] = values, number
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scorer >= 0)]
-    explained = np.union1d(_top(order, budget), _top(order[order >= known], budget))
+    # The budget is a share of all rows, however few of them could be scored.
+    explained = np.union1d(
+        _top(order, budget * len(features)), _top(order[order >= known], budget * (len(features) - known))
+    )
     peers = data.labelled if with_labels else features
     typical = typical_row(peers)
     reasons = [pl.DataFrame(schema=REASONS | {"row": pl.Int64()})]
     for number, (model, _, _) in enumerate(scorers):
-        if len(rows := explained[scorer[explained] == number]):
+        its_rows = explained[scorer[explained] == number]
+        for start in range(0, len(its_rows), _EXPLAINED_AT_ONCE):
+            rows = its_rows[start : start + _EXPLAINED_AT_ONCE]
             own = features.take(rows)
             lifts = without_echoes(effects(model, own, typical).filter(study.allowed), peers)
             departures = study.spec.departures(model, own) if with_labels and study.spec.departures else []
@@ -52,8 +58,8 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
     )
 
 
-def _top(order: np.ndarray, budget: float) -> np.ndarray:
-    return order[: max(int(np.ceil(_EXPLAINED_BUDGETS * budget * len(order))), _FEWEST_EXPLAINED)]
+def _top(order: np.ndarray, reviewed: float) -> np.ndarray:
+    return order[: max(int(np.ceil(_EXPLAINED_BUDGETS * reviewed)), _FEWEST_EXPLAINED)]
 
 
 def _supervised(study: Study) -> list[tuple[Blend, np.ndarray, np.ndarray]]:

@@ -22,6 +22,7 @@ class Scoring:
     trials: Callable[[Dataset], list[Trial]] = random_trials
     inputs: str = "features"  # the table that models read
     barred: Mapping[str, str] = field(default_factory=dict)  # columns kept from `selected`, and why
+    trusted: tuple[str, ...] = ()  # columns that the user vouches for: the leakage audit does not bar them
     context: tuple[str, ...] = ()  # keys, such as a user's id: no features, but some candidates group by them
     amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
     # Where an id may come to mean another row: the table of source rows that a decision holds for while unchanged.

@@ -186,3 +186,11 @@ def test_new_work_after_a_gap_is_named(tmp_path, day, is_named):
     built(tmp_path, "labels", "window_days = 1", t=on_days("2022/09/01", "2022/09/02"), new=on_days(day, label=""))
     findings = engine_for("laundering", tmp_path / "data", tmp_path / "home").store.get("labels", None).findings
     assert [not finding.passed for finding in findings if finding.check_name == "new_work_history"] == [is_named]
+
+
+def test_the_whole_budget_has_reasons_when_most_transfers_are_too_early(tmp_path):
+    sample.write(tmp_path, 1)
+    header, *lines = (tmp_path / "transfers.csv").read_text().splitlines()
+    ranked = built(tmp_path, "ranked", t="\n".join([header, *(line for line in lines if line < "2024/03/11")]))
+    assert 0.1 < ranked["is_scored"].mean() < 0.5
+    assert ranked.filter(pl.col("rank") <= 0.1 * ranked.height)["reasons"].list.len().min() > 0

@@ -33,6 +33,7 @@ LEAKS = {
     "status": np.where(LABELS & (CHANCE < 0.5), 3, RANDOM.choice([1, 2, 4, 5], ROWS)),
     "recovered": np.where(LABELS & (CHANCE < 0.4), np.exp(NOISE), np.nan),
     "refunded": np.where(LABELS & (CHANCE < 0.4), np.exp(NOISE), 0),
+    "amount paid": np.where(LABELS & (CHANCE < 0.4), 0, np.exp(NOISE)),
     "settled after": np.where(LABELS, np.nan, NOISE),
 }
 HONEST = {
@@ -43,6 +44,7 @@ HONEST = {
     "amount": np.sort(RANDOM.uniform(1, 9000, ROWS)).round(2),
     "sorted measure": np.sort(np.exp(NOISE)),
     "just under a limit": np.where(LABELS & (CHANCE < 0.3), 9900 + 99 * CHANCE, RANDOM.uniform(0, 20_000, ROWS)),
+    "payment amount": np.where(LABELS & (CHANCE < 0.4), 9999, RANDOM.uniform(0, 20_000, ROWS)),
     "whole numbers": RANDOM.integers(0, 100_000, ROWS),
     "number_of_visits": RANDOM.integers(0, 200, ROWS),
     "spend_rank": NUMBER,

@@ -9,7 +9,7 @@ import polars as pl
 
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.identifiers import identifier_reason, runs_in_streaks
-from fraud_assets.quality.samples import sample_rows
+from fraud_assets.quality.samples import is_named_like_money, sample_rows
 
 _MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS, _FEW_VALUES = 50_000, 10, 20
 
@@ -77,8 +77,11 @@ def _giveaway_reason(column: pd.Series, sample: _Sample) -> str | None:
     is_number, empty = pd.api.types.is_numeric_dtype(column), column.isna().to_numpy()
     usual = codes == (counts - positives).argmax()
     pure = (counts >= 5) & (positives >= 0.95 * counts)
+    if is_number and len(counts) > _FEW_VALUES and is_named_like_money(str(column.name)):
+        # Frauds do repeat one sum, to test a card or to stay under a limit. A refusal leaves 0.
+        pure[codes[column.to_numpy(float) > 0]] = False
     # Several pure values of a number may be the top of an honest scale.
-    telling = pure[codes] if not is_number else codes == (positives * pure).argmax()
+    telling = pure[codes] if not is_number else pure[codes] & (codes == (positives * pure).argmax())
     if any(sample.is_only_for_positives(marked) for marked in (~empty, empty, ~usual, telling)):
         return "gives away the label: it has values, or gaps, that only positive rows have"
     rates = _rates_elsewhere(codes, sample.positive)

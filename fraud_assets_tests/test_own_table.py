@@ -167,6 +167,23 @@ def test_labels_are_read_in_the_users_words(tmp_path, settings, cells, expected)
     )
 
 
+@pytest.mark.parametrize(("honest", "fraud"), [("1", "2"), ("0", "-1"), ("no", "suspected")])
+def test_a_rare_second_label_is_not_rejected_as_a_slip(tmp_path, honest, fraud):
+    text = as_csv(["id", "x", "y"], [(n, n % 7, honest if n % 40 else fraud) for n in range(200)])
+    with pytest.raises(UserError, match="Say which means fraud"):
+        table(own(tmp_path, 'id = "id"\nlabel = "y"', all=text), "labels")
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_column_that_only_labelled_rows_have_filled_is_no_feature(tmp_path, apart):
+    header = ["id", "x", "assessed", "seldom", "y"]
+    old = [(n, n % 7, n % 5, "" if n % 9 else 1, n % 2) for n in range(40)]
+    new = [(n, n % 7, "", "", "") for n in range(40, 60)]
+    files = {"old": as_csv(header, old), "new": as_csv(header[:-1], [row[:-1] for row in new])}
+    engine = own(tmp_path, 'id = "id"\nlabel = "y"', **files if apart else {"all": as_csv(header, old + new)})
+    assert table(engine, "features").columns == ["entity_id", "seldom", "x"]
+
+
 def test_labels_may_come_in_a_file_of_their_own(tmp_path):
     engine = own(tmp_path, 'id = "id"\nlabel = "y"', rows="id,x\n1,5\n2,6\n3,7\n", outcomes="ID;Y\n3;1\n1;0\n9;1\n")
     assert table(engine, "labels")[:, :2].rows() == [("1", 0), ("2", None), ("3", 1)]

@@ -14,7 +14,7 @@ from fraud_assets.sources.infer import count_values
 
 _FRAUD = ("fraud", "fraudulent")
 _HONEST = ("legit", "legitimate", "genuine", "honest", "normal", "ok", "not fraud", "no fraud", "non fraud")
-_FLAG = r"^([01]([.,]0+)?|y|n|t|f|yes|no|true|false)$"
+_YES, _NO = r"^(1(,0+)?|y|t|yes|true)$", r"^(0(,0+)?|n|f|no|false)$"
 
 
 def _folded(text: pl.Expr) -> pl.Expr:
@@ -56,7 +56,10 @@ def read_label(name: str, parts: Sequence[pa.ChunkedArray], options: Options) ->
         if filled and not rows(_is_among(value, options.fraud_value)):
             raise UserError(f"No row's {options.label} has the `fraud_value` of {SETTINGS_FILE}.")
         return Label(name, options.fraud_value, options.honest_value)
-    if 2 * rows(_folded(value).str.contains(_FLAG)) >= filled:
+    is_yes, is_no = (_folded(value).str.contains(words) for words in (_YES, _NO))
+    # Of labels such as 1 and 2, the rarer is the other class. Rejected as slips, its rows would take every fraud away.
+    has_other_class = not (rows(is_yes) and rows(is_no)) and rows(~(is_yes | is_no) & (pl.col("rows") > 1))
+    if 2 * rows(is_yes | is_no) >= filled and not has_other_class:
         return Label(name)
     if filled == rows(_is_among(value, (*_FRAUD, *_HONEST))):
         return Label(name, _FRAUD, _HONEST)

@@ -1,6 +1,6 @@
 """Decides how each of the user's columns is read, and whether models may see it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -9,11 +9,13 @@ import pyarrow as pa
 from fraud_assets.domains.custom.layout import Field, find, lay_out
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.errors import UserError
+from fraud_assets.sources.cells import distinct_cells
 from fraud_assets.sources.columns import Column
 from fraud_assets.sources.grid import Grid
 from fraud_assets.sources.infer import Guess, count_values, infer, infer_time
 
 FEATURE, SHOWN, LEFT_OUT = "feature", "evidence only", "left out"
+_FEWEST_NEW_ROWS, _NEARLY_ALWAYS, _GLANCE = 20, 0.9, 100
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
     teaching = sorted(labelled & tables or tables)
     fields.sort(key=lambda field: min(((n not in teaching, n, place) for n, place in field.positions.items())))
 
+    is_new = {n: _is_unlabelled(grids[n], by_role["label"].positions.get(n)) for n in tables if labelled & tables}
+
     def decide(field: Field) -> Planned:
         if field.role in ("id", "label"):
             return Planned(field, field.role, Guess("code", f"is the {field.role}"))
@@ -70,6 +74,9 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
             return Planned(field, LEFT_OUT, Guess("text", why))
         if lacking := tables - set(field.positions):
             return Planned(field, SHOWN, Guess("text", f"is not in {grids[min(lacking)].name}", is_doubtful=True))
+        if not field.role and _is_filled_later(field, grids, is_new):
+            why = "is filled in labelled rows and empty in all new work, so it is probably recorded with the label"
+            return Planned(field, SHOWN, Guess("text", why, is_doubtful=True))
         kind = "number" if field.role == "amount" else given.get(field.stored)
         if kind:
             guess = Guess(kind, "as the settings say")
@@ -82,6 +89,28 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
 
     _refuse_strangers(grids, tables, others)
     return Plan([decide(field) for field in fields], lists)
+
+
+def _is_unlabelled(grid: Grid, label: int | None) -> pl.Series:
+    return pl.repeat(True, grid.cells.num_rows, eager=True) if label is None else _is_empty(grid.cells.column(label))
+
+
+def _is_empty(cells: pa.ChunkedArray) -> pl.Series:
+    if not len(cells):
+        return pl.Series(dtype=pl.Boolean)
+    distinct = distinct_cells(cells)
+    return distinct.values.is_null().gather(distinct.codes)
+
+
+def _is_filled_later(field: Field, grids: Sequence[Grid], is_new: Mapping[int, pl.Series]) -> bool:
+    if sum(new.sum() for new in is_new.values()) < _FEWEST_NEW_ROWS:
+        return False
+    parts = [(grids[number].cells.column(field.positions[number]), new) for number, new in is_new.items()]
+    # A glance at a few new rows settles nearly every column.
+    if not all(_is_empty(cells.take(new.arg_true()[:_GLANCE].to_arrow())).all() for cells, new in parts):
+        return False
+    empty, new = pl.concat([_is_empty(cells) for cells, _ in parts]), pl.concat(list(is_new.values()))
+    return bool(empty.filter(new).all() and (~empty).sum() > _NEARLY_ALWAYS * (~new).sum())
 
 
 def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:

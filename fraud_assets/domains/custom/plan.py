@@ -110,7 +110,7 @@ def _is_filled_later(field: Field, grids: Sequence[Grid], is_new: Mapping[int, p
     if not all(_is_empty(cells.take(new.arg_true()[:_GLANCE].to_arrow())).all() for cells, new in parts):
         return False
     empty, new = pl.concat([_is_empty(cells) for cells, _ in parts]), pl.concat(list(is_new.values()))
-    return bool(empty.filter(new).all() and (~empty).sum() > _NEARLY_ALWAYS * (~new).sum())
+    return bool(empty.filter(new).all() and (~empty).sum() > _NEARLY_ALWAYS * int((~new).sum()))
 
 
 def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:

@@ -47,6 +47,7 @@ SCORING = Scoring(
     partial(random_trials, holdout=0.3),
     departures=departures,
     context=("user_id",),
+    judged_rows="evidence",
     amounts=("features.transaction_amount", "features.avg_transaction_amount"),
 )
 

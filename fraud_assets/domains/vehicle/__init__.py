@@ -16,7 +16,9 @@ class Options(DomainOptions):
     pass
 
 
-SCORING = Scoring("claim", WORDING, CANDIDATES, yearly_trials, context=(YEAR,), recall_targets=(0.91,))
+SCORING = Scoring(
+    "claim", WORDING, CANDIDATES, yearly_trials, context=(YEAR,), judged_rows="evidence", recall_targets=(0.91,)
+)
 
 _RANGES = sorted({words for choices in RANGES.values() for words in choices})
 _VARIABLES = {

@@ -184,6 +184,15 @@ def test_a_column_that_only_labelled_rows_have_filled_is_no_feature(tmp_path, ap
     assert table(engine, "features").columns == ["entity_id", "seldom", "x"]
 
 
+def test_a_trusted_column_is_not_barred(tmp_path):
+    text = as_csv(["id", "x", "Rule Hit", "copy", "y"], [(n, n % 7, n % 2, n % 2, n % 2) for n in range(80)])
+    for setting, barred in (("", ["copy", "Rule Hit"]), ('trust = "rule_hit"', ["copy"])):
+        engine = own(tmp_path, f'id = "id"\nlabel = "y"\n{setting}', all=text)
+        assert table(engine, "audit_leakage")["feature"].to_list() == barred
+    with pytest.raises(UserError, match=r"`trust` .* names rule, but no extract"):
+        table(own(tmp_path, 'id = "id"\ntrust = "rule"'), "features")
+
+
 def test_labels_may_come_in_a_file_of_their_own(tmp_path):
     engine = own(tmp_path, 'id = "id"\nlabel = "y"', rows="id,x\n1,5\n2,6\n3,7\n", outcomes="ID;Y\n3;1\n1;0\n9;1\n")
     assert table(engine, "labels")[:, :2].rows() == [("1", 0), ("2", None), ("3", 1)]

@@ -1,6 +1,6 @@
 """Finds columns that would flatter a model: identifiers, row order, and echoes of the label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,14 +36,15 @@ def find_leaks(
     return {name: leaks[name] for name in features.columns if name in leaks}
 
 
-def leakage(leaks: Mapping[str, str], tested: int) -> tuple[pl.DataFrame, list[Finding]]:
+def leakage(leaks: Mapping[str, str], tested: int, trusted: Sequence[str] = ()) -> tuple[pl.DataFrame, list[Finding]]:
     table = pl.DataFrame(list(leaks.items()), {"feature": pl.String, "reason": pl.String}, orient="row")
     findings = [
         Finding("leakage", name, False, f"{name} is left out of the ranking: it {why.rstrip('.')}.")
         for name, why in leaks.items()
     ]
     clean = f"None of {tested} columns is an identifier, follows the row order or gives away the label."
-    return table, findings or [Finding("leakage", "features", True, clean)]
+    untested = [Finding("leakage", name, True, f"{name} is not tested: the settings trust it.") for name in trusted]
+    return table, [*(findings or [Finding("leakage", "features", True, clean)]), *untested]
 
 
 @dataclass(frozen=True)

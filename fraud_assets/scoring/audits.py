@@ -10,7 +10,7 @@ from fraud_assets.quality.drift import drift
 from fraud_assets.quality.leakage import leakage
 from fraud_assets.quality.uniformity import MOST_AMOUNTS, likely_amounts, uniformity
 from fraud_assets.scoring.dataset import load_dataset
-from fraud_assets.scoring.loading import open_study, study_inputs
+from fraud_assets.scoring.loading import open_study, study_inputs, trusted_columns
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.warehouse.connection import quoted
 
@@ -51,7 +51,8 @@ def _correlation(spec: Scoring, build: Build) -> Output:
 def _leakage(spec: Scoring, build: Build) -> Output:
     study = open_study(spec, build)
     leaks = {name: why for name, why in study.barred.items() if name in study.leaks or name in spec.barred}
-    return Output(*leakage(leaks, len(study.data.features.columns.difference(spec.context))))
+    trusted = trusted_columns(spec, study.data)
+    return Output(*leakage(leaks, len(study.data.features.columns.difference([*spec.context, *trusted])), trusted))
 
 
 def _drift(spec: Scoring, build: Build) -> Output:

@@ -7,6 +7,7 @@ from fraud_assets.quality.leakage import find_leaks
 from fraud_assets.scoring.dataset import Dataset, load_dataset
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.study import Study
+from fraud_assets.sources.columns import plain_name
 from fraud_assets.versions import digest
 
 _latest: dict[str, Study] = {}
@@ -17,7 +18,7 @@ def study_inputs(spec: Scoring) -> tuple[str, ...]:
 
 
 def open_study(spec: Scoring, build: Build) -> Study:
-    key = digest(build.place, [build.versions[name] for name in study_inputs(spec)])
+    key = digest(build.place, spec.trusted, [build.versions[name] for name in study_inputs(spec)])
     if key not in _latest:
         _latest.clear()
         folder = build.place.home.folder("models", build.place.domain)
@@ -28,11 +29,17 @@ def open_study(spec: Scoring, build: Build) -> Study:
 
 def leaks_of(spec: Scoring, data: Dataset, filed: np.ndarray | None = None) -> dict[str, str]:
     """From the labelled rows alone where models learn from them, so that new work retrains nothing."""
-    columns = [name for name in data.features if name not in {*spec.context, *spec.barred}]
+    untested = {*spec.context, *spec.barred, *trusted_columns(spec, data)}
+    columns = [name for name in data.features if name not in untested]
     if not data.is_learnable:
         return find_leaks(data.features[columns], None, filed)
     known = len(data.labels)
     return find_leaks(data.labelled[columns], data.labels, None if filed is None else filed[:known].argsort().argsort())
+
+
+def trusted_columns(spec: Scoring, data: Dataset) -> list[str]:
+    trusted = {plain_name(name) or name for name in spec.trusted}
+    return [name for name in data.features if (plain_name(name) or name) in trusted]
 
 
 def _filing_order(build: Build, data: Dataset) -> np.ndarray | None:

@@ -42,6 +42,7 @@ def declare(name: str, options: Options) -> Domain:
         options.noun,
         candidates=(*STANDARD_CANDIDATES, RATIO_MODELS),
         trials=forward_trials if options.time else random_trials,
+        trusted=options.trust,
         amounts=(f"features.{names['amount']}",) if options.amount else (),
     )
     tables = [raw, *own_tables(names), *scoring_tables(scoring, options.review_budget)]

@@ -24,6 +24,7 @@ class Options(DomainOptions):
     fraud_value: OneOrMore = Field((), description="The label's values that mean fraud.")
     honest_value: OneOrMore = Field((), description="Those that mean honest; with it, any other is no label yet.")
     ignore: OneOrMore = Field((), description="Columns that are neither used nor stored.")
+    trust: OneOrMore = Field((), description="Columns that stay in the ranking though they look like leaks.")
     types: dict[str, Type] = Field({}, description="A column's type, where the inferred one is wrong.")
     noun: Name = Field("row", description="What one row is, for the reasons.")
     sql_table: Name | None = Field(None, description="The SQL Server table or view to read in place of files.")

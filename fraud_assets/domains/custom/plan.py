@@ -60,6 +60,8 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
     for role, needed in (("id", tables | lists), ("time", tables), ("amount", tables)):
         if role in by_role and (lacking := needed - set(by_role[role].positions)):
             raise UserError(f"{grids[min(lacking)].name} lacks the column {by_role[role].written}, the table's {role}.")
+    for name in options.trust:
+        find(fields, name, "trust")
     given = {find(fields, name, "types").stored: kind for name, kind in options.types.items()}
     # New work has no say in types or in how names are spelt, so adding some changes no model.
     teaching = sorted(labelled & tables or tables)

@@ -23,9 +23,9 @@ Row = dict[str, Any]
 _NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}
 
 
-def fingerprint(columns: Iterable[str]) -> str:
+def fingerprint(columns: Iterable[str], casework: Casework) -> str:
     """An aggregate of a case's source rows, in any order. MD5, since DuckDB's own hash may change between releases."""
-    cells = ", ".join(f"{quoted(name)}::TEXT" for name in sorted(set(columns) - _NOT_EVIDENCE))
+    cells = ", ".join(f"{quoted(name)}::TEXT" for name in sorted(set(columns) - {*_NOT_EVIDENCE, *casework.derived}))
     return f"left(md5(sum(md5_number_lower(concat_ws('|', '', {cells})))::TEXT), 12)"
 
 
@@ -103,8 +103,7 @@ class Results:
         table = self.casework.evidence
         if not self.has(table, "entity_id"):
             return {}
-        roles = self.rows("FROM column_types WHERE role = 'label'") if self.has("column_types") else []
-        mark = fingerprint(set(self.tables[table]) - {row["stored_as"] for row in roles})
+        mark = fingerprint(self.tables[table], self.casework)
         rows = self.rows(f"SELECT entity_id, period, {mark} AS mark FROM {self.of_cases(table, keys)} GROUP BY ALL")
         return {(row["entity_id"], row["period"]): row["mark"] for row in rows}
 

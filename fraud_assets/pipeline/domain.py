@@ -21,6 +21,7 @@ class Casework:
     time: str | None = None  # its column for the timeline
     innocent_explanations: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
+    derived: tuple[str, ...] = ()  # columns of the evidence whose change reopens no decided case
 
 
 @dataclass(frozen=True)

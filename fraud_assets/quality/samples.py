@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+from fraud_assets.sources.columns import words
+
 _MONEY = re.compile(
     r"\b(amount|amt|price|cost|paid|pay|payment|reimb|reimbursed|billed|charge|fee|spend|spent|balance|salary|bonus"
     r"|income|expense|revenue|premium|total|value|usd|eur|gbp|dollar)s?\d*\b"
@@ -16,10 +18,6 @@ def sample_rows(count: int, most: int) -> np.ndarray:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
-
-
-def words(column: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column).lower().strip()
 
 
 def is_named_like_money(column: str) -> bool:

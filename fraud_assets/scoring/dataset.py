@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from fraud_assets.sources.columns import words
 from fraud_assets.warehouse.connection import quoted
 
 FEWEST_OF_A_CLASS = 10
@@ -50,8 +51,7 @@ class Dataset:
 
 def protected_columns(columns: Iterable[str]) -> list[str]:
     """Sex, race and marital status, by name."""
-    words = {name: re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower() for name in columns}
-    return [name for name, spaced in words.items() if _PROTECTED.search(spaced)]
+    return [name for name in columns if _PROTECTED.search(words(name))]
 
 
 def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:

@@ -9,13 +9,13 @@ from fraud_assets.decisions.results import fingerprint
 from fraud_assets.decisions.tables import decisions_table
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.findings import Finding
-from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS, load_dataset
-from fraud_assets.scoring.loading import leaks_of
+from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS
+from fraud_assets.scoring.loading import load_study
 from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.outliers import Outlierness
 from fraud_assets.scoring.signal import judge_signal
 from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.study import SELECTED, Study
+from fraud_assets.scoring.study import SELECTED
 from fraud_assets.warehouse.connection import quoted
 
 TRAINING_LABELS = "training_labels"
@@ -33,7 +33,7 @@ def label_tables(spec: Scoring) -> list[Table]:
         TRAINING_LABELS,
         "The labels that models learn from. A reviewer's decision overrides the extract's label.",
         partial(_training_labels, spec),
-        ("labels", "decisions", spec.inputs, *filter(None, [spec.judged_rows])),
+        ("labels", "decisions", spec.inputs, *([spec.judged.evidence] if spec.judged else [])),
         key=("entity_id",),
         reports=("feedback",),
         lineage=lambda _: {name: [("decisions", name), ("labels", name)] for name in ("entity_id", "label")},
@@ -60,11 +60,11 @@ def _training_labels(spec: Scoring, build: Build) -> Output:
 
 def _standing(spec: Scoring, build: Build) -> str:
     decided = "FROM decisions WHERE label IS NOT NULL"
-    if not spec.judged_rows:
+    if not spec.judged:
         return decided
-    rows = quoted(spec.judged_rows)
+    rows = quoted(spec.judged.evidence)
     return f"""{decided} AND (entity_id, evidence) IN (
-        SELECT (entity_id, {fingerprint(build.connection.table(rows).columns)})
+        SELECT (entity_id, {fingerprint(build.connection.table(rows).columns, spec.judged)})
         FROM {rows} SEMI JOIN decisions USING (entity_id) GROUP BY entity_id)"""
 
 
@@ -79,8 +79,8 @@ def _is_learnable(spec: Scoring, build: Build, labels: str) -> bool:
 def _rehearse(spec: Scoring, build: Build) -> str | None:
     """Why a model of the decisions would do no better, if so. Its fits are stored, and used again if it would."""
     build.connection.execute(f"CREATE VIEW {TRAINING_LABELS} AS {_OVERLAID}")
-    data = load_dataset(build.connection, spec.inputs)
-    study = Study(spec, data, leaks_of(spec, data), build.place.home.folder("models", build.place.domain))
+    study = load_study(spec, build)
+    data = study.data
     if judge_signal(study).verdict != "signal":
         return "a model of them does not beat chance"
     tested = study.in_protocol(SELECTED, study.protocols[0])

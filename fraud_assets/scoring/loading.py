@@ -21,10 +21,13 @@ def open_study(spec: Scoring, build: Build) -> Study:
     key = digest(build.place, spec.trusted, [build.versions[name] for name in study_inputs(spec)])
     if key not in _latest:
         _latest.clear()
-        folder = build.place.home.folder("models", build.place.domain)
-        data = load_dataset(build.connection, spec.inputs)
-        _latest[key] = Study(spec, data, leaks_of(spec, data, _filing_order(build, data)), folder)
+        _latest[key] = load_study(spec, build)
     return _latest[key]
+
+
+def load_study(spec: Scoring, build: Build) -> Study:
+    data, folder = load_dataset(build.connection, spec.inputs), build.place.home.folder("models", build.place.domain)
+    return Study(spec, data, leaks_of(spec, data, _filing_order(build, data)), folder)
 
 
 def leaks_of(spec: Scoring, data: Dataset, filed: np.ndarray | None = None) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from fraud_assets.pipeline.domain import Casework
 from fraud_assets.scoring.candidates import STANDARD_CANDIDATES, Candidate
 from fraud_assets.scoring.dataset import Dataset
 from fraud_assets.scoring.trials import Trial, random_trials
@@ -25,8 +26,8 @@ class Scoring:
     trusted: tuple[str, ...] = ()  # columns that the user vouches for: the leakage audit does not bar them
     context: tuple[str, ...] = ()  # keys, such as a user's id: no features, but some candidates group by them
     amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
-    # Where an id may come to mean another row: the table of source rows that a decision holds for while unchanged.
-    judged_rows: str | None = None
+    # Where an id may come to mean another row: a decision is a label only while this evidence is unchanged.
+    judged: Casework | None = None
     recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
     # Given a blend and rows: reasons that set a value against its owner's habits, each (row, column, lift, sentence).
     departures: Callable[[Any, pd.DataFrame], list[tuple[int, str, float, str]]] | None = None

@@ -55,7 +55,9 @@ class Study:
     def allowed(self) -> list[str]:
         allowed = [name for name in self.data.features if name not in {*self.barred, *self.spec.context}]
         if not allowed:
-            raise UserError("No column is left to rank by: each is an identifier, a leak or protected.")
+            raise UserError(
+                f"No column is left to rank by. Left out as identifiers, leaks or protected: {', '.join(self.barred)}."
+            )
         return allowed
 
     @cached_property

@@ -20,6 +20,7 @@ from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.trials import SEED, Split, Trial
 
 _BATCH_ROWS = 200_000
+_MANY_ROWS = 2_000_000  # past this, memory limits how many fits run at once
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed:
             merged.setdefault((_key(rows), option), (rows, option, {}))[2][_key(target)] = target
         with warnings.catch_warnings(), threadpool_limits(1), config_context(skip_parameter_validation=True):
             warnings.simplefilter("ignore", ConvergenceWarning)
-            Parallel(n_jobs=-1, prefer="threads")(delayed(fit_and_score)(*task) for task in merged.values())
+            Parallel(n_jobs=-1 if len(data.labels) < _MANY_ROWS else 2, prefer="threads")(
+                delayed(fit_and_score)(*task) for task in merged.values()
+            )
 
     def inner(trial: Trial) -> list[Split]:
         return trial.inner if candidate.uses_labels else [(trial.train, trial.validation)]

@@ -73,3 +73,8 @@ class Source:
 def plain_name(text: str) -> str:
     """What is left of a name without letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def words(name: str) -> str:
+    """`PolicyNumber` and `policy_number` are both "policy number"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fraud_assets.sources import dates, numbers
 from fraud_assets.sources.cells import distinct_cells
-from fraud_assets.sources.columns import Column, Kind
+from fraud_assets.sources.columns import Column, Kind, words
 
 Type = Literal["number", "date", "timestamp", "category", "code", "text"]
 
@@ -54,7 +54,7 @@ def infer(name: str, counts: pl.DataFrame) -> Guess:
         return Guess("text", "has no values")
     if why := _why_code(name, known):
         return Guess("code", why)
-    is_dated = bool(_DATE_NAME.search(_words_of(name)))
+    is_dated = bool(_DATE_NAME.search(words(name)))
     return _dates_in_digits(known, is_dated) or _measure(known) or _words(counts)
 
 
@@ -83,11 +83,7 @@ def _why_code(name: str, counts: pl.DataFrame) -> str | None:
         return "digits with leading zeros"
     if _share(counts, is_digits & (values.str.len_chars() > _LONGEST_EXACT_DIGITS)) > 0.5:
         return "digits too long for a quantity"
-    return "digits under the name of a code" if _CODE_NAME.search(_words_of(name)) else None
-
-
-def _words_of(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+    return "digits under the name of a code" if _CODE_NAME.search(words(name)) else None
 
 
 def _dates_in_digits(counts: pl.DataFrame, is_dated: bool) -> Guess | None:

@@ -24,7 +24,9 @@ from fraud_assets_tests.support import build, query
 
 ROWS = 600
 SPEC = Scoring(
-    "order", judged_rows="evidence", candidates=tuple(c for c in STANDARD_CANDIDATES if c.name == "logistic_regression")
+    "order",
+    judged=Casework("order", "evidence"),
+    candidates=tuple(c for c in STANDARD_CANDIDATES if c.name == "logistic_regression"),
 )
 RANDOM = np.random.default_rng(0)
 IDS = [f"o{number}" for number in range(ROWS)]
@@ -87,7 +89,7 @@ def test_decisions_alone_replace_an_unlabelled_ranking_only_when_they_do_better(
     connection.register("features", FEATURES)
     connection.register("labels", pl.DataFrame({"entity_id": IDS}).with_columns(label=pl.lit(None, pl.Int8)))
     connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": outcomes[:200], "lane": lanes}))
-    output = label_tables(replace(SPEC, judged_rows=None))[-1].build(
+    output = label_tables(replace(SPEC, judged=None))[-1].build(
         Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {})
     )
     assert detail in output.findings[0].detail

@@ -46,7 +46,8 @@ def declare(name: str, options: Options) -> Domain:
         amounts=(f"features.{names['amount']}",) if options.amount else (),
     )
     tables = [raw, *own_tables(names), *scoring_tables(scoring, options.review_budget)]
+    label = (names["label"],) if options.label else ()
     casework = Casework(
-        options.noun, raw.name, names.get("amount"), names.get("time"), _INNOCENT_EXPLANATIONS, _DOCUMENTS
+        options.noun, raw.name, names.get("amount"), names.get("time"), _INNOCENT_EXPLANATIONS, _DOCUMENTS, label
     )
     return Domain(name, f"Your table {name}", options, (SOURCE,), tables, casework)

@@ -42,6 +42,7 @@ _CASEWORK = Casework(
     evidence="evidence",
     amount="amount_usd",
     time="at",
+    derived=("amount_usd",),
     innocent_explanations=(
         "A payroll, a refund run or an estate pays many new accounts at once.",
         "A landlord, a club or a fundraiser collects from many.",
@@ -63,7 +64,7 @@ def scoring(options: Options) -> Scoring:
         wording(options),
         (XGBOOST,),
         forward_fifths,
-        judged_rows="evidence",
+        judged=_CASEWORK,
         amounts=("evidence.amount_usd",),
         unscored_reason="Not scored: too early for a model trained only on earlier transfers",
     )

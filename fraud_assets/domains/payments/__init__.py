@@ -40,17 +40,6 @@ _WORDING = {
     "ip_risk_score": Wording("Its IP address has a risk score of {}"),
 }
 
-SCORING = Scoring(
-    "payment",
-    _WORDING,
-    CANDIDATES,
-    partial(random_trials, holdout=0.3),
-    departures=departures,
-    context=("user_id",),
-    judged_rows="evidence",
-    amounts=("features.transaction_amount", "features.avg_transaction_amount"),
-)
-
 _CASEWORK = Casework(
     "payment",
     evidence="evidence",
@@ -65,6 +54,17 @@ _CASEWORK = Casework(
         "Login, device and password-reset logs for the days around it.",
         "The payee's details, and any dispute or chargeback.",
     ),
+)
+
+SCORING = Scoring(
+    "payment",
+    _WORDING,
+    CANDIDATES,
+    partial(random_trials, holdout=0.3),
+    departures=departures,
+    context=("user_id",),
+    judged=_CASEWORK,
+    amounts=("features.transaction_amount", "features.avg_transaction_amount"),
 )
 
 

@@ -16,8 +16,25 @@ class Options(DomainOptions):
     pass
 
 
+_CASEWORK = Casework(
+    "claim",
+    evidence="evidence",
+    innocent_explanations=(
+        "Most holders who are at fault and fully covered claim honestly.",
+        "Ice, floods or holidays bring a surge of genuine accidents.",
+        "Minor accidents often have no witness and no police report.",
+        "A holder who moves house may change cover and deductible at the same time.",
+    ),
+    documents=(
+        "The claim form, and the other party's account.",
+        "Dated photographs, the assessor's report and repair invoices.",
+        "The policy's history of cover, deductible and address.",
+        "The police report and witnesses' statements, if any.",
+    ),
+)
+
 SCORING = Scoring(
-    "claim", WORDING, CANDIDATES, yearly_trials, context=(YEAR,), judged_rows="evidence", recall_targets=(0.91,)
+    "claim", WORDING, CANDIDATES, yearly_trials, context=(YEAR,), judged=_CASEWORK, recall_targets=(0.91,)
 )
 
 _RANGES = sorted({words for choices in RANGES.values() for words in choices})
@@ -38,22 +55,6 @@ _CHECKS = {
         ),
     ]
 }
-_CASEWORK = Casework(
-    "claim",
-    evidence="evidence",
-    innocent_explanations=(
-        "Most holders who are at fault and fully covered claim honestly.",
-        "Ice, floods or holidays bring a surge of genuine accidents.",
-        "Minor accidents often have no witness and no police report.",
-        "A holder who moves house may change cover and deductible at the same time.",
-    ),
-    documents=(
-        "The claim form, and the other party's account.",
-        "Dated photographs, the assessor's report and repair invoices.",
-        "The policy's history of cover, deductible and address.",
-        "The police report and witnesses' statements, if any.",
-    ),
-)
 
 
 def declare(options: Options) -> Domain:

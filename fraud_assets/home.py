@@ -7,15 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DATA_VARIABLE, HOME_VARIABLE = "FRAUD_ASSETS_DATA", "FRAUD_ASSETS_HOME"
-DEMO_DATA = "demo-data"
-
-
-def default_data() -> Path:
-    return Path(os.environ.get(DATA_VARIABLE) or "data").resolve()
-
-
-def default_home(fallback: str = "fraud-assets-home") -> Path:
-    return Path(os.environ.get(HOME_VARIABLE) or fallback).resolve()
+USUAL_HOME, DEMO_HOME, DEMO_DATA = "fraud-assets-home", "fraud-assets-demo", "demo-data"
 
 
 @dataclass(frozen=True)
@@ -36,6 +28,20 @@ class Home:
 
     def published_domains(self) -> list[str]:
         return sorted(path.stem for path in (self.root / "warehouse").glob("*.duckdb"))
+
+
+def chosen_data(given: Path | None = None) -> Path:
+    return Path(given or os.environ.get(DATA_VARIABLE) or "data").resolve()
+
+
+def chosen_home(given: Path | None = None, default: str = USUAL_HOME) -> Home:
+    return Home(Path(given or os.environ.get(HOME_VARIABLE) or default).resolve())
+
+
+def home_with_results(given: Path | None) -> Home:
+    """For commands that look at results: where only the demo has run, its home is meant."""
+    is_demo_alone = Path(DEMO_HOME).is_dir() and not Path(USUAL_HOME).is_dir()
+    return chosen_home(given, DEMO_HOME if is_demo_alone else USUAL_HOME)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def all_years(engine: Engine) -> list[int]:
         return []
     try:
         years = years_with_rows(engine.domain, engine.place)
-    except UserError:
+    except Exception:
         years = set()  # the run itself reports the fault, and keeps it in its history
     years |= {stage.year for stage in engine.store.all("ranked") if stage.year and stage.year in engine.domain.years}
     return list(range(min(years), max(years) + 1)) if years else [date.today().year]

@@ -52,7 +52,7 @@ def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:
             and engine.is_current(_wanted(engine, years))
             and report.is_current(engine.place.home, engine.domain.name)
         )
-    except UserError:
+    except Exception:
         return False  # the run itself reports the fault, and keeps it in its history
 
 

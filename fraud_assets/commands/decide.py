@@ -8,14 +8,16 @@ from fraud_assets.commands.summary import report_lines
 from fraud_assets.decisions.log import Log
 from fraud_assets.decisions.record import record
 from fraud_assets.errors import UserError
-from fraud_assets.home import Home, default_home
+from fraud_assets.home import (
+    home_with_results,
+)
 from fraud_assets.report.build import build_report
 
 _MOST_NAMED = 20
 
 
 def main(arguments: Namespace) -> int:
-    home, name = Home((arguments.home or default_home()).resolve()), arguments.domain
+    home, name = home_with_results(arguments.home), arguments.domain
     if not arguments.file.is_file():
         raise UserError(f"{arguments.file} is no file. Give a filled-in queue.xlsx or a CSV.")
     done = record(Log(home, name), arguments.file, arguments.by or getpass.getuser())

@@ -5,13 +5,17 @@ from argparse import Namespace
 from fraud_assets.commands.run import run_domains
 from fraud_assets.domains import BUILT_IN, write_sample
 from fraud_assets.errors import UserError
-from fraud_assets.home import DEMO_DATA, Home, default_home
+from fraud_assets.home import (
+    DEMO_DATA,
+    DEMO_HOME,
+    chosen_home,
+)
 
 _SEED = 1
 
 
 def main(arguments: Namespace) -> int:
-    home = Home((arguments.home or default_home("fraud-assets-demo")).resolve())
+    home = chosen_home(arguments.home, DEMO_HOME)
     data, names = home.root / DEMO_DATA, arguments.domains or BUILT_IN
     if unknown := sorted(set(names) - set(BUILT_IN)):
         raise UserError(f"{unknown[0]} is no domain. There are {', '.join(BUILT_IN)}.")

@@ -6,12 +6,14 @@ from argparse import Namespace
 from fraud_assets.commands.summary import report_lines
 from fraud_assets.decisions.results import require_published
 from fraud_assets.errors import UserError
-from fraud_assets.home import Home, default_home
+from fraud_assets.home import (
+    home_with_results,
+)
 from fraud_assets.report.build import build_report
 
 
 def main(arguments: Namespace) -> int:
-    home = Home((arguments.home or default_home()).resolve())
+    home = home_with_results(arguments.home)
     if not (names := arguments.domains or home.published_domains()):
         raise UserError(f"{home.root} holds no published results. Run a domain first, or give another --home.")
     for name in names:

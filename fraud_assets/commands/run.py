@@ -16,7 +16,11 @@ from fraud_assets.assets.runs import is_up_to_date, run_domain
 from fraud_assets.commands.summary import summary
 from fraud_assets.domains import load_domains
 from fraud_assets.errors import UserError
-from fraud_assets.home import Home, default_data, default_home
+from fraud_assets.home import (
+    Home,
+    chosen_data,
+    chosen_home,
+)
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.raw import has_source
 from fraud_assets.pipeline.table import Place
@@ -33,7 +37,7 @@ class Outcome:
 
 
 def main(arguments: Namespace) -> int:
-    data, home = ((arguments.data or default_data()).resolve(), Home((arguments.home or default_home()).resolve()))
+    data, home = (chosen_data(arguments.data), chosen_home(arguments.home))
     if not data.is_dir() and (arguments.data or not has_url()):
         raise UserError(f"{data} is no folder. Give --data the folder that holds one folder a domain.")
     return run_domains(data, home, arguments.domains, arguments.year)

@@ -6,12 +6,19 @@ from argparse import Namespace
 
 from fraud_assets.assets.instance import dagster_home, open_instance
 from fraud_assets.domains import load_domains
-from fraud_assets.home import DATA_VARIABLE, DEMO_DATA, HOME_VARIABLE, Home, default_data, default_home
+from fraud_assets.home import (
+    DATA_VARIABLE,
+    DEMO_DATA,
+    HOME_VARIABLE,
+    chosen_data,
+    chosen_home,
+    home_with_results,
+)
 
 
 def main(arguments: Namespace) -> int:
-    home = Home((arguments.home or default_home()).resolve())
-    data = (arguments.data or default_data()).resolve()
+    home = chosen_home(arguments.home) if arguments.data else home_with_results(arguments.home)
+    data = chosen_data(arguments.data)
     if not arguments.data and DATA_VARIABLE not in os.environ and (home.root / DEMO_DATA).is_dir():
         data = home.root / DEMO_DATA
     load_domains(data)  # a fault in the settings is clearer here than in the UI

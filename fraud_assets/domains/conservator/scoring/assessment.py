@@ -1,6 +1,6 @@
 """Reads every signal for a year, and weighs them into one suspicion a person.
 
-A fixed weighing needs no data. With enough people, boosted trees also learn to tell the real ledgers from copies
+A fixed weighing needs no data. With enough people, a rehearsal also learns to tell the real ledgers from copies
 with planted schemes. That shows which signals are rare in this court's data, and which are everyday noise.
 """
 
@@ -12,21 +12,18 @@ from scipy.special import logsumexp, softmax
 from fraud_assets.domains.conservator.scoring.ledger import Year
 from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.planting import plant
-from fraud_assets.domains.conservator.scoring.signals import Excess, Reading, Signal
+from fraud_assets.domains.conservator.scoring.rehearsal import Rehearsal
+from fraud_assets.domains.conservator.scoring.signals import Excess, Readings, Signal
 from fraud_assets.domains.conservator.scoring.slices import SLICERS
 from fraud_assets.domains.conservator.scoring.strangers import strangers
 from fraud_assets.domains.conservator.scoring.timing import Onset, Shortfall
-from fraud_assets.domains.conservator.scoring.trees import folds, tell_apart
 
 SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge", "out_of_character")
 FEWEST_TO_REHEARSE = 100
-_COPIES_A_PERSON, _MOST_COPIES, _FOLDS = 7, 5000, 4
-_SUSPECT_SHARE, _FIXED_WEIGHT = 0.04, 0.25
+_COPIES_A_PERSON, _MOST_COPIES, _FOLDS = 7, 5000, 8
+_SUSPECT_SHARE, _FIXED_WEIGHT, _HEAD_START = 0.04, 0.1, 1.5
 _DOUBTED_SHARE, _DOUBTFUL = 0.08, -1.5
 _USUAL_TAIL, _EVEN_ODDS = 1.8, 3.0
-_BOOSTING = {"max_depth": 3, "min_child_weight": 1, "lambda": 5, "colsample_bytree": 0.3}
-
-Readings = dict[str, Reading]
 
 
 @dataclass(frozen=True)
@@ -59,25 +56,31 @@ def assess(year: Year) -> Assessment:
     people = int(is_scored.sum())
     if people < FEWEST_TO_REHEARSE:
         return by_rule
-    ledger, origin = plant(year.now, min(_COPIES_A_PERSON * people, _MOST_COPIES), np.random.default_rng(0))
+    ledger, origin, schemes = plant(year.now, min(_COPIES_A_PERSON * people, _MOST_COPIES), np.random.default_rng(0))
     if len(origin) < FEWEST_TO_REHEARSE:
         return by_rule
     copies = Circumstances(ledger, year.past, origin)
     planted = {name: signal.read(copies) for name, signal in signals.items()}
     is_honest = _presumed_honest(by_rule.suspicion, is_scored)
     readings["out_of_character"], planted["out_of_character"] = strangers(real, copies, is_honest)
-    scales, rehearsal = _scales(readings, is_scored), _Rehearsal(real, readings, copies, planted)
+    scales, rehearsal = _scales(readings, is_scored), Rehearsal(real, readings, copies, planted)
     fixed, parts = _fixed(readings, scales)
     say = _FIXED_WEIGHT + (1 - _FIXED_WEIGHT) * FEWEST_TO_REHEARSE / people / 2
 
-    def blend(by_rule: np.ndarray, learned: np.ndarray) -> np.ndarray:
-        """A glaring signal stands even if the trees, which know only the planted schemes, make nothing of it."""
-        return np.logaddexp(say * by_rule + (1 - say) * learned, by_rule)
+    def blend(by_rule: np.ndarray, *learned: np.ndarray) -> np.ndarray:
+        """A glaring signal stands even if the rehearsal, which knows only the planted schemes, makes nothing of it."""
+        return np.logaddexp(say * by_rule + (1 - say) * np.mean(learned, axis=0), by_rule - _HEAD_START)
 
-    first = rehearsal.learn(is_honest, trees=40, pace=0.35)[0]
-    learned, weights, rehearsed = rehearsal.learn(_presumed_honest(blend(fixed, first), is_scored), 130, 0.14)
-    weights = say * parts + (1 - say) * weights
-    return Assessment(readings, blend(fixed, learned), weights, blend(_fixed(planted, scales)[0], rehearsed))
+    alike = np.ones_like(schemes)
+    is_honest = _presumed_honest(blend(fixed, rehearsal.learn(is_honest, alike, _FOLDS // 2).odds), is_scored)
+    # Weighing each kind of scheme apart is sharper; weighing all alike also finds mixtures that were not rehearsed.
+    apart, together = (rehearsal.learn(is_honest, kinds, _FOLDS) for kinds in (schemes, alike))
+    return Assessment(
+        readings,
+        blend(fixed, apart.odds, together.odds),
+        say * parts + (1 - say) * (apart.weights + together.weights) / 2,
+        blend(_fixed(planted, scales)[0], apart.rehearsed, together.rehearsed),
+    )
 
 
 def _presumed_honest(suspicion: np.ndarray, is_scored: np.ndarray) -> np.ndarray:
@@ -100,45 +103,3 @@ def _fixed(readings: Readings, scales: np.ndarray) -> tuple[np.ndarray, np.ndarr
     strengths = _strengths(readings) * scales
     combined = logsumexp(1.5 * strengths, axis=1) - np.log(strengths.shape[1])
     return combined - _EVEN_ODDS, softmax(strengths, axis=1) * combined[:, None]
-
-
-def _matrix(people: Circumstances, readings: Readings) -> np.ndarray:
-    """Each signal's strength and measures, then the circumstances."""
-    now, past, origin = people.now, people.past, people.origin
-    columns = [values for reading in readings.values() for values in (reading.strength, *reading.measures.values())]
-    columns += [now.years, now.care_share, now.care_share - past.care_share[origin], now.detail, np.log(now.means)]
-    columns += [np.where(people.has_past, past.years[origin], 0), now.payments.sum(1)]
-    columns += [
-        now.variety,
-        now.variety - now.detail / 3,
-        np.where(people.has_past, now.variety - past.variety[origin], np.nan),
-    ]
-    return np.column_stack(columns).astype(np.float32)
-
-
-class _Rehearsal:
-    """Nobody is scored by trees that saw their ledger, or a copy of it. No signal can lower a score by rising."""
-
-    def __init__(self, real: Circumstances, readings: Readings, copies: Circumstances, planted: Readings) -> None:
-        self._real, self._planted = _matrix(real, readings), _matrix(copies, planted)
-        self._fold = folds(len(self._real), _FOLDS)
-        self._planted_fold = self._fold[copies.origin]
-        widths = [1 + len(reading.measures) for reading in readings.values()]
-        self._signal_of = np.repeat(np.eye(len(readings)), widths, axis=0)
-
-    def learn(self, is_honest: np.ndarray, trees: int, pace: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The real people's log-odds, each signal's part in them, and the copies' log-odds."""
-        import xgboost
-
-        real, planted, (measures, signals) = self._real, self._planted, self._signal_of.shape
-        rising = (1,) * measures + (0,) * (real.shape[1] - measures)
-        settings = _BOOSTING | {"monotone_constraints": rising, "eta": pace}
-        learned, weights, rehearsed = np.zeros(len(real)), np.zeros((len(real), signals)), np.zeros(len(planted))
-        for number in range(_FOLDS):
-            own, own_copies = self._fold == number, self._planted_fold == number
-            model = tell_apart(real[is_honest & ~own], planted[~own_copies], trees, **settings)
-            parts = model.predict(xgboost.DMatrix(real[own], nthread=1), pred_contribs=True, approx_contribs=True)
-            learned[own], weights[own] = parts.sum(1), parts[:, :measures] @ self._signal_of
-            if own_copies.any():
-                rehearsed[own_copies] = model.inplace_predict(planted[own_copies], predict_type="margin")
-        return learned, weights, rehearsed

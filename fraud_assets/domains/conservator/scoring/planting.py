@@ -209,12 +209,13 @@ _SCHEMES: tuple[Callable[[_Victim], Rows | None], ...] = (
 )
 
 
-def plant(ledger: Ledger, attempts: int, rng: np.random.Generator) -> tuple[Ledger, np.ndarray]:
-    """Copies with one scheme each, and whose they are. A scheme that a ledger has no room for is left out."""
+def plant(ledger: Ledger, attempts: int, rng: np.random.Generator) -> tuple[Ledger, np.ndarray, np.ndarray]:
+    """Copies with one scheme each, whose they are, and its kind, from 1. A scheme that finds no room is left out."""
     market, bounds = _Market(ledger), np.searchsorted(ledger.rows.person, np.arange(len(ledger) + 1))
     weights = ledger.has_enough * np.minimum(np.diff(bounds) / _ROWS_OF_A_FULL_LEDGER, 1) ** 2
     copies = [ledger.rows.take(slice(0))]
     origins: list[int] = []
+    kinds: list[int] = []
     for attempt, person in enumerate(rng.choice(len(ledger), attempts, p=weights / weights.sum())):
         own = slice(bounds[person], bounds[person + 1])
         rows = ledger.rows.take(own)
@@ -225,8 +226,10 @@ def plant(ledger: Ledger, attempts: int, rng: np.random.Generator) -> tuple[Ledg
         budget = 100 * share * ledger.means[person] * ledger.years[person]
         in_care = ledger.care_share[person] >= 0.5
         victim = _Victim(rows, ledger.discretionary[own], in_care, budget, first, last, market, rng)
-        if changed := _SCHEMES[attempt % len(_SCHEMES)](victim):
+        scheme = _SCHEMES[attempt % len(_SCHEMES)]
+        if changed := scheme(victim):
             copies.append(replace(changed, person=np.full(len(changed), len(origins))))
             origins.append(person)
+            kinds.append(1 + _SCHEMES.index(scheme))
     origin = np.array(origins, int)
-    return copies_of(ledger, origin, Rows.concat(copies)), origin
+    return copies_of(ledger, origin, Rows.concat(copies)), origin, np.array(kinds, int)

@@ -25,6 +25,9 @@ class Reading:
     rows: np.ndarray  # that the signal points to, of all people
 
 
+Readings = dict[str, Reading]
+
+
 class Signal(Protocol):
     def read(self, people: Circumstances) -> Reading: ...
 

@@ -1,4 +1,4 @@
-"""Boosted trees that tell planted from real, set up the same way wherever the ranking uses them."""
+"""Boosted trees that tell planted from real, and the folds that keep a person from their own model."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +12,19 @@ _BINS = 40
 _BOOSTING = {"objective": "binary:logistic", "subsample": 0.8, "max_bin": _BINS, "base_score": 0.5, "nthread": 1}
 
 
-def tell_apart(real: np.ndarray, planted: np.ndarray, trees: int, **settings: Any) -> "xgboost.Booster":
-    """Its margin is the log-odds of a planted row, were both kinds equally common."""
+def tell_apart(
+    real: np.ndarray, planted: np.ndarray, weights: np.ndarray, trees: int, **settings: Any
+) -> "xgboost.Booster":
+    """Its margin is the log-odds of a planted row, were both kinds equally common. `weights` are the planted's."""
     import xgboost
 
     labels = np.repeat([0, 1], [len(real), len(planted)])
-    rows = xgboost.QuantileDMatrix(np.vstack([real, planted]), labels, max_bin=_BINS, nthread=1)
-    return xgboost.train(_BOOSTING | settings | {"scale_pos_weight": len(real) / max(len(planted), 1)}, rows, trees)
+    traits = np.vstack([real, planted])
+    # Finding the bins' edges among all rows would take longer than growing the trees.
+    edges = xgboost.QuantileDMatrix(traits[:: 1 + len(traits) // 4000], max_bin=_BINS, nthread=1)
+    balanced = np.concatenate([np.ones(len(real)), weights * len(real) / weights.sum()])
+    rows = xgboost.QuantileDMatrix(traits, labels, weight=balanced, max_bin=_BINS, nthread=1, ref=edges)
+    return xgboost.train(_BOOSTING | settings, rows, trees)
 
 
 def folds(people: int, count: int) -> np.ndarray:

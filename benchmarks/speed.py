@@ -21,7 +21,7 @@ import psutil
 
 from benchmarks.sizes import USUAL_SIZES
 
-Costs = dict[str, tuple[float, float]]  # seconds, and peak GB
+Costs = dict[str, tuple[float, float, float]]  # seconds, CPU seconds, and peak GB
 
 
 @contextmanager
@@ -33,10 +33,14 @@ def measured(costs: Costs, name: str) -> Iterator[None]:
             peaks.append(process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     yield
     done.set()
-    costs[name] = time.perf_counter() - started, max([*peaks, process.memory_info().rss]) / 1e9
+    costs[name] = (
+        time.perf_counter() - started,
+        time.process_time() - used,
+        max([*peaks, process.memory_info().rss]) / 1e9,
+    )
 
 
 def product(domain: str, root: Path, upto: str | None) -> Costs:
@@ -79,9 +83,9 @@ def apart(work: Callable, *arguments: object) -> Costs:
         return pool.submit(work, *arguments).result()
 
 
-def total(costs: Costs, prefix: str = "") -> tuple[float, float]:
-    chosen = [cost for name, cost in costs.items() if name.startswith(prefix)]
-    return sum(seconds for seconds, _ in chosen), max(peak for _, peak in chosen)
+def total(costs: Costs, prefix: str = "") -> tuple[float, float, float]:
+    seconds, used, peaks = zip(*(cost for name, cost in costs.items() if name.startswith(prefix)), strict=True)
+    return sum(seconds), sum(used), max(peaks)
 
 
 def measure(domain: str, scale: int, features_only: bool) -> Costs:
@@ -99,15 +103,14 @@ def measure(domain: str, scale: int, features_only: bool) -> Costs:
 
 
 def show(domain: str, scales: list[int], results: list[Costs]) -> None:
-    sizes = "".join(f"{USUAL_SIZES[domain][1] * scale:>15,} rows" for scale in scales)
-    print(f"\n{domain:<34}{sizes}  time ratio")
+    sizes = "".join(f"{USUAL_SIZES[domain][1] * scale:>28,} rows" for scale in scales)
+    print(f"\n{domain:<42}{sizes}  CPU ratio")
     for name in results[0]:
-        if results[-1][name][0] >= 0.01 * results[-1].get("ALL STAGES", (0,))[0] or " " in name or "." in name:
-            cells = "".join(f"{costs[name][0]:>9.2f} s{costs[name][1]:>6.2f} GB" for costs in results)
-            print(f"  {name:<32}{cells}{results[-1][name][0] / results[0][name][0]:>10.1f}")
+        cells = "".join("{:>9.2f} s{:>9.2f} CPU{:>6.2f} GB".format(*costs[name]) for costs in results)
+        print(f"  {name:<40}{cells}{results[-1][name][1] / results[0][name][1]:>11.1f}")
     ours, theirs = list(results[0])[-2:]
-    ratios = "".join(f"{costs[theirs][0] / costs[ours][0]:>20.2f}" for costs in results)
-    print(f"  {'times as fast as pandas':<32}{ratios}", flush=True)
+    ratios = "".join(f"{costs[theirs][0] / costs[ours][0]:>11.2f}{'':>22}" for costs in results)
+    print(f"  {'times as fast as pandas':<38}{ratios}", flush=True)
 
 
 def commands() -> None:

@@ -26,7 +26,7 @@ def queue(cases, suspicion):
     )
 
 
-def main(seed=102):
+def main(seed=104):
     simulation = simulate(seed)
     years = sorted(set(simulation.truth["period"]))
     with tempfile.TemporaryDirectory() as folder:

@@ -5,10 +5,13 @@ import polars as pl
 import pytest
 
 from benchmarks import conservator_cards
+from fraud_assets.decisions.log import Log
+from fraud_assets.decisions.record import record
 from fraud_assets.domains.conservator import sample
 from fraud_assets.domains.conservator.feedback import hear
 from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
 from fraud_assets.domains.conservator.simulator import simulate
+from fraud_assets.home import Home
 from fraud_assets_tests.support import PUBLIC, build, engine_for, needs_public_data, query, stage
 from fraud_assets_tests.test_conservator_reading import engine_with
 
@@ -114,6 +117,23 @@ def test_the_past_shows_what_is_missing_but_a_questioned_year_excuses_nothing(tm
     assert features["p1"]["missing_income"] > 3
     assert features["frequent_payments"]["frequent_payments"] > 3
     assert (features["frequent_payments"]["has_past"], features["p2"]["has_past"]) == (False, True)
+
+
+def test_a_recorded_decision_becomes_the_label_of_that_person_and_year(tmp_path):
+    engine = build(engine_with(tmp_path, ledger=[HEADER, *ledger(5), *ledger(0, 2021)]), years=[2020, 2021])
+    outcomes = ["entity_id,period,outcome", "gifts,2020,confirmed", "fees,2021,cleared", "p1,2020,needs_documents"]
+    (tmp_path / "outcomes.csv").write_text("\n".join(outcomes) + "\n")
+    record(Log(Home(tmp_path / "home"), "conservator"), tmp_path / "outcomes.csv", "auditor")
+    build(engine, years=[2020, 2021])
+    labelled = "SELECT entity_id, period, label FROM ranked WHERE label IS NOT NULL ORDER BY period"
+    assert query(tmp_path / "home", "conservator", labelled) == [("gifts", 2020, 1), ("fees", 2021, 0)]
+
+
+def test_an_export_of_expenses_alone_does_not_claim_that_a_deposit_is_missing(tmp_path):
+    expenses = [row for row in ledger(30) if "Pension" not in row and "Transfer From" not in row]
+    engine = build(engine_with(tmp_path, ledger=[HEADER, *expenses]), "reasons", [2020])
+    (sentence,) = stage(engine, "reasons", 2020).filter(entity_id="transfer", signal="lost_transfers")["sentence"]
+    assert "cannot show" in sentence
 
 
 def test_the_demo_finds_most_of_its_schemes_and_reports_every_audit(demo):

@@ -31,6 +31,7 @@ _CASEWORK = Casework(
     evidence="evidence",
     amount="amount",
     time="day",
+    derived=("category_group", "role", "flow"),
     innocent_explanations=(
         "A court order exists but was not marked in the account.",
         "The person's health, home or needs changed during the year.",

@@ -21,7 +21,7 @@ from fraud_assets.domains.conservator.scoring.timing import Onset, Shortfall
 SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge", "out_of_character")
 FEWEST_TO_REHEARSE = 100
 _COPIES_A_PERSON, _MOST_COPIES, _FOLDS = 7, 5000, 8
-_SUSPECT_SHARE, _FIXED_WEIGHT, _HEAD_START = 0.04, 0.1, 1.5
+_SUSPECT_SHARE, _FIXED_WEIGHT, _HEAD_START = 0.04, 0.1, 2.0
 _DOUBTED_SHARE, _DOUBTFUL = 0.08, -1.5
 _USUAL_TAIL, _EVEN_ODDS = 1.8, 3.0
 
@@ -69,7 +69,7 @@ def assess(year: Year) -> Assessment:
 
     def blend(by_rule: np.ndarray, *learned: np.ndarray) -> np.ndarray:
         """A glaring signal stands even if the rehearsal, which knows only the planted schemes, makes nothing of it."""
-        return np.logaddexp(say * by_rule + (1 - say) * np.mean(learned, axis=0), by_rule - _HEAD_START)
+        return np.maximum(say * by_rule + (1 - say) * np.mean(learned, axis=0), by_rule - _HEAD_START)
 
     alike = np.ones_like(schemes)
     is_honest = _presumed_honest(blend(fixed, rehearsal.learn(is_honest, alike, _FOLDS // 2).odds), is_scored)

@@ -14,7 +14,7 @@ from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.signals import Readings
 from fraud_assets.domains.conservator.scoring.trees import folds
 
-_LOWEST, _HIGHEST = -2, 5  # standard deviations; the floor keeps thrift from counting as evidence
+_LOWEST, _HIGHEST = -1, 5  # standard deviations; the floor keeps thrift from counting as evidence
 _FREEDOM = 0.1
 
 

@@ -131,7 +131,9 @@ def _lost_transfers(ledger: Ledger) -> Slices:
     arrivals, departures = np.sort(key[len(out) :]), key[: len(out)]
     earliest, latest = (np.searchsorted(arrivals, departures + days) for days in (-_TRANSFER_DAYS, _TRANSFER_DAYS + 1))
     lost[out[latest > earliest]] = False
-    return Slices.of_masks({"transfers with no matching deposit": lost})
+    has_deposits = ledger.count((rows.flow == INCOME) | (rows.flow == TRANSFER_IN)).any()
+    words = "with no matching deposit" if has_deposits else "whose arrival a ledger of expenses alone cannot show"
+    return Slices.of_masks({f"transfers {words}": lost})
 
 
 SLICERS: dict[str, Callable[[Ledger], Slices]] = {

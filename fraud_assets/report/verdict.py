@@ -57,7 +57,7 @@ def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verd
         level = "unproven"
         sentence = (
             f"Treat this ranking as leads, not findings: it puts the most unusual {nouns} first, "
-            "and known outcomes do not yet show that they hold more fraud than the rest."
+            "and known outcomes do not yet show that they are confirmed more often than the rest."
         )
     details = [f"{text[0].upper()}{text[1:]}; see the checks." for text in cautions]
     if level == "unproven":

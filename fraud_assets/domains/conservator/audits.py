@@ -11,7 +11,7 @@ from fraud_assets.quality.uniformity import uniformity
 
 _CIRCUMSTANCES = ("days_observed", "transactions", "means", "care_share")
 _NO_LEAKS = (
-    "There are no labels to leak. Ids and row order are not features, and a year sees neither later rows "
+    "Not tested: there are no labels to leak. Ids and row order are not features, and a year sees neither later rows "
     "nor decisions on itself."
 )
 

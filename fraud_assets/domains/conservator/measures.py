@@ -73,18 +73,19 @@ def _signal(year: Year, people: pl.DataFrame, name: str, reading: Reading, weigh
 
 def _verdict(assessment: Assessment, is_scored: np.ndarray, budget: float) -> Finding:
     detail = "There are no labels, so the ranking shows what is unusual in a harmful direction, not what is proven. "
+    found = 0.0
     if not len(assessment.rehearsed):
         detail += (
             f"Only {is_scored.sum():,} people have enough data; below {FEWEST_TO_REHEARSE}, peers say little and "
             "signals are weighed by a fixed rule."
         )
     else:
-        found = np.mean(assessment.rehearsed > np.quantile(assessment.suspicion[is_scored], 1 - budget))
+        found = float(np.mean(assessment.rehearsed > np.quantile(assessment.suspicion[is_scored], 1 - budget)))
         detail += (
             f"Of {len(assessment.rehearsed):,} synthetic schemes planted in copies of these ledgers, {found:.0%} "
             f"would have reached the top {100 * budget:g}%. Real schemes may be better hidden."
         )
-    return Finding("signal", "ranked", True, detail)
+    return Finding("signal", "ranked", found >= min(3 * budget, (1 + budget) / 2), detail)
 
 
 def features(signals: pl.DataFrame) -> pl.DataFrame:

@@ -1,20 +1,17 @@
 """Time and peak memory of each domain and stage, at the usual size and ten times it, beside plain pandas.
 
-Every measurement has a fresh process. Imports and Dagster's own bookkeeping are left out on both sides;
-`--commands` times the commands whole. The extracts are synthetic.
+Every measurement has a fresh process. Imports and Dagster's own bookkeeping are left out on both sides.
+The extracts are synthetic.
 """
 
 import argparse
 import multiprocessing
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -113,25 +110,12 @@ def show(domain: str, scales: list[int], results: list[Costs]) -> None:
     print(f"  {'times as fast as pandas':<38}{ratios}", flush=True)
 
 
-def commands() -> None:
-    run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
-    with tempfile.TemporaryDirectory() as home:
-        unchanged = ["run", "--data", f"{home}/demo-data", "--home", home]
-        for name, words in (("--help", ["--help"]), ("demo", ["demo", "--home", home]), ("unchanged run", unchanged)):
-            started = time.perf_counter()
-            run([sys.executable, "-m", "fraud_assets", *words])
-            print(f"{name:<16}{time.perf_counter() - started:>7.2f} s", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("domains", nargs="*", default=list(USUAL_SIZES))
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     parser.add_argument("--features-only", action="store_true", help="only Medicare's 40 features, beside pandas")
-    parser.add_argument("--commands", action="store_true", help="only --help, the demo and an unchanged run")
     arguments = parser.parse_args()
-    if arguments.commands:
-        return commands()
     for domain in ["medicare"] if arguments.features_only else arguments.domains:
         show(domain, arguments.scales, [measure(domain, scale, arguments.features_only) for scale in arguments.scales])
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from fraud_assets.scoring.estimators import (
@@ -16,7 +15,6 @@ from fraud_assets.scoring.estimators import (
     Isolation,
     Network,
 )
-from fraud_assets.scoring.trials import SEED
 
 
 @dataclass(frozen=True)
@@ -35,10 +33,6 @@ class Candidate:
 
 def _logistic(strength: float) -> Estimator:
     return Classifier(LogisticRegression(C=strength, class_weight="balanced", max_iter=300, tol=1e-3))
-
-
-def _forest() -> Estimator:
-    return Classifier(ExtraTreesClassifier(100, min_samples_leaf=5, max_features=0.3, random_state=SEED))
 
 
 LOGISTIC_REGRESSION = Candidate(
@@ -72,7 +66,6 @@ FOCUSED_TREES = Candidate(
     Focused,
     ({"features": 15, "max_depth": 3, "rounds": 150, "eta": 0.04, "min_child_weight": 2},),
 )
-EXTRA_TREES = Candidate("extra_trees", "Extremely randomised trees.", _forest, most_negatives=20_000)
 ISOLATION_FOREST = Candidate(
     "isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation, uses_labels=False
 )

@@ -16,7 +16,6 @@ from fraud_assets.scoring.wording import dollars
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#d1620a", "#9aa5b1"
 PERCENT = FuncFormatter(lambda value, _: f"{value * 100:.3g}%")
-DOLLARS = FuncFormatter(lambda value, _: dollars(float(value)))
 NUMBER = FuncFormatter(lambda value, _: dollars(float(value)).replace("$", "") if abs(value) >= 100 else f"{value:.3g}")
 _STYLE = {
     "font.size": 9,

@@ -89,4 +89,8 @@ def _decisions_in(path: Path) -> list[Decision]:
             raise UserError(f"{path} has format {found}, from a later release. Upgrade fraud-assets.")
         return [Decision(**fields) for fields in content["decisions"]]
     except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is damaged. Restore it from a backup: it holds reviewers' decisions.") from None
+        raise damaged(path) from None
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged. Restore it from a backup: reviewers' decisions rest on it.")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from fraud_assets.decisions.fingerprints import Evidence
 from fraud_assets.decisions.log import Decision, Key, by_case
 from fraud_assets.decisions.results import Results, Row
 
@@ -27,7 +28,7 @@ class Case:
     dollars: float | None = None
     label: int | None = None  # from the extracts
     model_version: str | None = None
-    evidence: str = ""
+    evidence: Evidence = field(default_factory=Evidence)
     history: Sequence[Decision] = field(default_factory=list)
 
     @property
@@ -38,8 +39,8 @@ class Case:
     def status(self) -> str:
         if not self.history:
             return OPEN
-        # A case that has left the extracts has no new evidence.
-        return self.history[-1].outcome if self.evidence in ("", self.history[-1].evidence) else REOPENED
+        last, has_left_extracts = self.history[-1], not self.evidence.fingerprint
+        return last.outcome if has_left_extracts or self.evidence.is_as(last.evidence) else REOPENED
 
     @property
     def is_open(self) -> bool:
@@ -107,7 +108,7 @@ def _order(case: Case) -> tuple[bool, int, float, str]:
 
 def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[Decision]]) -> dict[Key, Case]:
     ranked, reasons = results.grouped("ranked", keys, "rank"), results.grouped("reasons", keys, "position")
-    labels, marks, dollars = results.grouped("labels", keys), results.fingerprints(keys), results.dollars(keys)
+    labels, evidence, dollars = results.grouped("labels", keys), results.evidence(keys), results.dollars(keys)
     cases = {}
     for key in keys:
         row: Row = ranked.get(key, [{}])[0]
@@ -119,7 +120,7 @@ def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[
             dollars=dollars.get(key),
             label=labels.get(key, [{}])[0].get("label"),
             model_version=row.get("model_version"),
-            evidence=marks.get(key, ""),
+            evidence=evidence.get(key, Evidence()),
             history=history.get(key, ()),
         )
     return cases

@@ -55,7 +55,7 @@ def plan_import(results: Results, log: Log, path: Path, by: str) -> Import:
     for key, entry in decided.items():
         case, stamp = cases[key], entry.stamp
         if stamp and stamp.case != Stamp.tag(key):
-            stamp = replace(stamp, lane=lanes.get(key, OTHER), evidence=case.evidence)
+            stamp = replace(stamp, lane=lanes.get(key, OTHER), evidence=case.evidence.fingerprint)
         entry = replace(entry, stamp=stamp, reviewer=entry.reviewer or by)
         if _is_known(entry, case):
             plan.known += 1
@@ -73,7 +73,7 @@ def plan_import(results: Results, log: Log, path: Path, by: str) -> Import:
                 file=file,
                 saved_at=saved,
                 edition=stamp.edition if stamp else None,
-                evidence=stamp.evidence if stamp else case.evidence,
+                evidence=stamp.evidence if stamp else case.evidence.fingerprint,
                 lane=lane,
                 rank=case.rank,
                 reasons=list(case.signals),
@@ -90,7 +90,10 @@ def _says(entry: Entry, decision: Decision) -> bool:
 def _is_known(entry: Entry, case: Case) -> bool:
     if not case.history or not _says(entry, case.history[-1]):
         return False
-    return case.history[-1].evidence == entry.stamp.evidence if entry.stamp else not case.is_open
+    if not entry.stamp:
+        return not case.is_open
+    shown = entry.stamp.evidence
+    return shown == case.history[-1].evidence or (case.evidence.is_as(shown) and not case.is_open)
 
 
 def _objection(entry: Entry, case: Case, saved: str, file: str, is_repeat: bool) -> str | None:

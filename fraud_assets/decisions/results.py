@@ -10,7 +10,8 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from fraud_assets.decisions.log import Key
+from fraud_assets.decisions.fingerprints import Evidence, Layout, keep_layout, layout_of, measure_evidence, read_layouts
+from fraud_assets.decisions.log import Key, Log
 from fraud_assets.errors import UserError
 from fraud_assets.home import Home
 from fraud_assets.pipeline.domain import Casework
@@ -32,6 +33,7 @@ def fingerprint(columns: Iterable[str], casework: Casework) -> str:
 @dataclass(frozen=True)
 class Results:
     connection: duckdb.DuckDBPyConnection
+    log: Log
 
     @cached_property
     def about(self) -> Row:
@@ -99,13 +101,22 @@ class Results:
         query = f"SELECT entity_id, period, sum({quoted(column)})::DOUBLE AS total FROM {self.of_cases(table, keys)}"
         return {(row["entity_id"], row["period"]): row["total"] for row in self.rows(f"{query} GROUP BY ALL")}
 
-    def fingerprints(self, keys: Iterable[Key]) -> dict[Key, str]:
-        table = self.casework.evidence
-        if not self.has(table, "entity_id"):
+    @property
+    def _layout(self) -> Layout:
+        return layout_of(self.tables[self.casework.evidence], self.casework)
+
+    def evidence(self, keys: Iterable[Key]) -> dict[Key, Evidence]:
+        if not self.has(self.casework.evidence, "entity_id"):
             return {}
-        mark = fingerprint(self.tables[table], self.casework)
-        rows = self.rows(f"SELECT entity_id, period, {mark} AS mark FROM {self.of_cases(table, keys)} GROUP BY ALL")
-        return {(row["entity_id"], row["period"]): row["mark"] for row in rows}
+        rows = self.of_cases(self.casework.evidence, keys)
+        return measure_evidence(self.connection, rows, self._layout, read_layouts(self.log))
+
+    def remember_layout(self) -> None:
+        """Before reviewers are shown these results, and before a run replaces them."""
+        if self.has(self.casework.evidence, "entity_id"):
+            judged = {decision.key: decision.evidence for decision in self.log.read()}
+            standing = {judged[key]: now for key, now in self.evidence(judged).items() if now.is_as(judged[key])}
+            keep_layout(self.log, self._layout, standing)
 
 
 @contextmanager
@@ -113,7 +124,7 @@ def open_results(home: Home, domain: str) -> Iterator[Results]:
     require_published(home, domain)
     with open_published(home, domain) as connection:
         connection.execute("SET enable_progress_bar = false")
-        yield Results(connection)
+        yield Results(connection, Log(home, domain))
 
 
 def require_published(home: Home, domain: str) -> None:

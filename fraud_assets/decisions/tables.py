@@ -1,9 +1,16 @@
 """The log as a table, for models and analysts."""
 
+from contextlib import suppress
+
+import duckdb
 import polars as pl
 
+from fraud_assets.decisions.fingerprints import layout_of, measure_evidence, read_layouts
 from fraud_assets.decisions.log import LABELS, Log, by_case
+from fraud_assets.decisions.results import open_results
+from fraud_assets.pipeline.domain import Casework
 from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.warehouse.connection import quoted
 
 _COLUMNS = {
     "entity_id": (pl.String(), "The case's id."),
@@ -29,9 +36,28 @@ def decisions_table() -> Table:
 
 
 def _latest(build: Build) -> Output:
-    cases = by_case(Log(build.place.home, build.place.domain).read())
+    home, domain = build.place.home, build.place.domain
+    # The first release kept no layouts, so this is the last chance to see its own. Publishing names a damaged file.
+    if home.warehouse(domain).exists():
+        with suppress(duckdb.Error), open_results(home, domain) as results:
+            results.remember_layout()
+    cases = by_case(Log(home, domain).read())
     rows = [vars(last) | {"label": LABELS.get(last.outcome)} for *_, last in cases.values()]
     schema = {name: dtype for name, (dtype, _) in _COLUMNS.items()}
     return Output(
         pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema).sort("period", "entity_id")
     )
+
+
+def unchanged_decisions(build: Build, casework: Casework) -> pl.DataFrame:
+    """The rows of `decisions` whose source rows are as they were judged. For a domain without years."""
+    table, decisions = quoted(casework.evidence), build.polars("decisions")
+    now = measure_evidence(
+        build.connection,
+        f"(SELECT *, NULL AS period FROM {table} SEMI JOIN decisions USING (entity_id))",
+        layout_of(build.connection.table(table).columns, casework),
+        read_layouts(Log(build.place.home, build.place.domain)),
+    )
+    judged = dict(decisions.select("entity_id", "evidence").rows())
+    unchanged = [entity_id for (entity_id, _), rows in now.items() if rows.is_as(judged[entity_id])]
+    return decisions.filter(pl.col("entity_id").is_in(unchanged))

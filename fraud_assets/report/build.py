@@ -44,6 +44,7 @@ def build_report(home: Home, domain: str) -> Receipt:
         draft.mkdir(mode=0o700)
         try:
             with open_results(home, domain) as results:
+                results.remember_layout()
                 decisions = decision_log.read()
                 queue = select_queue(results, decisions)
                 verdict = judge(results, queue, decisions)

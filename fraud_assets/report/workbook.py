@@ -98,7 +98,7 @@ def _lines(row: dict[str, object], column: str) -> int:
 def _row(case: Case, edition: int) -> dict[str, object]:
     last = case.history[-1] if case.history else None
     earlier = [f"{signed(last)}{f': {last.note}' * (case.is_open and bool(last.note))}"] if last else []
-    evidence = case.evidence if case.is_open or not last else last.evidence
+    evidence = case.evidence.fingerprint if case.is_open or not last else last.evidence
     return {
         "entity_id": case.entity_id,
         "period": case.period,

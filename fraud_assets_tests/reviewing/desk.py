@@ -3,6 +3,7 @@
 import csv
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -56,20 +57,21 @@ class Desk:
         self.report = self.home.root / "reports" / "ledger"
         self.workbook = self.report / "queue.xlsx"
 
-    def engine(self):
+    def engine(self, source=_SOURCE):
         options = DomainOptions(review_budget=0.1)
-        tables = [*raw_tables((_SOURCE,), options, YEARS[0]), sql_table("ranked", _RANKED), decisions_table()]
+        tables = [*raw_tables((source,), options, YEARS[0]), sql_table("ranked", _RANKED), decisions_table()]
         casework = Casework("person", "raw_ledger", "amount", "day", ("A gift.",), ("Receipts.",))
-        domain = Domain("ledger", "Ledgers", options, (_SOURCE,), tables, casework, YEARS[0])
+        domain = Domain("ledger", "Ledgers", options, (source,), tables, casework, YEARS[0])
         return Engine(domain, Place("ledger", self.root / "data", self.home))
 
-    def run(self, rows=ROWS, name="ledger.csv", years=YEARS):
+    def run(self, rows=ROWS, name="ledger.csv", years=YEARS, more_columns=()):
         folder = self.root / "data" / "ledger"
         for old in folder.glob("*"):
             old.unlink()
-        write_csv(folder / name, ["entity_id", "day", "amount", "description"], rows)
+        write_csv(folder / name, ["entity_id", "day", "amount", "description", *more_columns], rows)
         settled(folder)
-        build(self.engine(), years=years)
+        columns = (*_SOURCE.columns, *(Column(name, "text", "New.") for name in more_columns))
+        build(self.engine(replace(_SOURCE, columns=columns)), years=years)
         assert self.command("report") == 0
 
     def command(self, *arguments):

@@ -167,6 +167,18 @@ def test_a_case_reopens_when_its_evidence_changes_and_only_then(desk):
     assert "007" not in desk.queued()
 
 
+def test_a_new_column_reopens_nothing_but_counts_in_later_decisions(desk):
+    recorded(desk, filled(desk, "before.xlsx", "cleared"))
+    handed_out = filled(desk, "handed out.xlsx", "cleared", case=(FORMULA, 2024))
+    desk.run([(*row, "a shop") for row in ROWS], more_columns=["payee"])
+    recorded(desk, handed_out)
+    recorded(desk, filled(desk, "after.xlsx", "cleared", case=(SCRIPT, 2024)))
+    assert recorded(desk, desk.root / "before.xlsx").known == 1
+    desk.run([(*row, "a relative") for row in ROWS], more_columns=["payee"])
+    statuses = {row["entity_id"]: row["status"] for row in read_sheet(desk.workbook) if row["period"] == 2024}
+    assert [statuses[person] for person in PEOPLE[:3]] == ["cleared", "cleared", "reopened"]
+
+
 def test_decisions_survive_a_backfill_and_the_loss_of_all_that_can_be_rebuilt(desk):
     desk.decide_rows((*TOP, "confirmed", "kept"))
     desk.run(years=[2023])

@@ -1,0 +1,102 @@
+"""Whether a case's source rows are still those that were judged, though the table has gained or lost columns.
+
+A fingerprint covers the columns of its day without naming them. So each layout that reviewers were shown is kept
+beside the log, and fingerprints are compared under all of them.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+import duckdb
+
+from fraud_assets.decisions.log import Key, Log, damaged
+from fraud_assets.home import replacing
+from fraud_assets.pipeline.domain import Casework
+from fraud_assets.warehouse.connection import quoted
+
+_LAYOUTS = "layouts.json"
+# A renamed or reordered file is no new evidence, and neither is a label.
+_NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}
+
+Layout = tuple[str, ...]  # the columns that a fingerprint covers, sorted
+# Under each layout, the decided fingerprints with a digest a column, which still compare once a column has gone.
+Layouts = dict[Layout, dict[str, list[str]]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of one case. Empty where it has left the extracts."""
+
+    fingerprint: str = ""
+    digests: Collection[str] = ()
+    former: Collection[str] = ()  # the fingerprints of the same rows under other layouts
+
+    def is_as(self, judged: str) -> bool:
+        return judged == self.fingerprint or judged in self.former
+
+
+def layout_of(columns: Iterable[str], casework: Casework) -> Layout:
+    return tuple(sorted(set(columns) - {*_NOT_EVIDENCE, *casework.derived}))
+
+
+def measure_evidence(
+    connection: duckdb.DuckDBPyConnection, rows: str, layout: Layout, layouts: Layouts
+) -> dict[Key, Evidence]:
+    """`rows` is a FROM item with entity_id, period and the layout's columns."""
+    narrower = [old for old in layouts if set(old) < set(layout)]
+    wider = {old: _by_remaining_columns(old, layout, layouts[old]) for old in layouts if not set(old) <= set(layout)}
+    fingerprints = ", ".join(map(_fingerprint, [layout, *narrower]))
+    digests = ", ".join(_fingerprint([name], length=8) for name in layout)
+    found = {}
+    for entity_id, period, (current, *former), own in connection.execute(
+        f"SELECT entity_id, period, [{fingerprints}], [{digests}] FROM {rows} GROUP BY entity_id, period"
+    ).fetchall():
+        for old, judged in wider.items():
+            former += judged.get(_of_shared(layout, own, old), ())
+        found[entity_id, period] = Evidence(current, own, former)
+    return found
+
+
+def _fingerprint(columns: Iterable[str], length: int = 12) -> str:
+    """Logs hold these, so the formula must never change. It ignores row order; DuckDB's own hash is not stable."""
+    cells = "".join(f", {quoted(name)}::TEXT" for name in columns)
+    return f"left(md5(sum(md5_number_lower(concat_ws('|', ''{cells})))::TEXT), {length})"
+
+
+def _by_remaining_columns(
+    old: Layout, new: Layout, judged: Mapping[str, list[str]]
+) -> dict[tuple[str, ...], list[str]]:
+    """A few remaining columns could agree by chance, so most must remain."""
+    fingerprints: dict[tuple[str, ...], list[str]] = {}
+    if 2 * len(set(old) & set(new)) > len(old):
+        for fingerprint, digests in judged.items():
+            fingerprints.setdefault(_of_shared(old, digests, new), []).append(fingerprint)
+    return fingerprints
+
+
+def _of_shared(layout: Layout, digests: Iterable[str], other: Layout) -> tuple[str, ...]:
+    shared = set(other)
+    return tuple(digest for name, digest in zip(layout, digests, strict=True) if name in shared)
+
+
+def read_layouts(log: Log) -> Layouts:
+    path = log.folder / _LAYOUTS
+    try:
+        return {tuple(each["columns"]): each["judged"] for each in json.loads(path.read_text("utf-8"))}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError):
+        raise damaged(path) from None
+
+
+def keep_layout(log: Log, layout: Layout, judged: Mapping[str, Evidence]) -> None:
+    """`judged` holds the rows that still stand behind each decided fingerprint."""
+    with log.lock():
+        layouts = read_layouts(log)
+        new = judged.keys() - {fingerprint for kept in layouts.values() for fingerprint in kept}
+        if new or layout not in layouts:
+            layouts.setdefault(layout, {}).update({each: list(judged[each].digests) for each in sorted(new)})
+            with replacing(log.folder / _LAYOUTS) as draft:
+                content = [{"columns": columns, "judged": kept} for columns, kept in layouts.items()]
+                draft.write_text(json.dumps(content, ensure_ascii=False), "utf-8")

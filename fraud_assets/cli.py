@@ -1,6 +1,7 @@
 """The `fraud-assets` command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from fraud_assets.errors import UserError
 from fraud_assets.home import DATA_VARIABLE, HOME_VARIABLE
+from fraud_assets.processes import before_stopping, take_charge
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -50,11 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    if argv is None:  # else another program has called, whose process this is
+        take_charge()
     try:
-        return int(import_module(f"fraud_assets.commands.{arguments.command}").main(arguments))
+        with before_stopping(lambda: os.write(2, b"fraud-assets: stopped. The published results are whole.\n")):
+            return int(import_module(f"fraud_assets.commands.{arguments.command}").main(arguments))
     except (UserError, OSError) as error:
         print(f"fraud-assets: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("fraud-assets: interrupted. The last published results are unchanged.", file=sys.stderr)
-        return 130

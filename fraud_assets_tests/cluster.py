@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -38,11 +39,26 @@ def running(arguments, **options):
     try:
         yield process
     finally:
-        children = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
-        for each in [process, *children]:
+        for each in alive(process):
             with suppress(psutil.NoSuchProcess):
                 each.kill()
         process.wait()
+
+
+def alive(process):
+    """It and all that it started, orphans too."""
+    found = []
+    for each in psutil.process_iter():
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            found += [each] * (os.getsid(each.pid) == process.pid and each.status() != psutil.STATUS_ZOMBIE)
+    return found
+
+
+def stop(process, number):
+    """As a terminal sends Ctrl+C to the whole group, or `kill` SIGTERM to one process. Nothing may be left."""
+    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+    assert process.wait(60) == 128 + number
+    wait_for(lambda: not alive(process), 10)
 
 
 @contextmanager

@@ -58,6 +58,21 @@ def test_a_failed_run_calls_the_webhook_once(tmp_path, posts):
     assert [(post["job"], post["cause"]) for post in posts] == [("vehicle", "claims.csv is empty.")]
 
 
+def test_a_run_that_cannot_start_calls_the_webhook_too(tmp_path, posts):
+    assert main(["run", "--data", str(tmp_path / "unmounted"), "--home", str(tmp_path / "home")]) == 1
+    assert ["is no folder" in post["cause"] for post in posts] == [True]
+
+
+def test_the_sensor_posts_the_cause_of_a_failed_run_and_no_cell(tmp_path, posts):
+    defs = build_definitions([toy_engine(tmp_path, ["Ann Example,2020-01-05,see receipt"])])
+    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+        run = defs.resolve_job_def("toy").execute_in_process(None, instance, "2020", raise_on_error=False)
+        context = dg.build_run_status_sensor_context("hook", run.get_run_failure_event(), instance, run.dagster_run)
+        defs.resolve_sensor_def("failure_webhook")(context.for_run_failure())
+    ((job, cause),) = [(post["job"], post["cause"]) for post in posts]
+    assert (job, "amount" in cause, "Ann" in cause, "receipt" in cause) == ("toy", True, False, False)
+
+
 def test_a_failing_webhook_keeps_its_url_out_of_the_log(posts, monkeypatch):
     warnings = []
     monkeypatch.setattr("fraud_assets.assets.alerts.log.warning", lambda *words: warnings.append(words))

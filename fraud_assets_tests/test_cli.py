@@ -1,8 +1,12 @@
 import shutil
+import socket
+import time
 
+import dagster as dg
 import pytest
 
 from fraud_assets.assets.failures import describe
+from fraud_assets.assets.instance import open_instance
 from fraud_assets.cli import main
 from fraud_assets.home import Home
 from fraud_assets_tests.support import settled
@@ -37,9 +41,12 @@ def test_a_fault_in_the_set_up_is_named(run, tmp_path, settings, cause):
 def test_an_unchanged_run_is_skipped_and_a_bad_file_loses_nothing(run, demo, tmp_path):
     home = shutil.copytree(demo("medicare"), tmp_path / "home")
     data, warehouse = home / "demo-data", home / "warehouse" / "medicare.duckdb"
-    before = warehouse.read_bytes()
+    before, started = warehouse.read_bytes(), time.time()
     status, output = run("run", "--data", data, "--home", home)
     assert (status, "medicare: unchanged" in output) == (0, True)
+    with open_instance(Home(home)) as instance:
+        confirmed = instance.get_latest_materialization_event(dg.AssetKey(["medicare", "warehouse"]))
+    assert confirmed.timestamp > started  # which is what the UI's freshness goes by
     claims = data / "medicare" / "inpatient.csv"
     claims.write_text(claims.read_text().replace("DischargeDt", "Left"))
     status, output = run("run", "--data", settled(data), "--home", home)
@@ -47,6 +54,14 @@ def test_an_unchanged_run_is_skipped_and_a_bad_file_loses_nothing(run, demo, tmp
     assert "inpatient.csv lacks the column DischargeDt" in output.splitlines()[-1]
     assert "Traceback" not in output
     assert warehouse.read_bytes() == before
+
+
+def test_the_ui_names_a_bad_schedule_and_a_port_in_use(run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        arguments = ["ui", "--data", tmp_path, "--home", tmp_path / "home", "--port", server.getsockname()[1]]
+        assert "Give another --port" in run(*arguments)[1]
+        (tmp_path / "fraud-assets.toml").write_text('schedule = "every day"')
+        assert "schedule must be a cron expression" in run(*arguments)[1]
 
 
 def test_the_demo_never_overwrites_real_results(run, tmp_path):

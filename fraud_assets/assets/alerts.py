@@ -3,11 +3,10 @@
 import json
 import logging
 import os
+from collections.abc import Sequence
 from urllib.request import Request, urlopen
 
 import dagster as dg
-
-from fraud_assets.assets.names import COMMAND_TAG
 
 WEBHOOK_VARIABLE = "FRAUD_ASSETS_WEBHOOK_URL"  # such URLs hold a token, so it is no setting
 
@@ -24,16 +23,17 @@ def alert(subject: str, cause: str) -> None:
         log.warning("The webhook in %s could not be called (%s).", WEBHOOK_VARIABLE, type(error).__name__)
 
 
-def causes(events: list[dg.DagsterEvent]) -> str:
+def causes(events: Sequence[dg.DagsterEvent]) -> str:
+    """Only our own words: those of another error may quote a cell or a server's URL."""
     lines = []
-    for failure in (event.step_failure_data for event in events):
-        own = failure.user_failure_data.description if failure.user_failure_data else None
-        lines.append(own or failure.error_display_string.strip().splitlines()[0])
-    return "\n".join(dict.fromkeys(lines)) or "The run stopped outside its steps; see Dagster's UI."
+    for event in events:
+        own, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
+        kind = error.cls_name if error else "an error"
+        lines.append(own.description if own and own.description else f"{event.step_key} stopped on {kind}.")
+    return "\n".join(dict.fromkeys(lines)) or "The run could not start, or its process was stopped. See Dagster's UI."
 
 
 @dg.run_failure_sensor(default_status=dg.DefaultSensorStatus.RUNNING)
 def failure_webhook(context: dg.RunFailureSensorContext) -> None:
-    """Calls FRAUD_ASSETS_WEBHOOK_URL when a run fails. The command line calls it for its own runs."""
-    if COMMAND_TAG not in context.dagster_run.tags:
-        alert(context.dagster_run.job_name, causes(list(context.get_step_failure_events())))
+    """Calls FRAUD_ASSETS_WEBHOOK_URL when a run fails. A command's runs are not seen here; it calls for itself."""
+    alert(context.dagster_run.job_name, causes(context.get_step_failure_events()))

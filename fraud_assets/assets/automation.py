@@ -9,6 +9,7 @@ from fraud_assets.assets.names import DOMAIN_TAG, identifier
 from fraud_assets.errors import UserError
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.raw import has_source, years_with_rows
+from fraud_assets.settings import SETTINGS_FILE
 from fraud_assets.sources.folder import file_hashes
 from fraud_assets.versions import digest
 
@@ -43,7 +44,6 @@ def automation(engine: Engine) -> dg.Definitions:
         tags={DOMAIN_TAG: name},
     )
 
-    @dg.schedule(name=f"{name}_schedule", job=job, cron_schedule=domain.options.schedule, execution_timezone="UTC")
     def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Refreshes the domain; of a yearly one, the open year, and in January the one just closed too."""
         if not has_source(domain, engine.place):
@@ -65,7 +65,13 @@ def automation(engine: Engine) -> dg.Definitions:
         # Every year is asked for, since reading the files here could outlast the tick. Unchanged ones are skipped.
         return _request(domain.years)
 
-    return dg.Definitions(jobs=[job], schedules=[schedule], sensors=[sensor])
+    try:
+        timed = dg.schedule(domain.options.schedule, name=f"{name}_schedule", job=job, execution_timezone="UTC")(
+            schedule
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise UserError(f'{SETTINGS_FILE}: schedule must be a cron expression, such as "0 3 1 * *".') from None
+    return dg.Definitions(jobs=[job], schedules=[timed], sensors=[sensor])
 
 
 def _request(years: Sequence[int]) -> dg.RunRequest:

@@ -1,13 +1,15 @@
 """Dagster's own storage, inside the home folder, so that the UI shows every command's history."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
 from filelock import FileLock
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE, on_cluster
-from fraud_assets.assets.event_log import PooledEventLog
+from fraud_assets.assets.connections import kept_open
 from fraud_assets.errors import UserError
 from fraud_assets.home import Home, replacing
 
@@ -20,6 +22,8 @@ nux:
 concurrency:
   runs:
     max_concurrent_runs: -1
+    tag_concurrency_limits:
+      - {key: dagster/backfill, limit: 4, value: {applyLimitPerUniqueValue: true}}
 """
 _POSTGRES = f"""\
 storage:
@@ -27,6 +31,10 @@ storage:
     postgres_url:
       env: {POSTGRES_VARIABLE}
 """
+# A command prints to its terminal, where Dagster would copy the output through two more processes.
+_OF_COMMANDS = {
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+}
 
 
 def dagster_home(home: Home) -> Path:
@@ -38,17 +46,18 @@ def dagster_home(home: Home) -> Path:
     return folder
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
+@contextmanager
+def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
     folder = dagster_home(home)
-    pooled = {"module": PooledEventLog.__module__, "class": PooledEventLog.__name__}
-    overrides = {"event_log_storage": pooled | {"config": {"base_dir": f"{folder / 'history' / 'runs'}{os.sep}"}}}
     if on_cluster():
         _reach_servers()
-    # Two first runs would race to create the same SQLite tables.
-    with FileLock(folder / ".lock"):
-        instance = dg.DagsterInstance.local_temp(str(folder), overrides=None if on_cluster() else overrides)
-        instance.get_runs(limit=1)
-    return instance
+    with kept_open(folder / "history" / "runs"):
+        # Two first runs would race to create the same SQLite tables.
+        with FileLock(folder / ".lock"):
+            instance = dg.DagsterInstance.local_temp(str(folder), _OF_COMMANDS)
+            instance.get_runs(limit=1)
+        with instance:
+            yield instance
 
 
 def _reach_servers() -> None:

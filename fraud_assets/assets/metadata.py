@@ -38,6 +38,16 @@ def stage_metadata(engine: Engine, table: Table, stages: Sequence[Stage], built:
     return metadata
 
 
+def warehouse_metadata(engine: Engine, replaced: bool) -> dict[str, Any]:
+    path = engine.place.home.warehouse(engine.domain.name)
+    return {
+        "path": dg.MetadataValue.path(path),
+        "replaced": replaced,
+        "last_replaced": dg.MetadataValue.timestamp(path.stat().st_mtime),
+        "dagster/row_count": sum(stage.row_count for stage in engine.store.all("ranked")),
+    }
+
+
 def _origin(dependencies: Sequence[dg.TableColumnDep]) -> str:
     """In words, because the open-source UI stores column lineage and does not draw it."""
     names = [f"{each.asset_key.path[-1]}.{each.column_name}" for each in dependencies]

@@ -8,7 +8,8 @@ import dagster as dg
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.versions import digest
 
-DOMAIN_TAG, COMMAND_TAG = "fraud_assets/domain", "fraud_assets/command"
+DOMAIN_TAG = "fraud_assets/domain"
+WAREHOUSE, REPORT = "warehouse", "report"  # the two assets that follow a domain's tables
 _RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg_dict", "output_arg_dict"} | {
     "int", "str", "float", "bool", "input", "output", "type"
 }  # fmt: skip

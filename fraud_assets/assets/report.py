@@ -3,13 +3,11 @@
 import dagster as dg
 
 from fraud_assets.assets.failures import guarded
-from fraud_assets.assets.names import asset_key
-from fraud_assets.assets.tables import WAREHOUSE, domain_asset
+from fraud_assets.assets.names import REPORT, WAREHOUSE, asset_key
+from fraud_assets.assets.tables import domain_asset
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.report.build import build_report, is_current, report_folder
 from fraud_assets.report.folder import INDEX
-
-REPORT = "report"
 
 
 def report_asset(engine: Engine) -> dg.AssetsDefinition:
@@ -28,8 +26,8 @@ def report_asset(engine: Engine) -> dg.AssetsDefinition:
         deps=[asset_key(engine, WAREHOUSE)],
         kinds={"matplotlib", "excel"},
     )
-    def materialize() -> dg.MaterializeResult:
-        rebuilt = guarded(refresh, home, f"{name}/{REPORT}")
+    def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+        rebuilt = guarded(refresh, context, home)
         path = dg.MetadataValue.path(report_folder(home, name) / INDEX)
         return dg.MaterializeResult(metadata={"path": path, "rebuilt": rebuilt})
 

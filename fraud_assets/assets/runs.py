@@ -1,26 +1,28 @@
 """Runs a domain's job from the command line, on the record."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 import dagster as dg
 
+from fraud_assets.assets import lost_runs
 from fraud_assets.assets.alerts import causes
 from fraud_assets.assets.automation import all_years, year_tags
 from fraud_assets.assets.cluster import on_cluster
 from fraud_assets.assets.instance import open_instance
-from fraud_assets.assets.names import COMMAND_TAG, DOMAIN_TAG, asset_key, identifier
-from fraud_assets.assets.wiring import build_definitions
-from fraud_assets.domains import load_domains
+from fraud_assets.assets.metadata import warehouse_metadata
+from fraud_assets.assets.names import WAREHOUSE, asset_key, identifier
+from fraud_assets.assets.wiring import build_definitions, load_engines
 from fraud_assets.errors import UserError
 from fraud_assets.home import Home
 from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.publish import is_published
 from fraud_assets.pipeline.raw import reads_server
 from fraud_assets.pipeline.table import Place
-from fraud_assets.processes import side_by_side
+from fraud_assets.processes import before_stopping, side_by_side
 from fraud_assets.report import build as report
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -32,33 +34,35 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
     domain = engine.domain
     if outside := [year for year in years if domain.yearly and year not in domain.years]:
         raise UserError(f"{outside[0]} is not between first_year = {domain.first_year} and this year.")
-    with engine.turn(), open_instance(engine.place.home) as instance:
-        # This process holds the domain's lock, so a command that still seems to run was killed.
-        for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=_tags(engine))):
-            instance.report_run_failed(run, "The process was stopped before the run finished.")
-        if on_cluster():
-            _run_on_workers(engine, _wanted(engine, years))
-        else:
-            _run_here(engine, instance, _wanted(engine, years))
+    # In the main thread, Dagster would take Ctrl+C for one step's failure, and on a cluster wait for the workers.
+    with ThreadPoolExecutor(1) as aside:
+        aside.submit(_run_in_turn, engine, years).result()
+
+
+def confirm_unchanged(engine: Engine, years: Sequence[int] = ()) -> None:
+    """Tells the UI that the ranking is fresh, as a run from there would that found nothing to do."""
+    last = max(years or [stage.year or 0 for stage in engine.store.all("ranked")]) if engine.domain.yearly else None
+    key, metadata = asset_key(engine, WAREHOUSE), warehouse_metadata(engine, replaced=False)
+    event = dg.AssetMaterialization(key, "A command found nothing changed.", metadata, str(last) if last else None)
+    with open_instance(engine.place.home) as instance:
+        instance.report_runless_asset_event(event)
 
 
 def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:
     """A server's rows may always have changed; files and code are known by their hashes."""
     if reads_server(engine.domain, engine.place):
         return False
-    try:
-        return (
-            is_published(engine)
-            and engine.is_current(_wanted(engine, years))
-            and report.is_current(engine.place.home, engine.domain.name)
-        )
-    except Exception:
-        return False  # the run itself reports the fault, and keeps it in its history
+    return (
+        is_published(engine)
+        and engine.is_current(_wanted(engine, years))
+        and report.is_current(engine.place.home, engine.domain.name)
+    )
 
 
 def domain_job(name: str, data: str, home: str) -> dg.JobDefinition:
     """How a worker finds a command's job again."""
-    return _job(Engine(load_domains(Path(data), [name])[name], Place(name, Path(data), Home(Path(home)))))
+    (engine,) = load_engines(Path(data), Home(Path(home)), [name])
+    return _job(engine)
 
 
 def _job(engine: Engine) -> dg.JobDefinition:
@@ -69,28 +73,37 @@ def _wanted(engine: Engine, years: Sequence[int]) -> list[int]:
     return sorted(set(years)) if years and engine.domain.yearly else all_years(engine)
 
 
-def _tags(engine: Engine, years: Sequence[int] = ()) -> dict[str, str]:
-    return {DOMAIN_TAG: identifier(engine), COMMAND_TAG: "run"} | year_tags(years)
+def _run_in_turn(engine: Engine, years: Sequence[int]) -> None:
+    with (
+        engine.turn(),
+        open_instance(engine.place.home) as instance,
+        before_stopping(lambda: lost_runs.cancel_command_runs(instance, engine)),
+    ):
+        lost_runs.fail_command_runs(instance, engine)
+        if on_cluster():
+            _run_on_workers(engine, _wanted(engine, years))
+        else:
+            _run_here(engine, instance, _wanted(engine, years))
 
 
 def _run_here(engine: Engine, instance: dg.DagsterInstance, years: list[int]) -> None:
     """Consecutive years share a run."""
     job, runs = _job(engine), groupby(enumerate(years), key=lambda pair: pair[1] - pair[0])
     for span in [[year for _, year in pairs] for _, pairs in runs] or [[]]:
-        result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=_tags(engine, span))
+        result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=year_tags(span))
         if not result.success:
-            raise UserError(causes(list(result.get_step_failure_events())))
+            raise UserError(causes(result.get_step_failure_events()))
 
 
 def _run_on_workers(engine: Engine, years: list[int]) -> None:
     """Each year is a run of its own, side by side with the others; one more publishes them all."""
     if len(years) < 2:
-        return _submit(engine.place, None, _tags(engine, years))
+        return _submit(engine.place, None, year_tags(years))
     tables = [asset_key(engine, name) for name in engine.domain.tables]
     # Processes, because Dagster's runs deadlock in threads.
-    side_by_side(partial(_submit, engine.place, tables), [_tags(engine, [year]) for year in years], _YEARS_AT_ONCE)
+    side_by_side(partial(_submit, engine.place, tables), [year_tags([year]) for year in years], _YEARS_AT_ONCE)
     rest = [key for key in _job(engine).asset_layer.executable_asset_keys if key not in tables]
-    _submit(engine.place, rest, _tags(engine, years[-1:]))
+    _submit(engine.place, rest, year_tags(years[-1:]))
 
 
 def _submit(place: Place, assets: list[dg.AssetKey] | None, tags: dict[str, str]) -> None:
@@ -101,4 +114,4 @@ def _submit(place: Place, assets: list[dg.AssetKey] | None, tags: dict[str, str]
         dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets) as result,
     ):
         if not result.success:
-            raise UserError(causes(list(result.get_step_failure_events())))
+            raise UserError(causes(result.get_step_failure_events()))

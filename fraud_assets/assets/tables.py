@@ -8,8 +8,8 @@ import dagster as dg
 
 from fraud_assets.assets.cluster import COMPUTE_QUEUE, QUEUE_TAG, WAREHOUSE_QUEUE, on_cluster
 from fraud_assets.assets.failures import guarded
-from fraud_assets.assets.metadata import stage_metadata
-from fraud_assets.assets.names import asset_key, identifier, resource_key
+from fraud_assets.assets.metadata import stage_metadata, warehouse_metadata
+from fraud_assets.assets.names import WAREHOUSE, asset_key, identifier, resource_key
 from fraud_assets.pipeline.domain import Domain
 from fraud_assets.pipeline.engine import CheckFailed, Engine
 from fraud_assets.pipeline.publish import publish
@@ -17,9 +17,9 @@ from fraud_assets.pipeline.table import TO_DATE, Table
 from fraud_assets.quality.findings import Finding
 from fraud_assets.versions import code_version, digest
 
-WAREHOUSE = "warehouse"
 _KINDS = {"sql": {"duckdb", "sql"}, "model": {"scikitlearn"}, "source": {"polars", "duckdb"}}
 _MOST_DETAILS = 20
+_SHORTEST_FRESHNESS = timedelta(minutes=1)  # that Dagster accepts
 
 
 def year_partitions(domain: Domain) -> dg.TimeWindowPartitionsDefinition | None:
@@ -73,7 +73,7 @@ def table_asset(engine: Engine, table: Table) -> dg.AssetsDefinition:
             except CheckFailed as failure:
                 return failure
 
-        results = guarded(work, engine.place.home, key.to_user_string())
+        results = guarded(work, context, engine.place.home)
         if isinstance(results, CheckFailed):
             yield from _check_results(key, list(names), results.findings, dg.AssetCheckSeverity.ERROR)
             raise dg.Failure(str(results), allow_retries=False)
@@ -137,13 +137,13 @@ def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
         description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
         deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
         kinds={"duckdb"},
-        freshness_policy=dg.FreshnessPolicy.time_window(timedelta(days=domain.options.stale_after_days)),
+        freshness_policy=dg.FreshnessPolicy.time_window(
+            max(timedelta(domain.options.stale_after_days), _SHORTEST_FRESHNESS)
+        ),
     )
     def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         running: Engine = getattr(context.resources, resource_key(engine))
-        replaced = guarded(lambda: publish(running), engine.place.home, f"{domain.name}/{WAREHOUSE}")
-        rows = sum(stage.row_count for stage in running.store.all("ranked"))
-        path = dg.MetadataValue.path(engine.place.home.warehouse(domain.name))
-        return dg.MaterializeResult(metadata={"path": path, "replaced": replaced, "dagster/row_count": rows})
+        replaced = guarded(lambda: publish(running), context, engine.place.home)
+        return dg.MaterializeResult(metadata=warehouse_metadata(running, replaced))
 
     return materialize

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 import dagster as dg
 
@@ -12,7 +13,15 @@ from fraud_assets.assets.names import resource_key
 from fraud_assets.assets.report import report_asset
 from fraud_assets.assets.resources import engine_resource
 from fraud_assets.assets.tables import table_asset, warehouse_asset
+from fraud_assets.domains import load_domains
+from fraud_assets.home import Home
 from fraud_assets.pipeline.engine import Engine
+from fraud_assets.pipeline.table import Place
+
+
+def load_engines(data: Path, home: Home, names: Iterable[str] = ()) -> list[Engine]:
+    """Of the domains named, or of all."""
+    return [Engine(domain, Place(name, data, home)) for name, domain in load_domains(data, names).items()]
 
 
 def build_definitions(engines: Iterable[Engine]) -> dg.Definitions:

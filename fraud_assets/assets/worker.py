@@ -5,6 +5,7 @@ here, and a living step keeps renewing it, so a dead machine is noticed soon and
 """
 
 import os
+import signal
 import socket
 import threading
 import time
@@ -13,6 +14,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+import psutil
 from celery import Celery, signals
 from dagster_celery.executor import CeleryExecutor
 from dagster_celery.make_app import make_app
@@ -21,6 +23,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, CELERY_SETTINGS, LEASE_SECONDS
+from fraud_assets.processes import before_stopping, end, take_charge
 
 # Each step gets a fresh process, which sees the current settings. These are loaded once, before it forks.
 _PRELOADED = ("fraud_assets.assets.wiring", "fraud_assets.scoring.tables", "great_expectations", "matplotlib.figure")
@@ -39,11 +42,20 @@ def serve(queues: Sequence[str], processes: int) -> None:
         tag = task.request.properties["delivery_tag"]
         _repeat(app, lambda channel: channel.client.zadd(channel.unacked_index_key, {tag: time.time()}, xx=True))
 
+    @signals.worker_process_init.connect(weak=False)
+    def leave_signals_to_the_worker(**_: Any) -> None:
+        """Else Ctrl+C would fail the step in hand, which another worker should take over."""
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+
+    @signals.worker_ready.connect(weak=False)
+    def stop_without_waiting_for_steps(**_: Any) -> None:
+        take_charge()
+
     @signals.worker_ready.connect(weak=False)
     def requeue_lapsed_steps(**_: Any) -> None:
         _repeat(app, lambda channel: channel.qos.restore_visible(interval=1))
 
-    app.Worker(
+    worker = app.Worker(
         hostname=f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}",
         queues=list(queues),
         concurrency=processes,
@@ -51,7 +63,9 @@ def serve(queues: Sequence[str], processes: int) -> None:
         loglevel="WARNING",
         without_mingle=True,
         without_gossip=True,
-    ).start()
+    )
+    with before_stopping(lambda: end([child.pid for child in psutil.Process().children()], grace=0)):
+        worker.start()
 
 
 def _repeat(app: Celery, action: Callable[[Any], object]) -> None:

@@ -8,9 +8,7 @@ from fraud_assets.commands.summary import report_lines
 from fraud_assets.decisions.log import Log
 from fraud_assets.decisions.record import record
 from fraud_assets.errors import UserError
-from fraud_assets.home import (
-    home_with_results,
-)
+from fraud_assets.home import home_with_results
 from fraud_assets.report.build import build_report
 
 _MOST_NAMED = 20

@@ -6,9 +6,7 @@ from argparse import Namespace
 from fraud_assets.commands.summary import report_lines
 from fraud_assets.decisions.results import require_published
 from fraud_assets.errors import UserError
-from fraud_assets.home import (
-    home_with_results,
-)
+from fraud_assets.home import home_with_results
 from fraud_assets.report.build import build_report
 
 

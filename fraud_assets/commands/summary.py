@@ -3,6 +3,7 @@
 from fraud_assets.home import Home
 from fraud_assets.report.build import report_folder
 from fraud_assets.report.folder import INDEX, Receipt
+from fraud_assets.report.words import plural
 from fraud_assets.warehouse.published import open_published
 
 _MOST_WARNINGS = 6
@@ -27,7 +28,8 @@ def summary(home: Home, domain: str, status: str) -> str:
             f"best single feature {value['best_single_feature']:.3f}, chance {value['chance']:.3f}"
         )
     if rejected:
-        lines.append(f"{rejected:,} rows set aside in `rejected`: {bad:,} bad, {rejected - bad:,} repeats or totals")
+        rows = f"{rejected:,} {plural('row', rejected)}"
+        lines.append(f"{rows} set aside in `rejected` (bad: {bad:,}; repeats or totals: {rejected - bad:,})")
     for check, detail, more in warnings[:_MOST_WARNINGS]:
         lines.append(f"! {check}: {detail}" + f" (and {more} more in `findings`)" * bool(more))
     return "\n  ".join([*lines, f"warehouse: {home.warehouse(domain)}", *report_lines(home, domain)])

@@ -5,12 +5,7 @@ from argparse import Namespace
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, COMPUTE_QUEUE, POSTGRES_VARIABLE, WAREHOUSE_QUEUE, on_cluster
 from fraud_assets.errors import UserError
-from fraud_assets.home import (
-    DATA_VARIABLE,
-    HOME_VARIABLE,
-    chosen_data,
-    chosen_home,
-)
+from fraud_assets.home import DATA_VARIABLE, HOME_VARIABLE, chosen_data, chosen_home
 
 
 def main(arguments: Namespace) -> int:

@@ -12,11 +12,12 @@ import numpy as np
 
 from fraud_assets.domains.laundering.evaluation import THIN_TAIL
 from fraud_assets.domains.laundering.trees import XGBOOST
-from fraud_assets.domains.laundering.trials import TEST, VALIDATION, has_both_classes, parts
+from fraud_assets.domains.laundering.trials import TEST, VALIDATION
+from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.scoring.dataset import load_dataset
 from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
 from fraud_assets.scoring.training import train
-from fraud_assets.scoring.trials import Trial
+from fraud_assets.scoring.trials import Trial, time_blocks
 from fraud_assets.warehouse.connection import scan
 from fraud_assets_tests.support import build, engine_for
 
@@ -36,7 +37,7 @@ def main() -> None:
                 path = engine.store.path(build(engine, name).store.get(name, None))
                 connection.execute(f"CREATE VIEW {name} AS FROM {scan([path])}")
             data, tail = load_dataset(connection, "features"), connection.sql(THIN_TAIL).pl().to_series()
-    fifth, labels = parts(data.time), data.labels
+    fifth, labels = time_blocks(data.time), data.labels
     early, late = np.flatnonzero((fifth < VALIDATION) & (data.time > 0)), np.flatnonzero(fifth >= VALIDATION)
     if not all(has_both_classes(labels[rows]) for rows in (early, fifth == VALIDATION, fifth == TEST)):
         parser.error("each of the three parts needs ten laundering and ten legitimate transfers")

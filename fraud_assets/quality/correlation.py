@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import chdtrc
 
 from fraud_assets.quality.findings import Finding
-from fraud_assets.quality.samples import sample_rows
+from fraud_assets.quality.samples import has_both_classes, sample_rows
 
 LABEL = "label"
 _MOST_ROWS, _MOST_COLUMNS, _FEWEST_ROWS, _FEWEST_UNUSUAL, _MOST_LEVELS = 100_000, 200, 100, 10, 20
@@ -24,7 +24,7 @@ def correlation(features: pd.DataFrame, labels: np.ndarray | None = None) -> tup
     columns = _columns(features.iloc[:, :_MOST_COLUMNS].take(sample_rows(len(features), _MOST_ROWS)))
     between = _table(_pairs(columns))
     findings = [_between_features(between, min(len(features), _MOST_ROWS), len(columns))]
-    if labels is None or np.bincount(labels, minlength=2).min() < _FEWEST_UNUSUAL:
+    if labels is None or not has_both_classes(labels):
         return between, findings
     rows = sample_rows(len(labels), _MOST_ROWS)
     if len(labels) < len(features):

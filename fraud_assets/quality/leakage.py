@@ -9,9 +9,9 @@ import polars as pl
 
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.identifiers import identifier_reason, runs_in_streaks
-from fraud_assets.quality.samples import is_named_like_money, sample_rows
+from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes, is_named_like_money, sample_rows
 
-_MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS, _FEW_VALUES = 50_000, 10, 20
+_MOST_OF_A_CLASS, _FEW_VALUES = 50_000, 20
 
 
 def find_leaks(
@@ -19,7 +19,7 @@ def find_leaks(
 ) -> dict[str, str]:
     """Each leaking column, and why. With `labels`, `features` are the labelled rows."""
     leaks = {str(name): why for name, column in features.items() if (why := identifier_reason(column, filed))}
-    if labels is None or np.bincount(labels, minlength=2).min() < _FEWEST_OF_A_CLASS:
+    if labels is None or not has_both_classes(labels):
         return leaks
     classes = [np.flatnonzero(labels == label) for label in (0, 1)]
     kept = [rows[sample_rows(len(rows), _MOST_OF_A_CLASS)] for rows in classes]
@@ -118,7 +118,7 @@ def _rates_elsewhere(codes: np.ndarray, positive: np.ndarray) -> np.ndarray:
 def _is_label_plus_noise(values: np.ndarray, positive: np.ndarray) -> bool:
     noise = values - positive
     parts = [noise[rows & ~np.isnan(noise)] for rows in (positive, ~positive)]
-    if min(map(len, parts)) < 3 * _FEWEST_OF_A_CLASS:
+    if min(map(len, parts)) < 3 * FEWEST_OF_A_CLASS:
         return False
     is_centred = all(abs(part.mean()) < 0.02 + 3 * part.std() / np.sqrt(len(part)) for part in parts)
     return is_centred and 0.7 * parts[1].std() < parts[0].std() < 1.4 * parts[1].std()

@@ -1,10 +1,12 @@
-"""What the audits share: seeded samples of rows, and what a column's name says."""
+"""What audits and models share: seeded samples of rows, enough labels, and what a column's name says."""
 
 import re
 
 import numpy as np
 
 from fraud_assets.sources.columns import words
+
+FEWEST_OF_A_CLASS = 10
 
 _MONEY = re.compile(
     r"\b(amount|amt|price|cost|paid|pay|payment|reimb|reimbursed|billed|charge|fee|spend|spent|balance|salary|bonus"
@@ -18,6 +20,10 @@ def sample_rows(count: int, most: int) -> np.ndarray:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def has_both_classes(labels: np.ndarray, fewest: int = FEWEST_OF_A_CLASS) -> bool:
+    return bool(np.bincount(labels, minlength=2).min() >= fewest)
 
 
 def is_named_like_money(column: str) -> bool:

@@ -1,8 +1,10 @@
 """The audit tables of a labelled domain."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.correlation import correlation
@@ -12,28 +14,41 @@ from fraud_assets.quality.uniformity import MOST_AMOUNTS, likely_amounts, unifor
 from fraud_assets.scoring.dataset import load_dataset
 from fraud_assets.scoring.loading import open_study, study_inputs, trusted_columns
 from fraud_assets.scoring.spec import Scoring
+from fraud_assets.scoring.study import Study
+from fraud_assets.scoring.threads import one_thread
 from fraud_assets.warehouse.connection import quoted
 
 
 def audit_tables(spec: Scoring) -> list[Table]:
     given = study_inputs(spec)
     holders = tuple(dict.fromkeys(amount.partition(".")[0] for amount in spec.amounts))
-    audits = {
-        "uniformity": ("Amounts against uniform, log-normal and Benford's law.", _uniformity, holders or given),
-        "correlation": ("How features move with each other and with the label.", _correlation, given),
-        "leakage": ("Columns kept from the ranking because they would flatter it.", _leakage, given),
-        "drift": ("How far each feature of the new work lies from the labelled rows'.", _drift, (*given, "features")),
-    }
     return [
-        Table(f"audit_{name}", description, partial(audit, spec), inputs, reports=(name,), kind="audit")
-        for name, (description, audit, inputs) in audits.items()
+        audit_table(name, description, partial(audit, spec), inputs)
+        for name, description, audit, inputs in (
+            ("uniformity", "Amounts against uniform, log-normal and Benford's law.", _uniformity, holders or given),
+            ("correlation", "How features move with each other and with the label.", _correlation, given),
+            ("leakage", "Columns kept from the ranking because they would flatter it.", _leakage, given),
+            (
+                "drift",
+                "How far each feature of the new work lies from the labelled rows'.",
+                _drift,
+                (*given, "features"),
+            ),
+        )
     ]
+
+
+def audit_table(
+    name: str, description: str, build: Callable[[Build], Output], inputs: tuple[str, ...], *also_reports: str
+) -> Table:
+    return Table(f"audit_{name}", description, one_thread()(build), inputs, reports=(name, *also_reports), kind="audit")
 
 
 def _uniformity(spec: Scoring, build: Build) -> Output:
     if spec.amounts:
         return Output(*uniformity({amount: _amounts(build, *amount.split(".", 1)) for amount in spec.amounts}))
-    features = open_study(spec, build).data.features[_honest_columns(spec, build)]
+    study = open_study(spec, build)
+    features = _honest(study, study.data.features)
     return Output(*uniformity({name: features[name] for name in likely_amounts(features)}))
 
 
@@ -44,8 +59,8 @@ def _amounts(build: Build, table: str, column: str) -> np.ndarray:
 
 
 def _correlation(spec: Scoring, build: Build) -> Output:
-    data = open_study(spec, build).data
-    return Output(*correlation(data.features[_honest_columns(spec, build)], data.labels))
+    study = open_study(spec, build)
+    return Output(*correlation(_honest(study, study.data.features), study.data.labels))
 
 
 def _leakage(spec: Scoring, build: Build) -> Output:
@@ -58,10 +73,10 @@ def _leakage(spec: Scoring, build: Build) -> Output:
 def _drift(spec: Scoring, build: Build) -> Output:
     study = open_study(spec, build)
     data = study.data if spec.inputs == "features" else load_dataset(build.connection, "features")
-    features = data.features.drop(columns=[*study.leaks, *spec.barred, *spec.context], errors="ignore")
+    features = _honest(study, data.features)
     return Output(*drift(features.iloc[: len(data.labels)], features.iloc[len(data.labels) :]))
 
 
-def _honest_columns(spec: Scoring, build: Build) -> list[str]:
-    study = open_study(spec, build)
-    return [name for name in study.data.features if name not in {*study.leaks, *spec.barred, *spec.context}]
+def _honest(study: Study, features: pd.DataFrame) -> pd.DataFrame:
+    """Protected columns stay: an audit describes the data, and ranks nobody."""
+    return features.drop(columns=[*study.leaks, *study.spec.barred, *study.spec.context], errors="ignore")

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from fraud_assets.scoring.threads import one_thread
 from fraud_assets.scoring.training import Fit, Model
 
 # Shrinks toward equal weights, since candidates that agree cannot be told apart on a few hundred positives.
@@ -37,6 +38,7 @@ class Blend:
         return self.combine({name: model.score(features, rows) for name, model in self.members.items()})
 
 
+@one_thread()
 def blend(fits: Mapping[str, Fit], labels: np.ndarray) -> Blend:
     """`labels` are those of the trial's validation rows."""
     names = np.array(list(fits))

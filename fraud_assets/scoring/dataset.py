@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.sources.columns import words
 from fraud_assets.warehouse.connection import quoted
 
-FEWEST_OF_A_CLASS = 10
-
+_MOST_COPIED = 100_000
 _PROTECTED = re.compile(r"\b(sex|gender|male|female|race|racial|ethnic\w*|marital\w*|married|divorced|widowed)\b")
 _NUMERIC = {"tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal", "boolean"}
 
@@ -35,7 +35,7 @@ class Dataset:
 
     @property
     def is_learnable(self) -> bool:
-        return bool(np.bincount(self.labels, minlength=2).min() >= FEWEST_OF_A_CLASS)
+        return has_both_classes(self.labels)
 
     @cached_property
     def training_digest(self) -> str:
@@ -79,5 +79,6 @@ def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
             columns[name] = pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
     known = rows.drop_nulls("label")
     time = known["time"].rank("dense").fill_null(0).to_numpy().astype(np.int64) if has_time else None
-    features = pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=False)
+    # A copy joins the numbers into one block, from which thousands of small fits take their rows faster.
+    features = pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
     return Dataset(rows["entity_id"], features, known["label"].to_numpy().astype(np.int8), time)

@@ -4,60 +4,81 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
 
 _MOST_LEVELS, _FEWEST_ROWS_OF_A_LEVEL, _CLIP = 30, 5, 5.0
+_NO_CODE = -2  # -1 is the code of an empty cell
 
 
 def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-class Encoder(TransformerMixin, BaseEstimator):
+class Encoder:
     """One column for each number and each common level. With `scale`: no gaps, tamed tails, unit variance."""
 
     def __init__(self, scale: bool = False) -> None:
         self.scale = scale
 
-    def fit(self, features: pd.DataFrame, labels: object = None) -> Self:
-        self.levels_ = {name: _common_levels(column) for name, column in features.items() if is_category(column)}
-        self.numbers_ = [name for name in features.columns if name not in self.levels_]
+    def fit(self, features: pd.DataFrame) -> Self:
+        self.levels = {name: _common_levels(features[name].array) for name in _categories(features)}
+        self.numbers = [name for name in features.columns if name not in self.levels]
         if self.scale:
-            numbers = features[self.numbers_].to_numpy(np.float64)
+            numbers = self._numbers(features, np.float64)
             gaps = np.isnan(numbers)
-            self.gappy_ = gaps.mean(axis=0) > 0.01
-            self.median_ = np.nanmedian(np.where(gaps.all(axis=0), 0, numbers), axis=0)
-            filled = np.where(gaps, self.median_, numbers)
+            self.gappy = gaps.mean(axis=0) > 0.01
+            self.median = _medians(numbers)
+            filled = np.where(gaps, self.median, numbers)
             # A long tail is read on a log scale, which starts at the column's small values.
             centred = filled - filled.mean(axis=0)
-            self.long_tailed_ = (centred**3).mean(axis=0) > 2 * centred.std(axis=0) ** 3
-            self.unit_ = np.array([np.quantile(np.abs(c[c != 0]), 0.25) if c.any() else 1 for c in filled.T])
-            tamed = self._tame(filled)
-            self.mean_, spread = tamed.mean(axis=0), tamed.std(axis=0)
-            self.spread_ = np.where(spread > 1e-9, spread, np.inf)
+            self.long_tailed = (centred**2 * centred).mean(axis=0) > 2 * centred.std(axis=0) ** 3
+            self.unit = np.array([np.quantile(np.abs(c[c != 0]), 0.25) for c in filled.T[self.long_tailed]])
+            tamed = self._tamed(filled)
+            self.mean, spread = tamed.mean(axis=0), tamed.std(axis=0)
+            self.spread = np.where(spread > 1e-9, spread, np.inf)
         return self
 
     def transform(self, features: pd.DataFrame) -> np.ndarray:
-        parts = [features[self.numbers_].to_numpy(np.float32)]
+        parts = [self._numbers(features, np.float32)]
         if self.scale:
             gaps = np.isnan(parts[0])
-            scaled = (self._tame(np.where(gaps, self.median_, parts[0])) - self.mean_) / self.spread_
-            parts = [scaled.clip(-_CLIP, _CLIP), gaps[:, self.gappy_]]
-        for name, levels in self.levels_.items():
+            scaled = (self._tamed(np.where(gaps, self.median, parts[0])) - self.mean) / self.spread
+            parts = [scaled.clip(-_CLIP, _CLIP), gaps[:, self.gappy]]
+        for name, levels in self.levels.items():
             column = features[name].array
-            wanted = column.categories.get_indexer(levels)
-            parts.append(column.codes[:, None] == np.where(wanted < 0, -2, wanted))
+            known = column.categories
+            wanted = [known.get_loc(level) if level in known else _NO_CODE for level in levels]
+            parts.append(column.codes[:, None] == np.array(wanted, column.codes.dtype))
         return np.hstack(parts, dtype=np.float32, casting="unsafe")
+
+    def fit_transform(self, features: pd.DataFrame) -> np.ndarray:
+        return self.fit(features).transform(features)
 
     def origins(self) -> list[str]:
         """The feature behind each column of the matrix."""
-        gaps = np.array(self.numbers_)[self.gappy_].tolist() if self.scale else []
-        return self.numbers_ + gaps + [name for name, levels in self.levels_.items() for _ in levels]
+        gaps = np.array(self.numbers)[self.gappy].tolist() if self.scale else []
+        return self.numbers + gaps + [name for name, levels in self.levels.items() for _ in levels]
 
-    def _tame(self, numbers: np.ndarray) -> np.ndarray:
-        return np.where(self.long_tailed_, np.arcsinh(numbers / self.unit_), numbers)
+    def _numbers(self, features: pd.DataFrame, dtype: type) -> np.ndarray:
+        return features.take([features.columns.get_loc(name) for name in self.numbers], axis=1).to_numpy(dtype)
+
+    def _tamed(self, numbers: np.ndarray) -> np.ndarray:
+        """In place."""
+        numbers[:, self.long_tailed] = np.arcsinh(numbers[:, self.long_tailed] / self.unit)
+        return numbers
 
 
-def _common_levels(column: pd.Series) -> list[str]:
-    counts = column.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    return counts.index[counts >= max(min(_FEWEST_ROWS_OF_A_LEVEL, counts.max()), 1)][:_MOST_LEVELS].tolist()
+def _categories(features: pd.DataFrame) -> list[str]:
+    return [str(name) for name, dtype in features.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+
+
+def _medians(numbers: np.ndarray) -> np.ndarray:
+    """Of each column without its gaps, or 0 if nothing else is left. `np.nanmedian` is far slower."""
+    ordered, known, columns = np.sort(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0), np.arange(numbers.shape[1])
+    return np.nan_to_num((ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2)
+
+
+def _common_levels(column: pd.Categorical) -> list[str]:
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.categories))
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    fewest = max(min(_FEWEST_ROWS_OF_A_LEVEL, counts.max(initial=0)), 1)
+    return column.categories.to_numpy()[commonest[counts[commonest] >= fewest]].tolist()

@@ -1,7 +1,4 @@
-"""Models under one contract: `fit(features, labels)`, then `score(features)`, higher for more suspicious.
-
-Each fit uses one thread, so that a result does not depend on the machine; fits run side by side instead.
-"""
+"""Models under one contract: `fit(features, labels)`, then `score(features)`, higher for more suspicious."""
 
 from typing import Any, Protocol, Self
 
@@ -9,12 +6,10 @@ import numpy as np
 import pandas as pd
 import xgboost
 from scipy.special import logit
-from sklearn.ensemble import IsolationForest
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fraud_assets.scoring.encoding import Encoder, is_category
-from fraud_assets.scoring.metrics import Curve
+from fraud_assets.scoring.encoding import Encoder
 from fraud_assets.scoring.trials import SEED, holdout_split
 
 _STOPPING_SHARE = 0.15
@@ -26,7 +21,7 @@ class Estimator(Protocol):
     def score(self, features: pd.DataFrame) -> np.ndarray: ...
 
 
-def log_odds(model: Any, matrix: Any) -> np.ndarray:
+def _log_odds(model: Any, matrix: Any) -> np.ndarray:
     if hasattr(model, "decision_function"):
         return np.asarray(model.decision_function(matrix))
     return np.asarray(logit(model.predict_proba(matrix)[:, 1].astype(float).clip(2e-3, 1 - 2e-3)))
@@ -47,7 +42,7 @@ class Classifier:
         return self
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
-        return log_odds(self.model, self.encoder.transform(features))
+        return _log_odds(self.model, self.encoder.transform(features))
 
 
 class Network(Classifier):
@@ -116,48 +111,3 @@ class Focused(Boosted):
         for column, gain in scout.booster.get_score(importance_type="total_gain").items():
             gains[origins[int(column.removeprefix("f"))]] += gain
         return super().fit(features[gains.nlargest(self.features).index], labels)
-
-
-class Isolation:
-    """Never looks at the labels."""
-
-    def __init__(self, trees: int = 200) -> None:
-        self.encoder, self.forest = (Encoder(scale=True), IsolationForest(n_estimators=trees, random_state=SEED))
-
-    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
-        self.forest.fit(self.encoder.fit_transform(features))
-        return self
-
-    def score(self, features: pd.DataFrame) -> np.ndarray:
-        return np.asarray(-self.forest.score_samples(self.encoder.transform(features)))
-
-
-class BestSingleFeature:
-    """The baseline: the one column, in either direction, with the best average precision on the training rows."""
-
-    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
-        self.base_rate = labels.mean()
-        self.rates, self.medians, strengths = {}, {}, {}
-        for name, column in features.items():
-            if is_category(column):
-                seen = pd.Series(labels).groupby(column.array, observed=True).agg(["sum", "count"])
-                self.rates[name] = ((seen["sum"] + 20 * self.base_rate) / (seen["count"] + 20)).to_dict()
-            else:
-                self.medians[name] = column.median() if column.notna().any() else 0
-            # Many rare levels would otherwise win by remembering their own labels.
-            is_memorised = len(self.rates.get(name, ())) > len(labels) / 20
-            for sign in () if is_memorised else (1, -1):
-                strengths[name, sign] = Curve.of(labels, sign * self._values(features, name)).average_precision()
-        self.column, self.sign = max(strengths, key=lambda pair: strengths[pair], default=(features.columns[0], 1))
-        self.seen = np.sort(self._values(features, self.column))
-        return self
-
-    def score(self, features: pd.DataFrame) -> np.ndarray:
-        """As a rank among the training rows, so that folds which chose different columns can be pooled."""
-        values = self._values(features, self.column)
-        return self.sign * np.searchsorted(self.seen, values) / len(self.seen)
-
-    def _values(self, features: pd.DataFrame, name: object) -> np.ndarray:
-        if name in self.rates:
-            return np.asarray(features[name].astype(object).map(self.rates[name]).fillna(self.base_rate), float)
-        return np.asarray(features[name].fillna(self.medians[name]), float)

@@ -1,6 +1,6 @@
 """The `evaluation` and `curves` tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -19,12 +19,19 @@ _CURVE_POINTS = 200
 
 
 def evaluation(study: Study, budget: float) -> pl.DataFrame:
-    rows = [
-        (name, protocol, metric, *estimate)
-        for protocol in study.protocols
+    tables = [protocol_evaluation(study, protocol, budget) for protocol in study.protocols]
+    return pl.concat([pl.DataFrame(schema=EVALUATION), *tables])
+
+
+def protocol_evaluation(study: Study, protocol: str, budget: float, without: np.ndarray | None = None) -> pl.DataFrame:
+    return pl.concat(
+        evaluation_rows(name, protocol, estimates(study, name, protocol, budget, without))
         for name in (SELECTED, "chance", *study.candidates)
-        for metric, estimate in estimates(study, name, protocol, budget).items()
-    ]
+    )
+
+
+def evaluation_rows(model: str, protocol: str, measured: Mapping[str, Estimate]) -> pl.DataFrame:
+    rows = [(model, protocol, metric, *estimate) for metric, estimate in measured.items()]
     return pl.DataFrame(rows, schema=EVALUATION, orient="row")
 
 

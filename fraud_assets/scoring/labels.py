@@ -9,7 +9,7 @@ from fraud_assets.decisions.results import fingerprint
 from fraud_assets.decisions.tables import decisions_table
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.findings import Finding
-from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS
+from fraud_assets.quality.samples import FEWEST_OF_A_CLASS
 from fraud_assets.scoring.loading import load_study
 from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.outliers import Outlierness

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-_RESAMPLES, _SEED = 400, 42
+_RESAMPLES, _SEED, _CELLS_AT_ONCE = 400, 42, 100_000
 
 Estimate = tuple[float, float, float]  # value, and the ends of its 95% interval
 
@@ -21,11 +21,15 @@ class Curve:
 
     @classmethod
     def of(cls, labels: np.ndarray, scores: np.ndarray) -> "Curve":
-        values, inverse = np.unique(-scores, return_inverse=True)
-        positives, rows = np.bincount(inverse, labels), np.bincount(inverse)
-        starts = np.flatnonzero((positives > 0) | np.r_[True, positives[:-1] > 0])
-        ends = np.r_[starts[1:], len(values)] - 1
-        return cls(np.add.reduceat(positives, starts), np.add.reduceat(rows - positives, starts), -values[ends])
+        every, positive = np.sort(-scores), np.sort(-scores[labels == 1])
+        ties = [np.searchsorted(every, positive, side) for side in ("left", "right")]
+        edges = np.unique(np.concatenate([[0, len(every)], *ties], dtype=int))
+        positives = np.diff(np.searchsorted(ties[0], edges)).astype(float)
+        return cls(positives, np.diff(edges) - positives, -every[edges[1:] - 1])
+
+    def reversed(self) -> "Curve":
+        """From the lowest score up. It has no thresholds."""
+        return Curve(self.positives[::-1], self.negatives[::-1], self.thresholds[:0])
 
     @property
     def recall(self) -> np.ndarray:
@@ -40,12 +44,10 @@ class Curve:
         return _ratio(self.negatives.cumsum(), self.negatives.sum())
 
     def roc_auc(self) -> float:
-        beaten = self.positives.cumsum() - self.positives / 2
-        pairs = self.positives.sum() * self.negatives.sum()
-        return float((beaten * self.negatives).sum() / pairs) if pairs else float("nan")
+        return float(_roc_auc(self.positives, self.negatives))
 
     def average_precision(self) -> float:
-        return float(_ratio((self.precision * self.positives).sum(), self.positives.sum()))
+        return float(_average_precision(self.positives, self.negatives))
 
     def merit(self) -> float:
         """For choosing: average precision is the goal, and ROC AUC steadies it where positives are few."""
@@ -53,8 +55,7 @@ class Curve:
 
     def found_within(self, budget: float) -> float:
         """Positives in that share of the rows; a tie at the edge counts in proportion."""
-        rows = np.r_[0, (self.positives + self.negatives).cumsum()]
-        return float(np.interp(budget * rows[-1], rows, np.r_[0, self.positives.cumsum()]))
+        return float(_found_within(self.positives, self.negatives, budget))
 
     def threshold_for_f(self, beta: float) -> float:
         """The middle of the cuts that could be best. With few positives, the very best one is mostly luck."""
@@ -75,21 +76,41 @@ class Curve:
         return float(self.thresholds[step])
 
     def metrics(self, budget: float) -> dict[str, float]:
-        found, positives = self.found_within(budget), self.positives.sum()
-        return {
-            "roc_auc": self.roc_auc(),
-            "average_precision": self.average_precision(),
-            "precision_at_budget": float(_ratio(found, budget * (positives + self.negatives.sum()))),
-            "recall_at_budget": float(_ratio(found, positives)),
-        }
+        return {name: float(value) for name, value in _ranking_metrics(self.positives, self.negatives, budget).items()}
 
 
 def ranking_estimates(curve: Curve, budget: float) -> dict[str, Estimate]:
-    draws = [
-        Curve(each[0], each[1], curve.thresholds).metrics(budget)
-        for each in _resample(curve.positives, curve.negatives)
-    ]
-    return _intervals(curve.metrics(budget), np.array([list(draw.values()) for draw in draws]))
+    draws = _resample(curve.positives, curve.negatives)
+    batches = np.array_split(draws, min(draws.size // _CELLS_AT_ONCE + 1, _RESAMPLES))
+    measured = [_ranking_metrics(batch[:, 0], batch[:, 1], budget).values() for batch in batches]
+    return _intervals(curve.metrics(budget), np.vstack([np.column_stack(list(each)) for each in measured]))
+
+
+def _ranking_metrics(positives: np.ndarray, negatives: np.ndarray, budget: float) -> dict[str, np.ndarray]:
+    """Of one curve's steps, or of a row of them for each resample."""
+    found = _found_within(positives, negatives, budget)
+    return {
+        "roc_auc": _roc_auc(positives, negatives),
+        "average_precision": _average_precision(positives, negatives),
+        "precision_at_budget": _ratio(found, budget * (positives + negatives).sum(-1)),
+        "recall_at_budget": _ratio(found, positives.sum(-1)),
+    }
+
+
+def _roc_auc(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    beaten, pairs = positives.cumsum(-1) - positives / 2, positives.sum(-1) * negatives.sum(-1)
+    return (beaten * negatives).sum(-1) / np.where(pairs, pairs, np.nan)
+
+
+def _average_precision(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    precision = _ratio(positives.cumsum(-1), (positives + negatives).cumsum(-1))
+    return _ratio((precision * positives).sum(-1), positives.sum(-1))
+
+
+def _found_within(positives: np.ndarray, negatives: np.ndarray, budget: float) -> np.ndarray:
+    rows = positives + negatives
+    room = budget * rows.sum(-1, keepdims=True) - (rows.cumsum(-1) - rows)
+    return np.asarray((positives * _ratio(room, rows).clip(0, 1)).sum(-1))
 
 
 def threshold_estimates(labels: np.ndarray, flagged: np.ndarray) -> dict[str, Estimate]:
@@ -123,7 +144,7 @@ def _resample(*counts: np.ndarray) -> np.ndarray:
 
 
 def _intervals(values: Mapping[str, float], draws: np.ndarray) -> dict[str, Estimate]:
-    lows, highs = np.nanquantile(draws, [0.025, 0.975], axis=0)
+    lows, highs = (np.nanquantile if np.isnan(draws).any() else np.quantile)(draws, [0.025, 0.975], axis=0)
     return {
         name: (float(value), float(min(low, value)), float(max(high, value)))
         for (name, value), low, high in zip(values.items(), lows, highs, strict=True)

@@ -6,8 +6,9 @@ from scipy.special import expit
 
 from fraud_assets.scoring.blend import Blend
 from fraud_assets.scoring.outliers import Outlierness
-from fraud_assets.scoring.reasons import REASONS, effects, sentences, typical_row, without_echoes
-from fraud_assets.scoring.study import Study
+from fraud_assets.scoring.reasons import REASONS, echoes, effects, sentences, typical_row, without_echoes
+from fraud_assets.scoring.study import SELECTED, Study
+from fraud_assets.scoring.threads import one_thread
 from fraud_assets.scoring.training import Model
 from fraud_assets.versions import code_version
 
@@ -26,6 +27,7 @@ _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 2, 20
 _EXPLAINED_AT_ONCE = 50_000
 
 
+@one_thread()
 def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
     """Rows that no model may score are left out."""
     data, features = study.data, study.data.features
@@ -40,14 +42,14 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
         _top(order, budget * len(features)), _top(order[order >= known], budget * (len(features) - known))
     )
     peers = data.labelled if with_labels else features
-    typical = typical_row(peers)
+    typical, alike = typical_row(peers), echoes(peers)
     reasons = [pl.DataFrame(schema=REASONS | {"row": pl.Int64()})]
     for number, (model, _, _) in enumerate(scorers):
         its_rows = explained[scorer[explained] == number]
         for start in range(0, len(its_rows), _EXPLAINED_AT_ONCE):
             rows = its_rows[start : start + _EXPLAINED_AT_ONCE]
             own = features.take(rows)
-            lifts = without_echoes(effects(model, own, typical).filter(study.allowed), peers)
+            lifts = without_echoes(effects(model, own, typical).filter(study.allowed), alike)
             departures = study.spec.departures(model, own) if with_labels and study.spec.departures else []
             told = sentences(lifts, own, typical, study.spec.wording, study.spec.noun, departures)
             reasons.append(told.with_columns(row=rows))
@@ -67,7 +69,7 @@ def _supervised(study: Study) -> list[tuple[Blend, np.ndarray, np.ndarray]]:
     scorers = []
     for number, (trial, blend) in enumerate(zip(study.trials, study.blends, strict=True)):
         if trial.ranks:
-            scorers.append((blend, trial.test, expit(study.scored("selected", number).scores)))
+            scorers.append((blend, trial.test, expit(study.scored(SELECTED, number).scores)))
         elif trial.protocol == "final":
             scorers.append((blend, new_work, expit(blend.score(study.data.features, new_work))))
     return scorers

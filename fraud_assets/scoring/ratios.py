@@ -27,7 +27,7 @@ class RatioModels:
         self.pairs = [numbers.columns[list(divmod(place, len(alike)))] for place in closest]
         widened = self._widened(features)
         self.trees = Focused(**FOCUSED_TREES.grid[0]).fit(widened, labels)
-        self.useful = [*self.trees.encoder.numbers_, *self.trees.encoder.levels_]
+        self.useful = [*self.trees.encoder.numbers, *self.trees.encoder.levels]
         models = (
             ExtraTreesClassifier(50, min_samples_leaf=3, max_features=0.5, random_state=SEED),
             MLPClassifier((24,), alpha=3, solver="lbfgs", max_iter=80, random_state=SEED),

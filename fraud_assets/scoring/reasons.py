@@ -8,8 +8,9 @@ import polars as pl
 
 from fraud_assets.scoring.blend import Blend
 from fraud_assets.scoring.encoding import is_category
+from fraud_assets.scoring.threads import one_thread
 from fraud_assets.scoring.training import Model
-from fraud_assets.scoring.wording import Wording
+from fraud_assets.scoring.wording import Departure, Wording
 
 MOST_REASONS = 3
 REASONS = {"reasons": pl.List(pl.String), "reason_features": pl.List(pl.String)}
@@ -27,25 +28,31 @@ def typical_row(features: pd.DataFrame) -> pd.DataFrame:
 
 def effects(blend: Blend, rows: pd.DataFrame, typical: pd.DataFrame) -> pd.DataFrame:
     """How far each value lifts each row's score. An estimator may know its own `effects`."""
-    total = pd.DataFrame(0.0, index=range(len(rows)), columns=blend.columns)
+    columns = pd.Index(blend.columns)
+    total = np.zeros((len(rows), len(columns)))
     for name, model in blend.members.items():
         own = getattr(model.estimator, "effects", None)
         lift = own(rows[model.columns]) if own else _swap_effects(model, rows[model.columns], typical)
-        total[model.columns] += blend.weights[name] * np.asarray(lift)
-    return total
+        total[:, columns.get_indexer(model.columns)] += blend.weights[name] * np.asarray(lift)
+    return pd.DataFrame(total, columns=columns)
 
 
-def without_echoes(lifts: pd.DataFrame, peers: pd.DataFrame) -> pd.DataFrame:
+def echoes(peers: pd.DataFrame) -> dict[str, set[str]]:
+    """For each number, those that rank the rows almost as it does."""
+    alike = peers.iloc[:: len(peers) // _CORRELATION_ROWS + 1].select_dtypes("number").rank().corr().abs() > _ECHO
+    return {str(name): {*alike.index[column], name} for name, column in alike.items()}
+
+
+def without_echoes(lifts: pd.DataFrame, alike: Mapping[str, set[str]]) -> pd.DataFrame:
     """Columns that tell one story make one reason: the strongest takes the lift of them all."""
-    numbers = peers[lifts.columns].select_dtypes("number")
-    alike = numbers.iloc[:: len(numbers) // _CORRELATION_ROWS + 1].rank().corr().abs() > _ECHO
-    merged, free = lifts.copy(), list(alike.columns)
+    merged, free = lifts.to_numpy(copy=True), [name for name in lifts.columns if name in alike]
     while free:
-        story = [name for name in free if name == free[0] or alike.loc[free[0], name]]
+        story = [name for name in free if name in alike[free[0]]]
         free = [name for name in free if name not in story]
-        values = lifts[story].to_numpy()
-        merged[story] = (np.arange(len(story)) == values.argmax(axis=1)[:, None]) * values.sum(axis=1)[:, None]
-    return merged
+        places = [lifts.columns.get_loc(name) for name in story]
+        values = merged[:, places]
+        merged[:, places] = (np.arange(len(story)) == values.argmax(axis=1)[:, None]) * values.sum(axis=1)[:, None]
+    return pd.DataFrame(merged, columns=lifts.columns)
 
 
 def _swap_effects(model: Model, rows: pd.DataFrame, typical: pd.DataFrame) -> np.ndarray:
@@ -78,7 +85,7 @@ def sentences(
     typical: pd.DataFrame,
     wording: Mapping[str, Wording],
     noun: str,
-    departures: Sequence[tuple[int, str, float, str]] = (),
+    departures: Sequence[Departure] = (),
 ) -> pl.DataFrame:
     """For each row, its reasons and the feature behind each."""
     names = list(lifts.columns)
@@ -107,6 +114,7 @@ def _native(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else value
 
 
+@one_thread()
 def importance(blend: Blend, rows: pd.DataFrame, features: list[str]) -> pd.Series:
     """Each feature's share of how far scores move when its values are shuffled among the rows."""
     given = rows[blend.columns]

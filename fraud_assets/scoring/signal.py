@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import hypergeom, norm
 
 from fraud_assets.quality.findings import Finding
-from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS
+from fraud_assets.quality.samples import FEWEST_OF_A_CLASS
 from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.study import SELECTED, Study
 
@@ -41,7 +41,9 @@ class _Test:
         rows = positives + negatives
         error = np.sqrt((rows + 1) / (12 * positives * negatives))
         tops = [int(np.ceil(share * rows)) for share in _TOP_SHARES]
-        at_top = min(hypergeom.sf(int(curve.found_within(top / rows)) - 1, rows, positives, top) for top in tops)
+        at_top = min(
+            hypergeom.sf(int(round(curve.found_within(top / rows), 6)) - 1, rows, positives, top) for top in tops
+        )
         # Across folds, two rows that agree by luck each train for the other, which doubles the variance.
         by_luck = error * (1 if protocol in ("forward", "holdout") else np.sqrt(2))
         p_value = min(norm.sf((auc - 0.5) / by_luck), _TOP_PENALTY * at_top)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
 from fraud_assets.pipeline.domain import Casework
+from fraud_assets.scoring.blend import Blend
 from fraud_assets.scoring.candidates import STANDARD_CANDIDATES, Candidate
 from fraud_assets.scoring.dataset import Dataset
 from fraud_assets.scoring.trials import Trial, random_trials
-from fraud_assets.scoring.wording import Wording
+from fraud_assets.scoring.wording import Departure, Wording
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Scoring:
     # Where an id may come to mean another row: a decision is a label only while this evidence is unchanged.
     judged: Casework | None = None
     recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
-    # Given a blend and rows: reasons that set a value against its owner's habits, each (row, column, lift, sentence).
-    departures: Callable[[Any, pd.DataFrame], list[tuple[int, str, float, str]]] | None = None
+    # Given a blend and rows: reasons that set a value against its owner's habits.
+    departures: Callable[[Blend, pd.DataFrame], list[Departure]] | None = None
     # For rows of `features` that are not in `inputs`, and labelled rows that no trial scores. They rank last.
     unscored_reason: str = "Not scored: no model can judge this row fairly"

@@ -1,16 +1,17 @@
 """One dataset's trials, models and blends. A model is stored under its version, and fitted only once."""
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-import joblib
 import numpy as np
 from filelock import FileLock
 
 from fraud_assets.errors import UserError
 from fraud_assets.home import replacing
+from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.scoring.blend import Blend, blend
 from fraud_assets.scoring.candidates import BEST_SINGLE_FEATURE, Candidate
 from fraud_assets.scoring.dataset import Dataset, protected_columns
@@ -73,7 +74,7 @@ class Study:
         return {candidate.name: candidate for candidate in (*self.spec.candidates, BEST_SINGLE_FEATURE)}
 
     def is_stored(self, name: str) -> bool:
-        return self.folder is not None and (self.folder / f"{name}.{self.version}.joblib").exists()
+        return self.folder is not None and (self.folder / f"{name}.{self.version}.pickle").exists()
 
     def fits(self, name: str) -> list[Fit]:
         if name not in self._fits:
@@ -86,14 +87,14 @@ class Study:
         return train(candidate, self.data, self.trials, [*self.allowed, *context])
 
     def _stored(self, name: str, folder: Path) -> list[Fit]:
-        path = folder / f"{name}.{self.version}.joblib"
+        path = folder / f"{name}.{self.version}.pickle"
         with FileLock(folder / f".{name}.lock"):
             if path.exists():
-                return list(joblib.load(path))
+                return list(pickle.loads(path.read_bytes()))
             fits = self._train(name)
             with replacing(path) as draft:
-                joblib.dump(fits, draft)
-            by_age = sorted(folder.glob(f"{name}.*.joblib"), key=lambda each: each.stat().st_mtime)
+                draft.write_bytes(pickle.dumps(fits, pickle.HIGHEST_PROTOCOL))
+            by_age = sorted(folder.glob(f"{name}.*.*"), key=lambda each: each.stat().st_mtime)
             for old in by_age[:-_VERSIONS_KEPT]:
                 old.unlink()
         return fits
@@ -121,14 +122,14 @@ class Study:
             validation, scores = (fit.validation_scores - mean) / spread, (fit.test_scores - mean) / spread
         return Scored(trial, scores, Curve.of(self.data.labels[trial.validation], validation))
 
-    @property
+    @cached_property
     def protocols(self) -> list[str]:
         """Those that can be measured, the most telling first."""
         return [
             protocol
             for protocol in ("forward", "cross_validation", "holdout")
-            if len({int(y) for t in self.trials if t.protocol == protocol for y in np.unique(self.data.labels[t.test])})
-            == 2
+            if (tests := [trial.test for trial in self.trials if trial.protocol == protocol])
+            and has_both_classes(self.data.labels[np.concatenate(tests)], 1)
         ]
 
     def in_protocol(self, name: str, protocol: str) -> list[Scored]:

@@ -8,7 +8,7 @@ import polars as pl
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import no_rows_where
 from fraud_assets.scoring import evaluation
-from fraud_assets.scoring.audits import audit_tables
+from fraud_assets.scoring.audits import audit_table, audit_tables
 from fraud_assets.scoring.candidates import BEST_SINGLE_FEATURE
 from fraud_assets.scoring.labels import label_tables
 from fraud_assets.scoring.loading import open_study, study_inputs
@@ -55,14 +55,7 @@ def scoring_tables(spec: Scoring, budget: float) -> list[Table]:
             every,
         ),
         Table("importance", "Each feature's share in moving the selected score.", partial(_importance, spec), chosen),
-        Table(
-            "audit_signal",
-            "Whether the selected procedure beats chance.",
-            partial(_signal, spec),
-            chosen,
-            reports=("signal",),
-            kind="audit",
-        ),
+        audit_table("signal", "Whether the selected procedure beats chance.", partial(_signal, spec), chosen),
         Table(
             "ranked",
             f"One row a {spec.noun}, in the order to review them. Empty when the data holds no signal.",

@@ -1,26 +1,22 @@
 """Fits one candidate in every trial, tuning it on the trial's training rows alone."""
 
 import hashlib
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from fraud_assets.scoring.candidates import Candidate
 from fraud_assets.scoring.dataset import Dataset
 from fraud_assets.scoring.estimators import Estimator
 from fraud_assets.scoring.metrics import Curve
+from fraud_assets.scoring.threads import run_fits
 from fraud_assets.scoring.trials import SEED, Split, Trial
 
 _BATCH_ROWS = 200_000
-_MANY_ROWS = 2_000_000  # past this, memory limits how many fits run at once
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed:
     def fit_and_score(rows: np.ndarray, option: int, targets: Mapping[bytes, np.ndarray]) -> None:
         key = _key(rows), option
         if key not in models:
-            sample = _sample(rows, data.labels, candidate.most_negatives)
+            sample = _sample(rows, data.labels, candidate)
             estimator = candidate.make(**candidate.grid[option])
             models[key] = Model(estimator.fit(data.features[columns].take(sample), data.labels[sample]), columns)
         for name, target in targets.items():
@@ -69,11 +65,7 @@ def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed:
         merged: dict[tuple[bytes, int], tuple[np.ndarray, int, dict[bytes, np.ndarray]]] = {}
         for rows, option, target in tasks:
             merged.setdefault((_key(rows), option), (rows, option, {}))[2][_key(target)] = target
-        with warnings.catch_warnings(), threadpool_limits(1), config_context(skip_parameter_validation=True):
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            Parallel(n_jobs=-1 if len(data.labels) < _MANY_ROWS else 2, prefer="threads")(
-                delayed(fit_and_score)(*task) for task in merged.values()
-            )
+        run_fits([partial(fit_and_score, *task) for task in merged.values()], len(data.labels))
 
     def inner(trial: Trial) -> list[Split]:
         return trial.inner if candidate.uses_labels else [(trial.train, trial.validation)]
@@ -102,9 +94,10 @@ def _key(rows: np.ndarray) -> bytes:
     return hashlib.sha1(rows.data, usedforsecurity=False).digest()
 
 
-def _sample(rows: np.ndarray, labels: np.ndarray, most_negatives: int) -> np.ndarray:
-    negatives = rows[labels[rows] == 0]
-    if len(negatives) <= most_negatives:
+def _sample(rows: np.ndarray, labels: np.ndarray, candidate: Candidate) -> np.ndarray:
+    """Every positive is kept, unless the candidate must not know which they are."""
+    kept = (labels[rows] == 1) & candidate.uses_labels
+    if np.count_nonzero(~kept) <= candidate.most_negatives:
         return rows
-    chosen = np.random.default_rng(SEED).choice(negatives, most_negatives, replace=False)
-    return np.sort(np.concatenate([rows[labels[rows] == 1], chosen]))
+    chosen = np.random.default_rng(SEED).choice(rows[~kept], candidate.most_negatives, replace=False)
+    return np.sort(np.concatenate([rows[kept], chosen]))

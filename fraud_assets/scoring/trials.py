@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS, Dataset
+from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.scoring.dataset import Dataset
 
 SEED = 42
 FOLDS = 5
@@ -55,53 +56,46 @@ def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> li
     return [*trials, Trial("holdout", train, test, inner), Trial("final", rows, rows[:0], splits())]
 
 
-def forward_trials(
-    data: Dataset, blocks: int = 5, cross_validate: bool = True, periods: np.ndarray | None = None
-) -> list[Trial]:
+def forward_trials(data: Dataset, periods: np.ndarray | None = None) -> list[Trial]:
     """The last block of time tests, and every choice is validated on rows later than those it was fitted on.
 
-    Cross-validation ranks all labelled rows. Without it, each block is ranked by the blocks before it.
-    `periods`, such as each labelled row's year, are the blocks where there are several.
+    Cross-validation ranks all labelled rows. `periods`, such as each labelled row's year, are the blocks where
+    there are several.
     """
-    rows = np.arange(len(data.labels))
-    block = time_blocks(data, blocks)
-    if periods is not None and np.ptp(periods):
-        block = np.unique(periods, return_inverse=True)[1]
+    assert data.time is not None, "forward trials need a time column in labels"
+    time, labels, rows = data.time, data.labels, np.arange(len(data.labels))
+    block = np.unique(time_blocks(time) if periods is None or not np.ptp(periods) else periods, return_inverse=True)[1]
     # A last block with a handful of labels, such as this year's first decisions, could measure nothing.
-    while block.max() > 1 and not _both_classes(data.labels[block == block.max()], FEWEST_OF_A_CLASS):
+    while block.max() > 1 and not has_both_classes(labels[block == block.max()]):
         block = block.clip(max=block.max() - 1)
 
     def splits(among: np.ndarray) -> list[Split]:
         return (
-            _later_splits(among, block[among], data.labels)
-            or _later_splits(among, time_blocks(data, 3, among), data.labels)
-            or random_splits(among, data.labels, 3)
+            _later_splits(among, block[among], labels)
+            or _later_splits(among, time_blocks(time[among], 3), labels)
+            or random_splits(among, labels, 3)
         )
 
-    last = block.max()
-    if not last or not _both_classes(data.labels[block < last], FOLDS):
+    earlier, last = rows[block < block.max()], rows[block == block.max()]
+    if not has_both_classes(labels[earlier], FOLDS):
         return random_trials(data)
-    trials = []
-    for later in [last] if cross_validate else range(1, last + 1):
-        train = rows[block < later]
-        if _both_classes(data.labels[train], FOLDS):
-            protocol: Protocol = "forward" if later == last else "earlier"
-            trials.append(Trial(protocol, train, rows[block == later], splits(train), not cross_validate))
-    if cross_validate:
-        folds = stratified_folds(data.labels)
-        for train, test in ((rows[folds != i], rows[folds == i]) for i in range(FOLDS)):
-            trials.append(Trial("cross_validation", train, test, splits(train), ranks=True))
-        trials.append(replace(trials[-FOLDS], protocol="holdout", ranks=False))
-    return [*trials, Trial("final", rows, rows[:0], splits(rows))]
+    folds = stratified_folds(labels)
+    crossed = [
+        Trial("cross_validation", train, test, splits(train), ranks=True)
+        for train, test in ((rows[folds != i], rows[folds == i]) for i in range(FOLDS))
+    ]
+    return [
+        Trial("forward", earlier, last, splits(earlier)),
+        *crossed,
+        replace(crossed[0], protocol="holdout", ranks=False),
+        Trial("final", rows, rows[:0], splits(rows)),
+    ]
 
 
-def time_blocks(data: Dataset, blocks: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """About equal in size. Rows of one moment stay together."""
-    assert data.time is not None, "forward trials need a time column in labels"
-    moments, counts = np.unique(data.time[rows], return_counts=True)
-    middle = (np.cumsum(counts) - counts / 2) / counts.sum()
-    block = np.unique((middle * blocks).astype(int), return_inverse=True)[1]
-    return block[np.searchsorted(moments, data.time[rows])]
+def time_blocks(time: np.ndarray, count: int = 5) -> np.ndarray:
+    """Each row's block of the time order. Blocks are about equal in size, and rows of one moment stay together."""
+    _, moment, rows = np.unique(time, return_inverse=True, return_counts=True)
+    return ((np.cumsum(rows) - rows / 2) * count / len(time)).astype(int)[moment]
 
 
 def stratified_folds(labels: np.ndarray, count: int = FOLDS) -> np.ndarray:
@@ -125,8 +119,4 @@ def random_splits(rows: np.ndarray, labels: np.ndarray, folds: int = FOLDS) -> l
 
 def _later_splits(rows: np.ndarray, block: np.ndarray, labels: np.ndarray) -> list[Split]:
     pairs = [(rows[block < later], rows[block == later]) for later in np.unique(block)[1:]]
-    return [pair for pair in pairs if all(_both_classes(labels[part], 3) for part in pair)][-2:]
-
-
-def _both_classes(labels: np.ndarray, fewest: int) -> bool:
-    return bool(np.bincount(labels, minlength=2).min() >= fewest)
+    return [pair for pair in pairs if all(has_both_classes(labels[part], 3) for part in pair)][-2:]

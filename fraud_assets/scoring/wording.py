@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 Unit = Literal["number", "dollars", "share", "times", "flag"]
+Departure = tuple[
+    int, str, float, str
+]  # from a habit: the row, the column, how far it lifts the score, and the sentence
 
 
 @dataclass(frozen=True)

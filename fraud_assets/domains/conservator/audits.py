@@ -3,11 +3,12 @@
 import pandas as pd
 
 from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
-from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.pipeline.table import Build, Output
 from fraud_assets.quality.correlation import correlation
 from fraud_assets.quality.drift import drift
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.uniformity import uniformity
+from fraud_assets.scoring.audits import audit_table
 
 _CIRCUMSTANCES = ("days_observed", "transactions", "means", "care_share")
 _NO_LEAKS = (
@@ -44,29 +45,13 @@ def _drift(build: Build) -> Output:
     return Output(rows, findings)
 
 
+_FEATURES = ("features_to_date",)
 AUDITS = (
-    Table(
-        "audit_uniformity",
-        "The year's amounts against uniform, log-normal and Benford's digits.",
-        _uniformity,
-        ("evidence",),
-        reports=("uniformity",),
-        kind="audit",
+    audit_table(
+        "uniformity", "The year's amounts against uniform, log-normal and Benford's digits.", _uniformity, ("evidence",)
     ),
-    Table(
-        "audit_correlation",
-        "One row a pair of features: how they move together.",
-        _correlation,
-        ("features_to_date",),
-        reports=("correlation", "leakage"),
-        kind="audit",
+    audit_table(
+        "correlation", "One row a pair of features: how they move together.", _correlation, _FEATURES, "leakage"
     ),
-    Table(
-        "audit_drift",
-        "One row a circumstance: how far it has moved since the year before.",
-        _drift,
-        ("features_to_date",),
-        reports=("drift",),
-        kind="audit",
-    ),
+    audit_table("drift", "One row a circumstance: how far it has moved since the year before.", _drift, _FEATURES),
 )

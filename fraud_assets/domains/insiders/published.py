@@ -6,9 +6,10 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
 
 from fraud_assets.pipeline.table import Build, Output, Table
-from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS
-from fraud_assets.scoring.evaluation import EVALUATION
-from fraud_assets.scoring.metrics import confusion_metrics
+from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.scoring.evaluation import evaluation_rows
+from fraud_assets.scoring.metrics import Estimate, confusion_metrics
+from fraud_assets.scoring.threads import one_thread
 from fraud_assets.scoring.trials import SEED
 
 COLUMNS = ("ratio_to_poi", "ratio_from_poi", "shared_receipt_with_poi")
@@ -21,29 +22,26 @@ def published_tree(seed: int = SEED) -> DecisionTreeClassifier:
     return DecisionTreeClassifier(criterion="entropy", min_samples_split=3, random_state=seed)
 
 
-def reproduce(matrix: np.ndarray, labels: np.ndarray) -> list[tuple]:
+@one_thread()
+def reproduce(matrix: np.ndarray, labels: np.ndarray) -> dict[str, Estimate]:
     """Pools the shuffles' predictions. Intervals resample people, since more shuffles bring no more evidence."""
-    outcomes = np.zeros((len(labels), 4))
+    matrix, outcomes = matrix.astype(np.float32), np.zeros((len(labels), 4))
     shuffles = StratifiedShuffleSplit(_SHUFFLES, test_size=_TEST_SHARE, random_state=SEED)
     for number, (train, test) in enumerate(shuffles.split(matrix, labels)):
         # Tied splits are common on so few rows. One seed would break them the same way in every shuffle.
-        tree = published_tree(seed=number).fit(matrix[train], labels[train])
-        outcomes[test, 2 * labels[test] + tree.predict(matrix[test])] += 1
+        tree = published_tree(seed=number).fit(matrix[train], labels[train], check_input=False)
+        outcomes[test, 2 * labels[test] + tree.predict(matrix[test], check_input=False)] += 1
     draws = np.random.default_rng(SEED).poisson(size=(_RESAMPLES, len(labels)))
-    measured, resampled = (
-        confusion_metrics(outcomes.sum(axis=0)),
-        pl.DataFrame(map(confusion_metrics, draws @ outcomes)),
-    )
-    return [(name, measured[name], *np.quantile(resampled[name], [0.025, 0.975]).tolist()) for name in _METRICS]
+    measured, resampled = confusion_metrics(outcomes.sum(axis=0)), confusion_metrics((draws @ outcomes).T)
+    return {name: (measured[name], *np.quantile(resampled[name], [0.025, 0.975]).tolist()) for name in _METRICS}
 
 
 def _build(build: Build) -> Output:
     people = build.polars("features").join(build.polars("labels"), on="entity_id")
     people = people.drop_nulls([*COLUMNS, "label"]).sort("entity_id")
     labels = people["label"].to_numpy().astype(int)
-    is_learnable = np.bincount(labels, minlength=2).min() >= FEWEST_OF_A_CLASS
-    measured = reproduce(people.select(COLUMNS).to_numpy(), labels) if is_learnable else []
-    rows = pl.DataFrame([(NAME, "shuffles", *row) for row in measured], EVALUATION, orient="row")
+    measured = reproduce(people.select(COLUMNS).to_numpy(), labels) if has_both_classes(labels) else {}
+    rows = evaluation_rows(NAME, "shuffles", measured)
     return Output(rows.with_columns(people=pl.lit(len(labels)), uses_label_derived_features=pl.lit(True)))
 
 

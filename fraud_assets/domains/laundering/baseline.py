@@ -1,18 +1,17 @@
 """The published baseline: an autoencoder over the ten input columns, ids and timestamp among them."""
 
-import warnings
-
 import numpy as np
 import polars as pl
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
-from fraud_assets.domains.laundering.trials import TEST, VALIDATION, has_both_classes, parts
+from fraud_assets.domains.laundering.trials import TEST, VALIDATION
 from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.scoring.autoencoder import Autoencoder
-from fraud_assets.scoring.evaluation import EVALUATION
+from fraud_assets.scoring.evaluation import EVALUATION, evaluation_rows
 from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
+from fraud_assets.scoring.threads import one_thread
 from fraud_assets.scoring.training import Model
+from fraud_assets.scoring.trials import time_blocks
 
 _HIDDEN_LAYERS, _MOST_TRAINING_ROWS = (8, 6, 5, 6, 8), 50_000
 # Each text becomes an arbitrary code, as under label encoding, with nothing to fit.
@@ -36,9 +35,10 @@ def baseline_table(budget: float) -> Table:
     )
 
 
+@one_thread()
 def _baseline(build: Build, budget: float) -> Output:
     rows = build.connection.sql(_INPUTS).df()
-    labels, fifth = rows.pop("label").to_numpy(np.int8), parts(rows.pop("time").to_numpy())
+    labels, fifth = rows.pop("label").to_numpy(np.int8), time_blocks(rows.pop("time").to_numpy())
     train = np.flatnonzero((fifth < VALIDATION) & (labels == 0))
     validation, test = np.flatnonzero(fifth == VALIDATION), np.flatnonzero(fifth == TEST)
     if not (
@@ -46,13 +46,10 @@ def _baseline(build: Build, budget: float) -> Output:
     ):
         return Output(pl.DataFrame(schema=EVALUATION), metadata={"trained": "no: too few labels"})
     train = train[:: len(train) // _MOST_TRAINING_ROWS + 1]
-    with warnings.catch_warnings(), threadpool_limits(1):
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model = Model(Autoencoder(_HIDDEN_LAYERS).fit(rows.take(train), labels[train]), list(rows.columns))
-        threshold = Curve.of(labels[validation], model.score(rows, validation)).threshold_nearest_corner()
-        scores = model.score(rows, test)
+    model = Model(Autoencoder(_HIDDEN_LAYERS).fit(rows.take(train), labels[train]), list(rows.columns))
+    threshold = Curve.of(labels[validation], model.score(rows, validation)).threshold_nearest_corner()
+    scores = model.score(rows, test)
     measured = ranking_estimates(Curve.of(labels[test], scores), budget)
     measured |= threshold_estimates(labels[test], scores >= threshold)
-    table = [("autoencoder", "forward", metric, *estimate) for metric, estimate in measured.items()]
     metadata = {"inputs": rows.shape[1], "threshold": threshold} | {m: measured[m][0] for m in ("roc_auc", "f1")}
-    return Output(pl.DataFrame(table, schema=EVALUATION, orient="row"), metadata=metadata)
+    return Output(evaluation_rows("autoencoder", "forward", measured), metadata=metadata)

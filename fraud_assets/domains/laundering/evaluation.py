@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from fraud_assets.domains.laundering.trials import has_both_classes
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.findings import Finding
-from fraud_assets.scoring.evaluation import EVALUATION, estimates
+from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.scoring.evaluation import EVALUATION, protocol_evaluation
 from fraud_assets.scoring.loading import open_study
 from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.study import SELECTED, Study
+from fraud_assets.scoring.study import Study
 
 WITHOUT_TAIL = "forward_without_thin_tail"
 
@@ -31,22 +31,16 @@ def extended(shared: Table, spec: Scoring, budget: float) -> Table:
 
 
 def without_tail(study: Study, tail: pl.Series, budget: float) -> tuple[pl.DataFrame, Finding]:
-    labels, rows = study.data.labels, []
+    labels, rows = study.data.labels, pl.DataFrame(schema=EVALUATION)
     in_tail = study.data.ids[: len(labels)].is_in(tail.implode()).to_numpy()
     tested = [trial.test[~in_tail[trial.test]] for trial in study.trials if trial.protocol == "forward"]
     if in_tail.any() and any(has_both_classes(labels[test], 1) for test in tested):
-        rows = [
-            (name, WITHOUT_TAIL, metric, *estimate)
-            for name in (SELECTED, "chance", *study.candidates)
-            for metric, estimate in estimates(study, name, "forward", budget, in_tail).items()
-        ]
+        rows = protocol_evaluation(study, "forward", budget, in_tail).with_columns(protocol=pl.lit(WITHOUT_TAIL))
     is_flattering = bool(in_tail.any() and labels[in_tail].mean() > 2 * labels.mean())
     detail = "The labelled transfers end in no thin tail of days."
     if in_tail.any():
         detail = (
             f"The last days are thin: {in_tail.sum():,} transfers, {labels[in_tail].mean():.1%} of them laundering, "
             f"against {labels.mean():.2%} in all."
-        ) + f" That flatters `forward`; read `{WITHOUT_TAIL}`." * (is_flattering and bool(rows))
-    return pl.DataFrame(rows, schema=EVALUATION, orient="row"), Finding(
-        "thin_tail", "evidence", not is_flattering, detail
-    )
+        ) + f" That flatters `forward`; read `{WITHOUT_TAIL}`." * (is_flattering and not rows.is_empty())
+    return rows, Finding("thin_tail", "evidence", not is_flattering, detail)

@@ -2,31 +2,22 @@
 
 import numpy as np
 
-from fraud_assets.scoring.dataset import FEWEST_OF_A_CLASS, Dataset
-from fraud_assets.scoring.trials import Split, Trial, random_splits
+from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.scoring.dataset import Dataset
+from fraud_assets.scoring.trials import Split, Trial, random_splits, time_blocks
 
 VALIDATION, TEST = 3, 4  # the fifths that follow the first 60%
-
-
-def parts(time: np.ndarray, count: int = 5) -> np.ndarray:
-    """Each row's part of the time order. Rows of one moment stay together."""
-    _, moment, rows = np.unique(time, return_inverse=True, return_counts=True)
-    return ((np.cumsum(rows) - rows / 2) * count / len(time)).astype(int)[moment]
-
-
-def has_both_classes(labels: np.ndarray, fewest: int = FEWEST_OF_A_CLASS) -> bool:
-    return bool(np.bincount(labels, minlength=2).min() >= fewest)
 
 
 def forward_fifths(data: Dataset) -> list[Trial]:
     """Transfers whose window was still filling have time 0 (see labels.sql): nothing trains on them."""
     assert data.time is not None
     time, labels, rows = data.time, data.labels, np.arange(len(data.labels))
-    fifth, usable = parts(time), time > 0
+    fifth, usable = time_blocks(time), time > 0
 
     def inner(later: int) -> list[Split]:
         train = rows[usable & (fifth < later)]
-        for is_late in (fifth[train] == later - 1, parts(time[train], 3) == 2):
+        for is_late in (fifth[train] == later - 1, time_blocks(time[train], 3) == 2):
             if is_late.mean() <= 2 / 3 and all(
                 has_both_classes(labels[train[side]], 5) for side in (is_late, ~is_late)
             ):

@@ -6,9 +6,7 @@ import pandas as pd
 from fraud_assets.domains.payments.models import WithHistory
 from fraud_assets.domains.payments.transformers import AMOUNT, AVERAGE
 from fraud_assets.scoring.blend import Blend
-from fraud_assets.scoring.wording import spell
-
-Departure = tuple[int, str, float, str]  # the row, the column, how far it lifts the score, and the sentence
+from fraud_assets.scoring.wording import Departure, spell
 
 HABIT_WORDS = {
     "transaction_type": "Its type is {}",

@@ -50,7 +50,7 @@ class Interactions:
         return np.asarray((products * self.weights).sum(axis=1))
 
     def _with_combinations(self, plain: np.ndarray) -> np.ndarray:
-        numbers = [plain[:, i] for i, name in enumerate(self.encoder.numbers_) if name in self.combined]
+        numbers = [plain[:, i] for i, name in enumerate(self.encoder.numbers) if name in self.combined]
         # The angle orders rows as the ratio does, and a zero denominator does it no harm.
         combined = [column for a, b in combinations(numbers, 2) for column in (a * b, np.arctan2(a + 1e-3, b + 1e-3))]
         return np.column_stack([plain, *combined])

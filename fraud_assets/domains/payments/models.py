@@ -45,7 +45,7 @@ class WithHistory:
 
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
         added = self.transformers.fit_transform(_complete(features))
-        self.columns = [name for name in added if name != USER and added[name].notna().any()]
+        self.columns = added.columns[added.notna().any()].drop(USER, errors="ignore").tolist()
         sizes = dict(enumerate(np.bincount(labels).clip(max=self.most_of_a_class).tolist()))
         sampler = RandomUnderSampler(sampling_strategy=sizes, random_state=SEED)
         rows, sampled = sampler.fit_resample(np.arange(len(labels))[:, None], labels)

@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from fraud_assets.scoring.encoding import is_category
+from fraud_assets.scoring.tally import Tally
+
 USER, AMOUNT, AVERAGE = "user_id", "transaction_amount", "avg_transaction_amount"
 HABITS = ("device_location", "payment_mode", "device_type", "transaction_type")
 _LEAST_SPREAD = 0.01
@@ -69,23 +72,25 @@ class Rarity(_HistoryTransformer):
         self.tallies_ = {}
         for name, known in self.levels_.items():
             levels = known.of(payments[name])
-            self.tallies_[name] = [_Tally(keys[levels >= 0]) for keys in (users * len(known) + levels, users, levels)]
+            self.tallies_[name] = [
+                Tally(keys[(levels >= 0) & (keys >= 0)]) for keys in (users * len(known) + levels, users, levels)
+            ]
         return self
 
     def counts(self, payments: pd.DataFrame, habit: str) -> pd.DataFrame:
         """How often each row's user has shown each level of a habit."""
         known, users = self.levels_[habit], self.users_.of(payments[USER])
         keys = users[:, None] * len(known) + np.arange(len(known))
-        return pd.DataFrame(self.tallies_[habit][0].of(keys), columns=known.names)
+        return pd.DataFrame(self.tallies_[habit][0][keys], columns=known.names)
 
     def _columns(self, payments: pd.DataFrame, in_history: bool) -> dict[str, np.ndarray]:
         users, columns = self.users_.of(payments[USER]), {}
         for name, known in self.levels_.items():
             levels = known.of(payments[name])
             by_both, by_user, by_level = self.tallies_[name]
-            own_total = by_user.of(users) - in_history
-            own_count = by_both.of(np.where(levels < 0, -1, users * len(known) + levels)) - in_history
-            overall = by_level.of(levels) - in_history
+            own_total = by_user[users] - in_history
+            own_count = by_both[np.where(levels < 0, -1, users * len(known) + levels)] - in_history
+            overall = by_level[levels] - in_history
             count = np.where(own_total > 0, own_count, overall)
             total = np.where(own_total > 0, own_total, by_level.total - in_history)
             kinds = len(known) - in_history * (overall == 0)
@@ -120,32 +125,23 @@ class Ratios(TransformerMixin, BaseEstimator):
         return _beside(payments, ratios)
 
 
-class _Tally:
-    """How often each key occurs. A negative key is an unknown one, and has no rows."""
-
-    def __init__(self, keys: np.ndarray) -> None:
-        distinct, counts = np.unique(keys[keys >= 0], return_counts=True)
-        self.keys, self.counts, self.total = np.r_[distinct, np.iinfo(int).max], np.r_[counts, 0], counts.sum()
-
-    def of(self, keys: np.ndarray) -> np.ndarray:
-        places = np.searchsorted(self.keys, keys)
-        return np.where(self.keys[places] == keys, self.counts[places], 0)
-
-
 class _Levels:
     """Numbers the values that occur in a column. Any other value, and an empty cell, is -1."""
 
     def __init__(self, column: pd.Series) -> None:
-        values = pd.Categorical(column)
-        self.names = values.categories[np.unique(values.codes[values.codes >= 0])].tolist()
-        self.numbers = {name: number for number, name in enumerate(self.names)}
+        values = _categorical(column)
+        self.names = values.categories[np.unique(values.codes[values.codes >= 0])]
 
     def __len__(self) -> int:
         return len(self.names)
 
     def of(self, column: pd.Series) -> np.ndarray:
-        values = pd.Categorical(column)
-        return np.array([*(self.numbers.get(name, -1) for name in values.categories.tolist()), -1])[values.codes]
+        values = _categorical(column)
+        return np.append(self.names.get_indexer(values.categories), -1)[values.codes]
+
+
+def _categorical(column: pd.Series) -> pd.Categorical:
+    return column.array if is_category(column) else pd.Categorical(column)
 
 
 def _moments(payments: pd.DataFrame) -> np.ndarray:

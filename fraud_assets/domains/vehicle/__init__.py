@@ -11,10 +11,7 @@ from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.tables import scoring_tables
 from fraud_assets.settings import DomainOptions
 
-
-class Options(DomainOptions):
-    pass
-
+Options = DomainOptions
 
 _CASEWORK = Casework(
     "claim",

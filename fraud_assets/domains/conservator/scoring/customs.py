@@ -5,19 +5,9 @@ import numpy as np
 from fraud_assets.domains.conservator.scoring.ledger import Ledger, Rows
 from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.slices import days_since_twin, is_weekend
+from fraud_assets.scoring.tally import Tally
 
 _BANDS = 64  # of size; each is about twice the one below
-
-
-class _Tally:
-    """How often each key occurs."""
-
-    def __init__(self, keys: np.ndarray) -> None:
-        self._keys, self._counts = np.unique(np.append(keys, np.iinfo(np.int64).max), return_counts=True)
-
-    def __getitem__(self, keys: np.ndarray) -> np.ndarray:
-        place = np.searchsorted(self._keys, keys)
-        return self._counts[place] * (self._keys[place] == keys)
 
 
 def _with_amount(person: np.ndarray, cents: np.ndarray) -> np.ndarray:
@@ -49,10 +39,10 @@ class Customs:
 
     def __init__(self, ledger: Ledger) -> None:
         rows, self._width = ledger.rows.take(ledger.open_to_question), len(ledger.categories.names)
-        self._amounts, self._own_amounts = _Tally(rows.cents), _Tally(_with_amount(rows.person, rows.cents))
+        self._amounts, self._own_amounts = Tally(rows.cents), Tally(_with_amount(rows.person, rows.cents))
         self._endings = np.bincount(rows.cents % 100, minlength=100) / max(len(rows), 1)
         self._weekdays = np.bincount(rows.day % 7, minlength=7) / max(len(rows), 1)
-        self._days, self._own_days = _Tally(rows.day), _Tally(rows.person * 100_000 + rows.day)
+        self._days, self._own_days = Tally(rows.day), Tally(rows.person * 100_000 + rows.day)
         months = np.bincount(rows.category * 12 + rows.month, minlength=12 * self._width).reshape(-1, 12) + 5
         self._seasons = months / months.sum(1, keepdims=True)
         size = np.log(rows.cents)
@@ -75,7 +65,7 @@ class Customs:
             self._seasons[rows.category, rows.month],
             _alike(rows.person * 12 + rows.month) / _alike(rows.person),
             _alike(rows.person * 7 + rows.day % 7) / _alike(rows.person),
-            _Tally(key := cell * 100_000 + rows.day)[key],
+            Tally(key := cell * 100_000 + rows.day)[key],
         ]
 
     def traits(self, people: Circumstances) -> np.ndarray:
@@ -118,9 +108,9 @@ class Customs:
             self._endings[rows.cents % 100],
             self._weekdays[rows.day % 7],
             gap.clip(max=99),
-            _Tally(day)[day],
+            Tally(day)[day],
         ]
-        columns += [_Tally(_with_amount(earlier.person, earlier.cents))[own_amount] * known]
+        columns += [Tally(_with_amount(earlier.person, earlier.cents))[own_amount] * known]
         columns += [
             self._users[category],
             self._per_user[category],
@@ -147,7 +137,7 @@ class Customs:
         ]
         columns += self._timing(rows, origin, cell)
         part, band = rows.dollars / np.bincount(person, rows.dollars)[person], _band(rows)
-        like_size, like_size_in_cell = _alike(person * _BANDS + band), _Tally(key := cell * _BANDS + band)[key]
+        like_size, like_size_in_cell = _alike(person * _BANDS + band), Tally(key := cell * _BANDS + band)[key]
         bands_before = np.bincount(earlier.person * _BANDS + _band(earlier), minlength=len(past) * _BANDS)
         columns += [
             part,

@@ -5,7 +5,6 @@ from dataclasses import astuple
 import polars as pl
 
 from fraud_assets.domains.conservator.categories import Catalogue
-from fraud_assets.domains.conservator.scoring.ledger import in_order
 from fraud_assets.pipeline.table import Build, Output
 
 _CATEGORY = {"category": pl.String, "category_group": pl.String, "role": pl.String, "usually_income": pl.Boolean}
@@ -37,6 +36,10 @@ def build_evidence(build: Build) -> Output:
 
 
 def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
+    """Sorted by content, so that no result depends on the order in which a file or a server gave the rows.
+
+    Signals point to rows by their place in this order.
+    """
     written = raw.select(_AS_WRITTEN).unique()
     found = Catalogue(categories).resolve(written.rows())
     lookup = written.hstack(pl.DataFrame(list(map(astuple, found)), _CATEGORY, orient="row"))
@@ -61,7 +64,7 @@ def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
         report_id=report,
         source="source",
         line="line",
-    ).pipe(in_order)
+    ).sort(pl.all(), nulls_last=True)
 
 
 def _flow() -> pl.Expr:

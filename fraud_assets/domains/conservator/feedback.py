@@ -4,9 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from sklearn.linear_model import LogisticRegression
 
 from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
+from fraud_assets.domains.conservator.scoring.folds import folds
 from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.scoring.metrics import Curve
+from fraud_assets.scoring.threads import one_thread
 
 FEWEST_OF_EACH = 20
 _FOLDS, _RESAMPLES, _CONFIDENCE = 5, 500, 0.95
@@ -19,6 +24,7 @@ class Feedback:
     finding: Finding
 
 
+@one_thread()
 def hear(decided: pl.DataFrame, features: pl.DataFrame) -> Feedback:
     """`decided` holds the features and `label` of earlier years' decided cases."""
     suspicion, labels = features["suspicion"].to_numpy(), decided["label"].to_numpy()
@@ -28,7 +34,7 @@ def hear(decided: pl.DataFrame, features: pl.DataFrame) -> Feedback:
         detail += f"; learning from them takes {FEWEST_OF_EACH} of each."
         return Feedback(suspicion, False, Finding("feedback", "ranked", True, detail))
     inputs, people = _inputs(decided), decided["entity_id"].rank("dense").to_numpy().astype(int)
-    fold = np.random.default_rng(0).permutation(people.max() + 1)[people] % _FOLDS
+    fold = folds(people.max() + 1, _FOLDS)[people]
     held_out = np.zeros(len(labels))
     for number in np.unique(fold):
         held_out[fold == number] = _adjusted(inputs[fold != number], labels[fold != number], inputs[fold == number])
@@ -50,15 +56,11 @@ def _inputs(features: pl.DataFrame) -> np.ndarray:
 
 def _adjusted(inputs: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Reweighs the signals. The suspicion always counts, as it alone knows the cases that nobody reviewed."""
-    from sklearn.linear_model import LogisticRegression
-
-    if len(np.unique(labels)) < 2:
+    if not has_both_classes(labels, 1):
         return new[:, 0]
     slopes = LogisticRegression(C=0.5, max_iter=1000).fit(inputs, labels).coef_[0]
     return new[:, 0] + new[:, 1:] @ slopes[1:] / max(slopes[0], 0.5)
 
 
 def _auc(labels: np.ndarray, scores: np.ndarray) -> float:
-    cleared, confirmed = np.sort(scores[labels == 0]), scores[labels == 1]
-    below = np.searchsorted(cleared, confirmed, "left") + np.searchsorted(cleared, confirmed, "right")
-    return float(below.sum() / max(2 * len(cleared) * len(confirmed), 1))
+    return Curve.of(labels, scores).roc_auc()

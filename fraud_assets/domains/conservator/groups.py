@@ -14,11 +14,10 @@ COLUMNS = {
 _MONTH = 365.25 / 12
 
 
-def spending_by_group(evidence: pl.DataFrame, time_on_record: pl.DataFrame) -> pl.DataFrame:
+def spending_by_group(spending: pl.DataFrame, time_on_record: pl.DataFrame) -> pl.DataFrame:
     spent = pl.col("dollars").clip(lower_bound=0)
     groups = (
-        evidence.filter(pl.col("flow") == "spending")
-        .group_by("entity_id", "category_group")
+        spending.group_by("entity_id", "category_group")
         .agg(transactions=pl.len().cast(pl.Int64), dollars=pl.col("amount").sum())
         .join(time_on_record.select("entity_id", "days_observed"), on="entity_id")
         .with_columns(

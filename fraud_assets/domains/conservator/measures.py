@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from fraud_assets.domains.conservator.scoring.assessment import FEWEST_TO_REHEARSE, SIGNALS, Assessment, assess, doubted
-from fraud_assets.domains.conservator.scoring.ledger import Year, read_year
+from fraud_assets.domains.conservator.scoring.assessment import FEWEST_TO_REHEARSE, SIGNALS, Assessment, assess
 from fraud_assets.domains.conservator.scoring.signals import Reading
+from fraud_assets.domains.conservator.scoring.years import Year
 from fraud_assets.quality.findings import Finding
 
 PERSON_COLUMNS = {
@@ -28,15 +28,9 @@ SIGNAL_COLUMNS = {
 }
 
 
-def signals(
-    evidence: pl.DataFrame, time_on_record: pl.DataFrame, period: int, budget: float
-) -> tuple[pl.DataFrame, Finding]:
-    has_last_year = (time_on_record["last_day"].dt.year() == period - 1).any()
-    distrusted = doubted(read_year(evidence, time_on_record, period - 1)) if has_last_year else []
-    year = read_year(evidence, time_on_record, period, distrusted)
+def signals(year: Year, budget: float) -> tuple[pl.DataFrame, Finding]:
     assessment, now = assess(year), year.now
-    people = time_on_record.filter(pl.col("last_day").dt.year() == period).sort("entity_id")
-    people = people.select("entity_id", "days_observed").with_columns(
+    people = year.people.with_columns(
         is_scored=now.has_enough,
         transactions=np.bincount(now.rows.person, minlength=len(now)),
         means=now.means.round(2),

@@ -5,8 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from fraud_assets.domains.conservator.scoring.ledger import in_order
-
 # The queue refills as cases are decided, so more is explained than is reviewed. The rest are left unremarked.
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 4, 20
 _MOST_REASONS, _LEAST_STRENGTH, _LEAST_WEIGHT, _SAME_ROWS = 4, 2.0, 0.2, 0.7
@@ -39,6 +37,7 @@ _SENTENCES = {
     "out_of_character": "{payments} fit neither this ledger nor others in their amounts, days and categories",
 }
 ABSENT = ("missing_income", "stopped_bills")  # their dollars are in no row
+SHOWN = ("source", "line", "day", "amount", "category", "description")  # of each transaction behind a reason
 
 REASON_COLUMNS = {
     "position": "1 is the weightiest.",
@@ -67,7 +66,7 @@ def reasons(signals: pl.DataFrame, evidence: pl.DataFrame, budget: float) -> pl.
         .filter(pl.col("questioned") >= 1, pl.col("strength") > 0)
         .sort("entity_id", prominence, "signal", descending=[False, True, False])
     )
-    evidence = in_order(evidence).select("day", pl.col("amount").cast(pl.Float64))
+    evidence = evidence.select("day", pl.col("amount").cast(pl.Float64))
     rows = [
         (signal["entity_id"], position, signal["signal"], _sentence(signal, evidence), signal["questioned"])
         for case in candidates.partition_by("entity_id")
@@ -112,7 +111,7 @@ def _sentence(signal: dict[str, Any], evidence: pl.DataFrame) -> str:
 
 def reason_transactions(reasons: pl.DataFrame, signals: pl.DataFrame, evidence: pl.DataFrame) -> pl.DataFrame:
     """Where nothing at all was paid or received, the rest of the ledger is what shows the absence."""
-    evidence = in_order(evidence).with_row_index("entry").cast({"entry": pl.Int64})
+    evidence = evidence.with_row_index("entry").cast({"entry": pl.Int64})
     whole = evidence.group_by("entity_id").agg(whole="entry")
     links = (
         reasons.join(signals.select("entity_id", "signal", "entries"), on=["entity_id", "signal"])
@@ -128,6 +127,6 @@ def reason_transactions(reasons: pl.DataFrame, signals: pl.DataFrame, evidence: 
         / pl.col("amount").sum().over("entity_id", "position").cast(pl.Float64)
     )
     return links.sort("entity_id", "position", "entry").select(
-        *("entity_id", "position", "signal", "source", "line", "day", "amount", "category", "description"),
+        *("entity_id", "position", "signal", *SHOWN),
         questioned=pl.when(pl.col("signal").is_in(ABSENT)).then(0).otherwise(part).cast(pl.Decimal(18, 4)),
     )

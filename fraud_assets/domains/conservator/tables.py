@@ -1,25 +1,31 @@
 """The tables that are built in Python, with their checks."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import polars as pl
 
 from fraud_assets.domains.conservator import evidence, groups, measures, ranking, reasons
+from fraud_assets.domains.conservator.scoring.assessment import year_with_trusted_past
+from fraud_assets.domains.conservator.scoring.years import READ
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import Check, in_range, reconciled
 
 
 def _groups(build: Build) -> Output:
-    return Output(groups.spending_by_group(build.polars("evidence"), build.polars("time_on_record")))
+    spending = build.connection.sql("SELECT entity_id, category_group, amount FROM evidence WHERE flow = 'spending'")
+    return Output(groups.spending_by_group(spending.pl(), build.polars("time_on_record")))
 
 
 def _signals(budget: float, build: Build) -> Output:
+    def recent(table: str, day: str, columns: Sequence[str]) -> pl.DataFrame:
+        query = f"SELECT {', '.join(columns)} FROM {table}_to_date WHERE year({day}) >= ? - 2"
+        return build.connection.sql(query, params=[build.year]).pl()
+
     assert build.year is not None
-    rows, times = (
-        build.connection.sql(f"FROM {table}_to_date WHERE year({day}) >= ?", params=[build.year - 2]).pl()
-        for table, day in (("evidence", "day"), ("time_on_record", "last_day"))
-    )
-    signals, verdict = measures.signals(rows, times, build.year, budget)
+    times = recent("time_on_record", "last_day", ["*"])
+    year = year_with_trusted_past(recent("evidence", "day", READ), times, build.year)
+    signals, verdict = measures.signals(year, budget)
     return Output(signals, [verdict])
 
 
@@ -28,11 +34,14 @@ def _features(build: Build) -> Output:
 
 
 def _reasons(budget: float, build: Build) -> Output:
-    return Output(reasons.reasons(build.polars("signals"), build.polars("evidence"), budget))
+    return Output(
+        reasons.reasons(build.polars("signals"), build.connection.sql("SELECT day, amount FROM evidence").pl(), budget)
+    )
 
 
 def _reason_transactions(build: Build) -> Output:
-    return Output(reasons.reason_transactions(*map(build.polars, ("reasons", "signals", "evidence"))))
+    entries = build.connection.sql(f"SELECT entity_id, {', '.join(reasons.SHOWN)} FROM evidence").pl()
+    return Output(reasons.reason_transactions(build.polars("reasons"), build.polars("signals"), entries))
 
 
 def python_tables(budget: float, max_rejected_share: float) -> list[Table]:

@@ -7,9 +7,9 @@ with planted schemes. That shows which signals are rare in this court's data, an
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy.special import logsumexp, softmax
 
-from fraud_assets.domains.conservator.scoring.ledger import Year
 from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.planting import plant
 from fraud_assets.domains.conservator.scoring.rehearsal import Rehearsal
@@ -17,6 +17,8 @@ from fraud_assets.domains.conservator.scoring.signals import Excess, Readings, S
 from fraud_assets.domains.conservator.scoring.slices import SLICERS
 from fraud_assets.domains.conservator.scoring.strangers import strangers
 from fraud_assets.domains.conservator.scoring.timing import Onset, Shortfall
+from fraud_assets.domains.conservator.scoring.years import Year, read_year
+from fraud_assets.scoring.threads import one_thread
 
 SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge", "out_of_character")
 FEWEST_TO_REHEARSE = 100
@@ -42,14 +44,22 @@ def _read(year: Year) -> tuple[Circumstances, dict[str, Signal], Readings]:
     return real, signals, {name: signal.read(real) for name, signal in signals.items()}
 
 
-def doubted(year: Year) -> list[str]:
+@one_thread()
+def year_with_trusted_past(evidence: pl.DataFrame, time_on_record: pl.DataFrame, year: int) -> Year:
+    has_last_year = (time_on_record["last_day"].dt.year() == year - 1).any()
+    doubted = _doubted(read_year(evidence, time_on_record, year - 1)) if has_last_year else []
+    return read_year(evidence, time_on_record, year, doubted)
+
+
+def _doubted(year: Year) -> list[str]:
     """Those whose year stands out by the fixed weighing. It must not excuse the next, as exploitation goes on."""
     readings, is_scored = _read(year)[2], year.now.has_enough
     suspicion = np.where(is_scored, _fixed(readings, _scales(readings, is_scored))[0], -np.inf)
     top = np.argsort(-suspicion, kind="stable")[: int(np.ceil(_DOUBTED_SHARE * is_scored.sum()))]
-    return year.ids.gather(top[suspicion[top] > _DOUBTFUL]).to_list()
+    return year.people["entity_id"].gather(top[suspicion[top] > _DOUBTFUL]).to_list()
 
 
+@one_thread()
 def assess(year: Year) -> Assessment:
     (real, signals, readings), is_scored = _read(year), year.now.has_enough
     by_rule = Assessment(readings, *_fixed(readings, _scales(readings, is_scored)), np.empty(0))

@@ -1,30 +1,15 @@
 """A year's rows as arrays, and what they say of each person's circumstances."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 SPENDING, INCOME, TRANSFER_OUT, TRANSFER_IN = range(4)
 PLANTED = -1  # the position of a row that is in no evidence
-_FLOWS = {"spending": SPENDING, "income": INCOME, "transfer_out": TRANSFER_OUT, "transfer_in": TRANSFER_IN}
-_READ = (
-    "entity_id",
-    "day",
-    "amount",
-    "category",
-    "category_group",
-    "role",
-    "flow",
-    "court_ordered",
-    "lives_in_care",
-    "amended",
-)
-_MOST_CATEGORIES, _RARE = 200, "rarely used categories"
-_SHORTEST_YEAR, _LEAST_MEANS = 30 / 365, 100.0
+DAYS = 100_000  # more than any two days lie apart, so that `number * DAYS + day` sorts by both
+_LEAST_MEANS = 100.0
 _FEWEST_ROWS, _FEWEST_DAYS, _ROWS_THAT_SUFFICE = 6, 45, 24
 
 
@@ -88,7 +73,9 @@ class Ledger:
         return len(self.years)
 
     def has_role(self, *roles: str) -> np.ndarray:
-        return self.categories.having(*roles)[self.rows.category]
+        if roles not in self._by_roles:
+            self._by_roles[roles] = self.categories.having(*roles)[self.rows.category]
+        return self._by_roles[roles]
 
     def total(self, which: np.ndarray) -> np.ndarray:
         return np.bincount(self.rows.person[which], self.rows.dollars[which], len(self))
@@ -102,6 +89,10 @@ class Ledger:
         return np.bincount(cells, minlength=12 * len(self)).reshape(-1, 12)
 
     @cached_property
+    def _by_roles(self) -> dict[tuple[str, ...], np.ndarray]:
+        return {}
+
+    @cached_property
     def spent(self) -> np.ndarray:
         return self.rows.flow == SPENDING
 
@@ -112,6 +103,18 @@ class Ledger:
     @cached_property
     def discretionary(self) -> np.ndarray:
         return self.open_to_question & ~self.has_role("bill", "home_bill", "fee")
+
+    @cached_property
+    def days_since_twin(self) -> np.ndarray:
+        """For each row, since the last payment of the same amount in its category."""
+        rows, gap = self.rows, np.full(len(self.rows), np.inf)
+        row = np.flatnonzero(self.spent & ~rows.amended & ~rows.ordered)
+        stream = rows.person[row] * len(self.categories.names) + rows.category[row]
+        order = np.argsort(stream << 32 | rows.cents[row] % 2**32, kind="stable")
+        row, stream = row[order], stream[order]
+        is_twin = (np.diff(stream) == 0) & (np.diff(rows.cents[row]) == 0)
+        gap[row[1:][is_twin]] = np.diff(rows.day[row])[is_twin]
+        return gap
 
     @cached_property
     def active_months(self) -> np.ndarray:
@@ -182,82 +185,3 @@ class Ledger:
     @cached_property
     def is_a_precedent(self) -> np.ndarray:
         return self.has_enough & (self.years >= 0.2)
-
-
-@dataclass(frozen=True)
-class Year:
-    ids: pl.Series
-    now: Ledger
-    past: Ledger  # the same people, earlier
-
-
-def in_order(evidence: pl.DataFrame) -> pl.DataFrame:
-    """By content first, so that no result depends on the order in which a file or a server gave the rows."""
-    return evidence.sort(pl.all(), nulls_last=True)
-
-
-def read_year(evidence: pl.DataFrame, time_on_record: pl.DataFrame, year: int, doubted: Sequence[str] = ()) -> Year:
-    """A person's past is the year before; for the `doubted`, the year before that. Positions count one year's rows."""
-    ids = time_on_record.filter(pl.col("last_day").dt.year() == year)["entity_id"].sort()
-    people = ids.to_frame().with_row_index("person")
-    precedent = year - 1 - pl.col("entity_id").is_in(list(doubted)).cast(pl.Int32)
-    rows_year = pl.col("day").dt.year()
-    rows = in_order(evidence.filter((rows_year == year) | (rows_year == precedent)))
-    rows = rows.select(*_READ, position=pl.int_range(pl.len()).over(rows_year))
-    rows, categories = _numbered_categories(rows.join(people, on="entity_id", maintain_order="left"))
-
-    def ledger(of_year: pl.Expr, earlier_income: np.ndarray) -> Ledger:
-        own = rows.filter(rows_year == of_year)
-        facts = people.join(
-            time_on_record.filter(pl.col("last_day").dt.year() == of_year), on="entity_id", how="left"
-        ).join(own.group_by("person").agg(pl.col("lives_in_care").mean()), on="person", how="left")
-        days, in_care = facts.sort("person").select("days_observed", "lives_in_care").fill_null(0).to_numpy().T
-        return Ledger(_payments(own), categories, np.clip(days / 365, _SHORTEST_YEAR, 1), in_care, earlier_income)
-
-    past = ledger(precedent, np.zeros(len(ids)))
-    return Year(ids, ledger(pl.lit(year), np.where(past.has_enough & (past.years > 0.5), past.income, 0)), past)
-
-
-def _numbered_categories(rows: pl.DataFrame) -> tuple[pl.DataFrame, Categories]:
-    """Past a limit, the least used categories are pooled by role, which bounds time and memory."""
-    kind = ["category", "role", "category_group"]
-    used = rows.group_by(kind).len().sort("len", *kind, descending=[True, False, False, False])
-    is_common = pl.int_range(pl.len()) < _MOST_CATEGORIES
-    used = used.with_columns(
-        name=pl.when(is_common).then("category").otherwise(pl.lit(_RARE)),
-        group=pl.when(is_common).then("category_group").otherwise(pl.lit(_RARE)),
-    )
-    kept = used.select("name", "role", "group").unique(maintain_order=True).with_row_index("number")
-    group_names, groups = np.unique(kept["group"].to_numpy(), return_inverse=True)
-    numbers = used.join(kept, on=["name", "role", "group"]).select(*kind, "number")
-    categories = Categories(kept["name"].to_numpy(), kept["role"].to_numpy(), groups, group_names)
-    return rows.join(numbers, on=kind, maintain_order="left"), categories
-
-
-def _payments(rows: pl.DataFrame) -> Rows:
-    """A refund cancels a payment of the same amount. Other refunds, and adjustments, are no payments."""
-    cents, twins = pl.col("cents"), ["person", "number", "flow", pl.col("cents").abs()]
-    kept = (
-        rows.filter(pl.col("flow") != "adjustment")
-        .with_columns(cents=(pl.col("amount").cast(pl.Float64) * 100).round().cast(pl.Int64))
-        .filter((cents > 0) & ((cents > 0).cum_sum(reverse=True) > (cents < 0).sum()).over(twins))
-        .sort("person", "day", "position")
-    )
-    numbers = kept.select(
-        "person", "day", "cents", "number", pl.col("flow").replace_strict(_FLOWS, return_dtype=pl.Int64), "position"
-    ).cast(pl.Int64)
-    person, day, amount, category, flow, position = (column.to_numpy() for column in numbers)
-    return Rows(
-        person, day, amount, category, flow, kept["court_ordered"].to_numpy(), kept["amended"].to_numpy(), position
-    )
-
-
-def copies_of(ledger: Ledger, people: np.ndarray, rows: Rows) -> Ledger:
-    """A ledger whose person i has the circumstances of `people[i]`, and these rows."""
-    return replace(
-        ledger,
-        rows=rows.take(np.argsort(rows.person * 100_000 + rows.day, kind="stable")),
-        years=ledger.years[people],
-        said_in_care=ledger.said_in_care[people],
-        earlier_income=ledger.earlier_income[people],
-    )

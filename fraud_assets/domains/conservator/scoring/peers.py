@@ -1,6 +1,7 @@
 """What is usual in each slice for a person like this one, and how far above it they are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fraud_assets.domains.conservator.scoring.slices import Slices
 _TRIFLING_SHARE, _TRIFLING_COUNT = 0.06, 3.0
 _LEAST_SPREAD, _SPREAD_IF_RARE = 0.03, 0.17
 _RIDGE, _FEWEST_PEERS = 2.0, 40
+_STRATA = 6  # thirds by how finely the ledger is itemised, at home and in care
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,13 @@ class Circumstances:
         return np.where(is_better, self.past.means[self.origin], self.now.means)
 
     def traits(self, with_past: bool) -> np.ndarray:
+        return self._traits_by_past[with_past]
+
+    @cached_property
+    def _traits_by_past(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._traits(False), self._traits(True)
+
+    def _traits(self, with_past: bool) -> np.ndarray:
         """Beside their own past, a person's itemising is taken from then, when no scheme of this year touched it."""
         now, past, origin = self.now, self.past, self.origin
         means, care = np.log(self.means(with_past)), now.care_share
@@ -84,7 +93,7 @@ class Norm:
             fitted = (design @ self._slopes)[..., 0]
         residuals = target - fitted
         pooled = _upper_spread(residuals)
-        self._spreads = np.repeat(pooled[:, None], STRATA, axis=1)
+        self._spreads = np.repeat(pooled[:, None], _STRATA, axis=1)
         for stratum in np.flatnonzero(np.bincount(strata) >= _FEWEST_PEERS):
             own = residuals[:, strata == stratum]
             trust = own.shape[1] / (own.shape[1] + _FEWEST_PEERS)
@@ -105,9 +114,6 @@ class Norm:
         if past is None:
             return shared[None]
         return np.dstack([np.broadcast_to(shared, (slices, *shared.shape)), 2 * (past - self._base)])
-
-
-STRATA = 6
 
 
 def _upper_spread(residuals: np.ndarray) -> np.ndarray:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, softmax
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
+from fraud_assets.domains.conservator.scoring.folds import folds
 from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.signals import Readings
-from fraud_assets.domains.conservator.scoring.trees import folds
 
 _LOWEST, _HIGHEST = -1, 5  # standard deviations; the floor keeps thrift from counting as evidence
 _FREEDOM = 0.1
@@ -76,8 +75,7 @@ def _fit(honest: np.ndarray, planted: np.ndarray, schemes: np.ndarray) -> tuple[
     """Each scheme's slopes and intercept against honesty, were honest and planted ledgers equally common."""
     labels = np.concatenate([np.zeros(len(honest), int), schemes])
     model = LogisticRegression(C=_FREEDOM, tol=2e-3, max_iter=500)
-    with threadpool_limits(1):  # so that the result does not depend on the number of cores
-        model.fit(np.vstack([honest, planted]), labels, np.where(labels, len(honest) / len(planted), 1))
+    model.fit(np.vstack([honest, planted]), labels, np.where(labels, len(honest) / len(planted), 1))
     if len(model.classes_) == 2:
         return model.coef_, model.intercept_
     return model.coef_[1:] - model.coef_[0], model.intercept_[1:] - model.intercept_[0]

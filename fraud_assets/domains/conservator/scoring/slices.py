@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraud_assets.domains.conservator.scoring.ledger import INCOME, TRANSFER_IN, TRANSFER_OUT, Ledger, Rows
+from fraud_assets.domains.conservator.scoring.ledger import DAYS, INCOME, TRANSFER_IN, TRANSFER_OUT, Ledger, Rows
 
 _LARGE_SHARE, _TRANSFER_DAYS = 0.03, 10
 _SIZE_EDGES = (0, 10, 20, 35, 60, 100, 175, 300, 500, 1000, 2500)
@@ -24,7 +24,7 @@ class Slices:
         return cls(list(masks), row, place, ignores_one_off)
 
 
-def by_category(ledger: Ledger, which: np.ndarray, ignores_one_off: bool = True) -> Slices:
+def _by_category(ledger: Ledger, which: np.ndarray, ignores_one_off: bool = True) -> Slices:
     row = np.flatnonzero(which)
     return Slices(list(ledger.categories.names), row, ledger.rows.category[row], ignores_one_off)
 
@@ -79,20 +79,8 @@ def _is_large(ledger: Ledger) -> np.ndarray:
     return ledger.discretionary & (ledger.rows.dollars >= _LARGE_SHARE * ledger.means[ledger.rows.person])
 
 
-def days_since_twin(ledger: Ledger) -> np.ndarray:
-    """For each row, since the last payment of the same amount in its category."""
-    rows, gap = ledger.rows, np.full(len(ledger.rows), np.inf)
-    row = np.flatnonzero(ledger.spent & ~rows.amended & ~rows.ordered)
-    stream = rows.person[row] * len(ledger.categories.names) + rows.category[row]
-    order = np.argsort(stream << 32 | rows.cents[row] % 2**32, kind="stable")
-    row, stream = row[order], stream[order]
-    is_twin = (np.diff(stream) == 0) & (np.diff(rows.cents[row]) == 0)
-    gap[row[1:][is_twin]] = np.diff(rows.day[row])[is_twin]
-    return gap
-
-
 def _repeats(ledger: Ledger) -> Slices:
-    gap = days_since_twin(ledger)
+    gap = ledger.days_since_twin
     spans = {"on the same day": 0, "within 5 days": 5, "within 20 days": 20}
     masks = {f"payments repeated {words}": gap <= days for words, days in spans.items()}
     # A fare or an allowance recurs all year. A bill that was paid twice is a pair.
@@ -127,7 +115,7 @@ def _lost_transfers(ledger: Ledger) -> Slices:
     out, deposits = np.flatnonzero(lost), np.flatnonzero((rows.flow == INCOME) | (rows.flow == TRANSFER_IN))
     both = np.concatenate([out, deposits])
     amount = np.unique(rows.cents[both], return_inverse=True)[1]
-    key = (rows.person[both] * len(both) + amount) * 100_000 + rows.day[both]
+    key = (rows.person[both] * len(both) + amount) * DAYS + rows.day[both]
     arrivals, departures = np.sort(key[len(out) :]), key[: len(out)]
     earliest, latest = (np.searchsorted(arrivals, departures + days) for days in (-_TRANSFER_DAYS, _TRANSFER_DAYS + 1))
     lost[out[latest > earliest]] = False
@@ -137,7 +125,7 @@ def _lost_transfers(ledger: Ledger) -> Slices:
 
 
 SLICERS: dict[str, Callable[[Ledger], Slices]] = {
-    "frequent_payments": lambda ledger: by_category(ledger, ledger.open_to_question & ~ledger.has_role("fee")),
+    "frequent_payments": lambda ledger: _by_category(ledger, ledger.open_to_question & ~ledger.has_role("fee")),
     "cash": _cash,
     "spread": _spread,
     "beyond_means": _all_spending,
@@ -146,7 +134,7 @@ SLICERS: dict[str, Callable[[Ledger], Slices]] = {
     "gifts": _gifts,
     "property": _property,
     "residence": _residence,
-    "large_purchases": lambda ledger: by_category(ledger, _is_large(ledger), ignores_one_off=False),
+    "large_purchases": lambda ledger: _by_category(ledger, _is_large(ledger), ignores_one_off=False),
     "double_billing": _repeats,
     "round_amounts": _round_amounts,
     "weekends": _weekends,

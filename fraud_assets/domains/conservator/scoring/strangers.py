@@ -4,16 +4,29 @@ This finds a skim that is too thin to raise any one total.
 """
 
 import numpy as np
+import xgboost
 from scipy.special import expit
 
 from fraud_assets.domains.conservator.scoring.customs import Customs
+from fraud_assets.domains.conservator.scoring.folds import folds
 from fraud_assets.domains.conservator.scoring.ledger import PLANTED, Ledger, Rows
 from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.signals import Reading, material
-from fraud_assets.domains.conservator.scoring.trees import folds, tell_apart
+from fraud_assets.domains.conservator.scoring.traits import traits
 
 _FOLDS, _TREES, _MOST_ROWS, _ROWS_A_LEDGER = 2, 70, 30_000, 20
-_BOOSTING = {"max_depth": 5, "eta": 0.2, "min_child_weight": 20, "colsample_bytree": 0.5}
+_BINS, _JUDGED_AT_ONCE = 40, 8_192
+_BOOSTING = {
+    "objective": "binary:logistic",
+    "base_score": 0.5,
+    "max_bin": _BINS,
+    "max_depth": 5,
+    "eta": 0.2,
+    "min_child_weight": 20,
+    "subsample": 0.8,
+    "colsample_bytree": 0.5,
+    "nthread": 1,
+}
 _PRIOR = -2.0  # log-odds: even in an exploited ledger, most payments are honest
 
 
@@ -21,7 +34,7 @@ def strangers(real: Circumstances, copies: Circumstances, is_honest: np.ndarray)
     """For the real people and for the copies, each judged by trees that never saw that person."""
     customs, rng = Customs(real.now), np.random.default_rng(0)
     own, planted = (people.now.rows.take(people.now.open_to_question) for people in (real, copies))
-    own_traits, planted_traits = customs.traits(real), customs.traits(copies)
+    own_traits, planted_traits = traits(customs, real, own), traits(customs, copies, planted)
     fold = folds(len(real.now), _FOLDS)
     own_fold, planted_fold = fold[own.person], fold[copies.origin[planted.person]]
     own_odds, planted_odds = np.zeros(len(own)), np.zeros(len(planted))
@@ -35,10 +48,29 @@ def strangers(real: Circumstances, copies: Circumstances, is_honest: np.ndarray)
         beside = _sample(planted, (planted_fold != number) & (planted.position != PLANTED), rng)[::5]
         if len(honest) and len(added):
             innocent = np.vstack([own_traits[honest], planted_traits[beside]])
-            trees = tell_apart(innocent, planted_traits[added], weights[added], _TREES, **_BOOSTING)
-            for odds, traits, held in ((own_odds, own_traits, own_fold), (planted_odds, planted_traits, planted_fold)):
-                odds[held == number] = trees.inplace_predict(traits[held == number], predict_type="margin")
+            trees = _tell_apart(innocent, planted_traits[added], weights[added])
+            _judge(trees, own_traits, own_fold == number, own_odds)
+            _judge(trees, planted_traits, planted_fold == number, planted_odds)
     return _reading(real.now, own_odds), _reading(copies.now, planted_odds)
+
+
+def _tell_apart(real: np.ndarray, planted: np.ndarray, weights: np.ndarray) -> xgboost.Booster:
+    """Its margin is the log-odds of a planted row, were both kinds equally common. `weights` are the planted's."""
+    labels = np.repeat([0, 1], [len(real), len(planted)])
+    both = np.vstack([real, planted])
+    # Finding the bins' edges among all rows would take longer than growing the trees.
+    edges = xgboost.QuantileDMatrix(both[:: 1 + len(both) // 4000], max_bin=_BINS, nthread=1)
+    balanced = np.concatenate([np.ones(len(real)), weights * len(real) / weights.sum()])
+    rows = xgboost.QuantileDMatrix(both, labels, weight=balanced, max_bin=_BINS, nthread=1, ref=edges)
+    return xgboost.train(_BOOSTING, rows, _TREES)
+
+
+def _judge(trees: xgboost.Booster, described: np.ndarray, which: np.ndarray, odds: np.ndarray) -> None:
+    """Fills in the odds of those rows, a few at a time, so that no copy of them all is made."""
+    chosen = np.flatnonzero(which)
+    for start in range(0, len(chosen), _JUDGED_AT_ONCE):
+        rows = chosen[start : start + _JUDGED_AT_ONCE]
+        odds[rows] = trees.inplace_predict(described.T.take(rows, axis=1).T.copy(), predict_type="margin")
 
 
 def _sample(rows: Rows, which: np.ndarray, rng: np.random.Generator) -> np.ndarray:

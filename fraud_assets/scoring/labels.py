@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 
 from fraud_assets.decisions.queue import RANDOM
-from fraud_assets.decisions.results import fingerprint
-from fraud_assets.decisions.tables import decisions_table
+from fraud_assets.decisions.tables import decisions_table, unchanged_decisions
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import FEWEST_OF_A_CLASS
@@ -43,7 +42,8 @@ def label_tables(spec: Scoring) -> list[Table]:
 
 def _training_labels(spec: Scoring, build: Build) -> Output:
     """Decided cases come from the top of a queue, so alone they must earn the right to replace its ranking."""
-    build.connection.execute(f"CREATE TEMP TABLE standing AS {_standing(spec, build)}")
+    decisions = unchanged_decisions(build, spec.judged) if spec.judged else build.polars("decisions")
+    build.connection.register("standing", decisions.drop_nulls("label"))
     query = "SELECT count(*), count(*) FILTER (lane = ?) FROM standing"
     ((decided, drawn),) = build.connection.execute(query, [RANDOM]).fetchall()
     objection = None
@@ -56,16 +56,6 @@ def _training_labels(spec: Scoring, build: Build) -> Output:
     use = f"are not learned from yet: {objection}" if objection else "count as labels"
     finding = Finding("feedback", TRAINING_LABELS, True, f"{decided:,} confirmed or cleared cases {use}.")
     return Output(_OVERLAID if decided and not objection else _GIVEN, [finding])
-
-
-def _standing(spec: Scoring, build: Build) -> str:
-    decided = "FROM decisions WHERE label IS NOT NULL"
-    if not spec.judged:
-        return decided
-    rows = quoted(spec.judged.evidence)
-    return f"""{decided} AND (entity_id, evidence) IN (
-        SELECT (entity_id, {fingerprint(build.connection.table(rows).columns, spec.judged)})
-        FROM {rows} SEMI JOIN decisions USING (entity_id) GROUP BY entity_id)"""
 
 
 def _is_learnable(spec: Scoring, build: Build, labels: str) -> bool:

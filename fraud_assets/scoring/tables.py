@@ -1,5 +1,6 @@
 """The tables of the scoring path, from `features` and `labels` to `ranked`."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -93,12 +94,13 @@ def _model(spec: Scoring, name: str, budget: float, build: Build) -> Output:
 
 
 def _importance(spec: Scoring, build: Build) -> Output:
-    study, schema = open_study(spec, build), {"feature": pl.String, "importance": pl.Float64}
+    study, schema = open_study(spec, build), {"feature": pl.String, "importance": pl.Float64, "wording": pl.String}
     if not study.protocols:
         return Output(pl.DataFrame(schema=schema))
     rows = np.random.default_rng(0).permutation(len(study.data.labels))[:_IMPORTANCE_ROWS]
     shares = importance(study.blends[-1], study.data.features.take(rows), study.allowed)
-    return Output(pl.DataFrame({"feature": shares.index.tolist(), "importance": shares.to_numpy()}, schema))
+    wording = [json.dumps(vars(spec.wording[name])) if name in spec.wording else None for name in shares.index]
+    return Output(pl.DataFrame([shares.index.tolist(), shares.tolist(), wording], schema, orient="col"))
 
 
 def _signal(spec: Scoring, build: Build) -> Output:

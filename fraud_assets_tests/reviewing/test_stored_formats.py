@@ -10,6 +10,7 @@ import tarfile
 from dataclasses import asdict
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from fraud_assets.cli import main
@@ -19,15 +20,7 @@ from fraud_assets_tests.reviewing.desk import fill, read_sheet
 from fraud_assets_tests.support import build, engine_for, query
 
 DOCUMENTED = ("ranked", "evaluation", "findings", "rejected", "inputs", "periods", "about", "decisions")
-DECIDED = {
-    "conservator": {
-        ("10000", 2024): "confirmed",
-        ("10017", 2024): "cleared",
-        ("10002", 2024): "cleared",
-        ("10000", 2023): "cleared",
-    },
-    "cards": {("t24", None): "confirmed", ("t37", None): "cleared"},
-}
+DECIDED = {("10000", 2024): "confirmed"} | dict.fromkeys([("10017", 2024), ("10002", 2024), ("10000", 2023)], "cleared")
 
 
 @pytest.fixture
@@ -65,17 +58,21 @@ def test_a_stored_court_is_reported_and_keeps_its_decisions_and_years_through_a_
     before = [query(home, "conservator", sql) for sql in of_2023]
     workbook = home / "reports" / "conservator" / "queue.xlsx"
     mine = fill(workbook, home.parent / "mine.xlsx", {("10006", 2023): {"outcome": "confirmed"}})
-    assert all(before) and decided(home, "conservator") == DECIDED["conservator"]
+    assert all(before) and decided(home, "conservator") == DECIDED
 
     build(engine_for("conservator", home.parent / "data", home), years=[2024])
 
     assert [query(home, "conservator", sql) for sql in of_2023] == before
     assert set(query(home, "conservator", layout)) >= shown
     assert main(["decide", "conservator", str(mine), "--home", str(home)]) == 0
-    assert decided(home, "conservator") == DECIDED["conservator"] | {("10006", 2023): "confirmed"}
+    assert decided(home, "conservator") == DECIDED | {("10006", 2023): "confirmed"}
     assert len(Log(Home(home), "conservator").read()) == 6
 
 
-def test_a_stored_own_table_keeps_its_decisions_through_a_run(home):
+def test_a_stored_own_table_reopens_a_reused_id_and_nothing_for_columns_that_come_and_go(home):
+    path = home.parent / "data" / "cards" / "cards.csv"
+    cards = pl.read_csv(path, infer_schema=False).with_columns(terminal=pl.lit("A7")).drop("branch")
+    cards.with_columns(amount=pl.when(txn="t37").then(pl.lit("1.5")).otherwise("amount")).write_csv(path)
     build(engine_for("cards", home.parent / "data", home))
-    assert decided(home, "cards") == DECIDED["cards"]
+    assert decided(home, "cards") == {("t24", None): "confirmed", ("t37", None): "reopened"}
+    assert query(home, "cards", "SELECT entity_id, label FROM ranked WHERE label IS NOT NULL") == [("t24", 1)]

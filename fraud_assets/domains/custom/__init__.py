@@ -38,16 +38,22 @@ def declare(name: str, options: Options) -> Domain:
         kind="source",
         outside=lambda place: None if table else digest(file_hashes(place.folder)),
     )
+    casework = Casework(
+        options.noun,
+        evidence=raw.name,
+        amount=names.get("amount"),
+        time=names.get("time"),
+        innocent_explanations=_INNOCENT_EXPLANATIONS,
+        documents=_DOCUMENTS,
+        derived=(names["label"],) if options.label else (),
+    )
     scoring = Scoring(
         options.noun,
         candidates=(*STANDARD_CANDIDATES, RATIO_MODELS),
         trials=forward_trials if options.time else random_trials,
         trusted=options.trust,
+        judged=casework,
         amounts=(f"features.{names['amount']}",) if options.amount else (),
     )
     tables = [raw, *own_tables(names), *scoring_tables(scoring, options.review_budget)]
-    label = (names["label"],) if options.label else ()
-    casework = Casework(
-        options.noun, raw.name, names.get("amount"), names.get("time"), _INNOCENT_EXPLANATIONS, _DOCUMENTS, label
-    )
     return Domain(name, f"Your table {name}", options, (SOURCE,), tables, casework)

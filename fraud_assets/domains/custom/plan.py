@@ -52,22 +52,22 @@ class Plan:
 def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
     fields = lay_out([grid.header for grid in grids], options)
     by_role = {field.role: field for field in fields}
-    labelled = set(by_role["label"].positions) if options.label else set()
-    others = [field for field in fields if field.role not in ("id", "label") and not field.is_unnamed]
-    tables = {number for field in others for number in field.positions}
-    lists = labelled - tables if tables else set()
-    tables = set(range(len(grids))) - lists
-    for role, needed in (("id", tables | lists), ("time", tables), ("amount", tables)):
+    label_places = by_role["label"].positions if options.label else {}
+    data_fields = [field for field in fields if field.role not in ("id", "label") and not field.is_unnamed]
+    with_data = {number for field in data_fields for number in field.positions}
+    label_lists = label_places.keys() - with_data if with_data else set()
+    tables = set(range(len(grids))) - label_lists
+    labelled = tables & label_places.keys()
+    for role, needed in (("id", tables | label_lists), ("time", tables), ("amount", tables)):
         if role in by_role and (lacking := needed - set(by_role[role].positions)):
             raise UserError(f"{grids[min(lacking)].name} lacks the column {by_role[role].written}, the table's {role}.")
     for name in options.trust:
         find(fields, name, "trust")
-    given = {find(fields, name, "types").stored: kind for name, kind in options.types.items()}
+    given_types = {find(fields, name, "types").stored: kind for name, kind in options.types.items()}
     # New work has no say in types or in how names are spelt, so adding some changes no model.
-    teaching = sorted(labelled & tables or tables)
+    teaching = sorted(labelled or tables)
     fields.sort(key=lambda field: min(((n not in teaching, n, place) for n, place in field.positions.items())))
-
-    is_new = {n: _is_unlabelled(grids[n], by_role["label"].positions.get(n)) for n in tables if labelled & tables}
+    is_new = {n: _is_unlabelled(grids[n], label_places.get(n)) for n in tables if labelled}
 
     def decide(field: Field) -> Planned:
         if field.role in ("id", "label"):
@@ -79,7 +79,7 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
         if not field.role and _is_filled_later(field, grids, is_new):
             why = "is filled in labelled rows and empty in all new work, so it is probably recorded with the label"
             return Planned(field, SHOWN, Guess("text", why, is_doubtful=True))
-        kind = "number" if field.role == "amount" else given.get(field.stored)
+        kind = "number" if field.role == "amount" else given_types.get(field.stored)
         if kind:
             guess = Guess(kind, "as the settings say")
         else:
@@ -89,8 +89,8 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
             guess = replace(guess, why=f"{guess.why}. If that is wrong, name its type under `types`")
         return Planned(field, "time" if field.role == "time" else SHOWN if guess.type == "text" else FEATURE, guess)
 
-    _refuse_strangers(grids, tables, others)
-    return Plan([decide(field) for field in fields], lists)
+    _refuse_stray_files(grids, tables, data_fields)
+    return Plan([decide(field) for field in fields], label_lists)
 
 
 def _is_unlabelled(grid: Grid, label: int | None) -> pl.Series:
@@ -124,7 +124,7 @@ def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:
     return "holds lists or bytes" if any(dtype.is_nested() or dtype == pl.Binary for dtype in types) else None
 
 
-def _refuse_strangers(grids: Sequence[Grid], tables: set[int], fields: Sequence[Field]) -> None:
+def _refuse_stray_files(grids: Sequence[Grid], tables: set[int], fields: Sequence[Field]) -> None:
     """Else one stray file would take most columns away from all rows."""
     has = {n: [f.written for f in fields if n in f.positions and f.role != "ignore"] for n in sorted(tables)}
     largest = max(has, key=lambda number: len(grids[number].lines))

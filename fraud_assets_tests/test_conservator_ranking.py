@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -11,6 +12,7 @@ from fraud_assets.domains.conservator import sample
 from fraud_assets.domains.conservator.feedback import hear
 from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
 from fraud_assets.domains.conservator.simulator import simulate
+from fraud_assets.domains.conservator.wording import ABSENT
 from fraud_assets.home import Home
 from fraud_assets_tests.support import PUBLIC, build, engine_for, needs_public_data, query, stage
 from fraud_assets_tests.test_conservator_reading import engine_with
@@ -173,3 +175,16 @@ def test_birminghams_cards_are_ranked_with_their_own_categories_and_refunds(tmp_
     assert query(tmp_path / "home", "conservator", totals)[0] == pytest.approx(
         (cards["card_id"].n_unique(), cards["amount"].sum())
     )
+
+
+def test_the_figures_of_each_reason_add_up(court):
+    for signal, sentence, dollars in stage(court, "reasons", 2020).select("signal", "sentence", "dollars").rows():
+        without_sizes = re.sub(r"of \$[\d,]+( to \$[\d,]+)?", "", sentence)
+        questioned, *stated = (int(figure.replace(",", "")) for figure in re.findall(r"\$([\d,]+)", without_sizes))
+        assert abs(questioned - dollars) <= 2
+        if stated:
+            total, usual, *made_up = stated
+            assert questioned == (usual - total - sum(made_up) if signal in ABSENT else total - usual), sentence
+        elif signal not in ABSENT:
+            links = stage(court, "reason_transactions", 2020).filter(signal=signal)
+            assert dollars in links.group_by("entity_id").agg(pl.col("amount").sum())["amount"].to_list()

@@ -4,17 +4,28 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, fbeta_score, roc_auc_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from fraud_assets.scoring.candidates import FOCUSED_TREES, LOGISTIC_REGRESSION, XGBOOST
+from fraud_assets.scoring.candidates import (
+    FOCUSED_TREES,
+    ISOLATION_FOREST,
+    LOGISTIC_REGRESSION,
+    STANDARD_CANDIDATES,
+    XGBOOST,
+)
 from fraud_assets.scoring.dataset import Dataset, protected_columns
 from fraud_assets.scoring.evaluation import evaluation
+from fraud_assets.scoring.isolation import Isolation
 from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
 from fraud_assets.scoring.ranking import rank_rows
 from fraud_assets.scoring.signal import judge_signal
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.study import Study
-from fraud_assets.scoring.trials import Trial, random_trials
+from fraud_assets.scoring.threads import one_thread, run_fits
+from fraud_assets.scoring.training import train
+from fraud_assets.scoring.trials import SEED, Trial, random_trials
 from fraud_assets.scoring.wording import Wording
 
 SPEC = Scoring("case", candidates=(LOGISTIC_REGRESSION, FOCUSED_TREES))
@@ -115,3 +126,39 @@ def test_new_work_is_scored_by_the_stored_model(tmp_path):
 def test_a_reason_reads_plainly():
     sentence = Wording("Billed {}", "dollars", "billed {}").sentence(2_140_000.0, 20_300.0, "provider")
     assert sentence == "Billed $2.1M; the median provider billed $20k"
+    assert Wording("Abroad: {}", "flag").sentence(1.0, 0.0, "payment") == "Abroad: yes, unlike the typical payment"
+    days = Wording("Days: {}", names=[(11.5, "8 to 15"), (37.5, "more than 30")])
+    assert days.sentence(11.5, 37.5, "claim") == "Days: “8 to 15”; the median claim has “more than 30”"
+
+
+@pytest.mark.parametrize("rows", [2, 90, 500])
+def test_the_isolation_forest_equals_scikit_learns(rows):
+    features = dataset(new=100).features
+    ours = Isolation(20).fit(features.head(rows), None)
+    theirs = IsolationForest(n_estimators=20, random_state=SEED).fit(ours.encoder.transform(features.head(rows)))
+    assert ours.score(features) == pytest.approx(-theirs.score_samples(ours.encoder.transform(features)), abs=1e-12)
+
+
+def test_a_candidate_that_uses_no_label_is_not_sampled_by_them():
+    data, candidate = dataset(), replace(ISOLATION_FOREST, most_negatives=100)
+    trials = random_trials(data)[:1]
+    fits = [
+        train(candidate, replace(data, labels=each), trials, ["cause"])[0] for each in (data.labels, 1 - data.labels)
+    ]
+    assert np.array_equal(fits[0].test_scores, fits[1].test_scores)
+
+
+@pytest.mark.parametrize("candidate", STANDARD_CANDIDATES, ids=lambda candidate: candidate.name)
+def test_a_category_that_only_new_work_fills_gives_every_row_one_score(candidate):
+    features = pd.DataFrame({"kind": pd.Categorical([None] * 40 + ["new"] * 5)})
+    with one_thread():
+        model = candidate.make(**candidate.grid[0]).fit(features.head(40), np.arange(40) % 2)
+    assert np.ptp(model.score(features)) == 0
+
+
+@pytest.mark.parametrize("rows", [10, 100_000], ids=["in turn", "side by side"])
+def test_every_fit_has_one_thread(rows):
+    seen = set()
+    with threadpool_limits(2):
+        run_fits([lambda: seen.update(pool["num_threads"] for pool in threadpool_info())] * 2, rows)
+    assert seen == {1}

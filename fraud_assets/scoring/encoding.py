@@ -48,7 +48,9 @@ class Encoder:
             known = column.categories
             wanted = [known.get_loc(level) if level in known else _NO_CODE for level in levels]
             parts.append(column.codes[:, None] == np.array(wanted, column.codes.dtype))
-        return np.hstack(parts, dtype=np.float32, casting="unsafe")
+        matrix = np.hstack(parts, dtype=np.float32, casting="unsafe")
+        # Categories that were empty in training leave no column, and no estimator accepts that.
+        return matrix if matrix.shape[1] else np.zeros((len(matrix), 1), np.float32)
 
     def fit_transform(self, features: pd.DataFrame) -> np.ndarray:
         return self.fit(features).transform(features)

@@ -26,7 +26,7 @@ class Isolation:
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
         matrix, random = self.encoder.fit_transform(features), np.random.RandomState(SEED)
         size = min(_ROWS_A_TREE, len(matrix))
-        grower = ExtraTreeRegressor(max_features=1, max_depth=int(np.ceil(np.log2(max(size, 2)))), random_state=random)
+        grower = ExtraTreeRegressor(max_features=1, max_depth=int(np.ceil(np.log2(size))), random_state=random)
         further = _further_splits(np.arange(size + 1))
         self.trees, self.usual_depth = [], further[size]
         targets = np.random.default_rng(0).random(size)  # any will do, so long as no node ever looks pure
@@ -43,7 +43,7 @@ class Isolation:
     def score(self, features: pd.DataFrame) -> np.ndarray:
         matrix = np.ascontiguousarray(self.encoder.transform(features))
         depth = sum(depths[tree.apply(matrix)] for tree, depths in self.trees)
-        return np.asarray(2 ** -(depth / (self.count * self.usual_depth or 1)))
+        return np.asarray(2 ** -(depth / (self.count * self.usual_depth)))
 
 
 def _further_splits(rows: np.ndarray) -> np.ndarray:

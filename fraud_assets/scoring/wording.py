@@ -1,5 +1,6 @@
 """How a feature is put into words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,17 +17,26 @@ class Wording:
     own: str
     unit: Unit = "number"
     peer: str = "has {}"
+    names: Sequence[tuple[float, str]] = ()  # for numbers that stand for words, as a midpoint does for its range
 
     @classmethod
     def plain(cls, column: str) -> "Wording":
         return cls(" ".join(column.replace("_", " ").replace("{}", "").split()) + " is {}")
 
+    def phrase(self, value: object) -> str:
+        return self.own.replace("{}", self._spelt(value))
+
     def sentence(self, value: object, peer: object, noun: str) -> str:
-        typical = "typical" if isinstance(peer, str) or self.unit == "flag" else "median"
-        own, theirs = spell(value, self.unit), spell(peer, self.unit)
-        if own == theirs and isinstance(value, float) and isinstance(peer, float):
+        own, theirs = self._spelt(value), self._spelt(peer)
+        if self.unit == "flag":
+            return f"{self.phrase(value)}, {'like' if own == theirs else 'unlike'} the typical {noun}"
+        if own == theirs and isinstance(value, float) and isinstance(peer, float) and abs(value - peer) > 0:
             own, theirs = f"{value:,.6g}", f"{peer:,.6g}"
+        typical = "typical" if isinstance(peer, str) else "median"
         return f"{self.own.replace('{}', own)}; the {typical} {noun} {self.peer.replace('{}', theirs)}"
+
+    def _spelt(self, value: object) -> str:
+        return spell(next((words for number, words in self.names if number == value), value), self.unit)
 
 
 def spell(value: object, unit: Unit = "number") -> str:

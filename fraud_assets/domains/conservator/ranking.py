@@ -4,7 +4,7 @@ import polars as pl
 from scipy.special import expit
 
 from fraud_assets.domains.conservator.feedback import hear
-from fraud_assets.domains.conservator.reasons import ABSENT
+from fraud_assets.domains.conservator.wording import ABSENT
 from fraud_assets.pipeline.table import Build, Output
 from fraud_assets.versions import code_version, digest
 

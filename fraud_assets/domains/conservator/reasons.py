@@ -1,42 +1,17 @@
-"""Says in neutral words what is questioned, and links each reason to its transactions."""
+"""Chooses the reasons for the cases near the top, and links each to its transactions."""
 
 import math
 from typing import Any
 
 import polars as pl
 
+from fraud_assets.domains.conservator.wording import ABSENT, describe
+
 # The queue refills as cases are decided, so more is explained than is reviewed. The rest are left unremarked.
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 4, 20
 _MOST_REASONS, _LEAST_STRENGTH, _LEAST_WEIGHT, _SAME_ROWS = 4, 2.0, 0.2, 0.7
 
 _GENERAL, _CLEAR = ("out_of_character", "beyond_means", "similar_amounts", "surge"), 2.8
-
-_ABOVE = "come to {total}, against about {usual} for {compared}"
-_SENTENCES = {
-    "frequent_payments": "{payments} for {subject} " + _ABOVE,
-    "cash": "{payments} for {subject} " + _ABOVE,
-    "spread": "everyday spending is raised as a whole; {payments} " + _ABOVE,
-    "beyond_means": "{subject} is high for the person's means; {payments} " + _ABOVE,
-    "similar_amounts": "{count} {subject} " + _ABOVE,
-    "fees": "fees, in {payments}, " + _ABOVE,
-    "gifts": "gifts and donations without a court order, in {payments}, " + _ABOVE,
-    "property": "{subject} without a court order, in {payments}, " + _ABOVE,
-    "residence": "{subject}, in {payments}, " + _ABOVE,
-    "large_purchases": "large purchases for {subject} without a court order, in {payments}, come to {total}",
-    "double_billing": "{subject}, each for the same amount and category as an earlier one, number {count} and "
-    + _ABOVE,
-    "round_amounts": "{count} {subject} " + _ABOVE,
-    "weekends": "{count} {subject} " + _ABOVE,
-    "lost_transfers": "{subject}, in {payments}, come to {total}",
-    "missing_income": "regular income, above all {subject}, comes to {total} where {usual} was to be expected",
-    "stopped_bills": "regular bills, above all {subject}, went unpaid; {total} was paid where {usual} was due",
-    "new_habit": "{payments} for {subject} from {first} to {last} come to {total}, against {usual} at the pace of "
-    "the other months",
-    "surge": "everyday spending rose from {first} to {last}; {payments} come to {total}, against {usual} at the pace "
-    "of the other months",
-    "out_of_character": "{payments} fit neither this ledger nor others in their amounts, days and categories",
-}
-ABSENT = ("missing_income", "stopped_bills")  # their dollars are in no row
 SHOWN = ("source", "line", "day", "amount", "category", "description")  # of each transaction behind a reason
 
 REASON_COLUMNS = {
@@ -68,7 +43,7 @@ def reasons(signals: pl.DataFrame, evidence: pl.DataFrame, budget: float) -> pl.
     )
     evidence = evidence.select("day", pl.col("amount").cast(pl.Float64))
     rows = [
-        (signal["entity_id"], position, signal["signal"], _sentence(signal, evidence), signal["questioned"])
+        (signal["entity_id"], position, signal["signal"], *describe(signal, evidence[signal["entries"] or []]))
         for case in candidates.partition_by("entity_id")
         for position, signal in enumerate(_distinct(case.to_dicts()), 1)
     ]
@@ -89,24 +64,6 @@ def _distinct(candidates: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if signal["strength"] >= _LEAST_STRENGTH and is_weighty and not echoes:
             kept.append(signal)
     return kept[:_MOST_REASONS]
-
-
-def _sentence(signal: dict[str, Any], evidence: pl.DataFrame) -> str:
-    rows = evidence[signal["entries"] or []]
-    days = rows["day"].to_list()
-    facts = _SENTENCES[signal["signal"]].format(
-        subject=signal["subject"],
-        count=f"{rows.height:,}",
-        payments=f"{rows.height:,} payment{'s' * (rows.height != 1)}",
-        total=f"${rows['amount'].sum():,.0f}",
-        usual=f"${signal['usual']:,.0f}",
-        compared="similar people with a similar past year" if signal["has_past"] else "similar people",
-        first=days and f"{min(days):%B}",
-        last=days and f"{max(days):%B}",
-    )
-    share = signal["questioned"] / signal["means"]
-    means = "income" if signal["has_income"] else "spending"
-    return f"${signal['questioned']:,.0f} questioned ({share:.0%} of a year's {means}): {facts}."
 
 
 def reason_transactions(reasons: pl.DataFrame, signals: pl.DataFrame, evidence: pl.DataFrame) -> pl.DataFrame:

@@ -34,8 +34,8 @@ _WORDING = {
     "device_location": Wording(HABIT_WORDS["device_location"], peer="is made from {}"),
     "account_age_days": Wording("The account is {} days old", peer="is from one of {} days"),
     "transaction_hour": Wording("Made in hour {} of the day", peer="is made in hour {}"),
-    "previous_failed_attempts": Wording("Follows {} failed attempts", peer="follows {}"),
-    "login_attempts_last_24h": Wording("Follows {} login attempts in 24 hours", peer="follows {}"),
+    "previous_failed_attempts": Wording("Failed attempts before it: {}"),
+    "login_attempts_last_24h": Wording("Login attempts in the 24 hours before: {}"),
     "is_international": Wording("International: {}", "flag"),
     "ip_risk_score": Wording("Its IP address has a risk score of {}"),
 }

@@ -1,5 +1,6 @@
 """Each vehicle feature in a reviewer's words."""
 
+from fraud_assets.domains.vehicle.sources import RANGES, midpoint
 from fraud_assets.scoring.wording import Wording
 
 _ABOUT = "has about {}"
@@ -21,6 +22,12 @@ _FLAGS = {
     "weekend_claim": "Claimed at a weekend",
 }
 
+
+def _range(words: str, column: str) -> Wording:
+    """In the extract's own words, since the midpoint is no fact about the claim."""
+    return Wording(f"{words} {{}}", names=[(midpoint(choice), choice) for choice in RANGES[column]])
+
+
 WORDING = {
     "fault": Wording("At fault: {}"),
     "cover": Wording("The cover is {}"),
@@ -33,14 +40,14 @@ WORDING = {
     "deductible": Wording("The deductible is {}", "dollars"),
     "driver_rating": Wording("The driver's rating is {}"),
     "driver_age": Wording("The driver's age is {}"),
-    "holder_age": Wording("The holder's age is about {}", peer=_ABOUT),
-    "vehicle_age": Wording("The vehicle is about {} years old", peer=_ABOUT),
-    "vehicle_price": Wording("The vehicle cost about {}", "dollars", "cost about {}"),
-    "days_policy_to_accident": Wording("The accident came about {} days into the policy", peer=_ABOUT),
-    "days_policy_to_claim": Wording("The claim came about {} days into the policy", peer=_ABOUT),
-    "past_claims": Wording("The holder has about {} earlier claims", peer=_ABOUT),
-    "supplements": Wording("Has about {} supplements", peer=_ABOUT),
-    "cars": Wording("The policy covers about {} vehicles", peer=_ABOUT),
+    "holder_age": _range("The holder's age is", "AgeOfPolicyHolder"),
+    "vehicle_age": _range("The vehicle's age is", "AgeOfVehicle"),
+    "vehicle_price": _range("The vehicle's price is", "VehiclePrice"),
+    "days_policy_to_accident": _range("Days from the policy's start to the accident:", "Days_Policy_Accident"),
+    "days_policy_to_claim": _range("Days from the policy's start to the claim:", "Days_Policy_Claim"),
+    "past_claims": _range("The holder's earlier claims:", "PastNumberOfClaims"),
+    "supplements": _range("Supplements:", "NumberOfSuppliments"),
+    "cars": _range("Vehicles on the policy:", "NumberOfCars"),
     "driver_minus_vehicle_age": Wording("The driver is about {} years older than the vehicle", peer=_ABOUT),
     "holder_minus_driver_age": Wording("The holder's age less the driver's is about {} years", peer=_ABOUT),
     "days_accident_to_claim": Wording("Claimed about {} days after the accident", peer=_ABOUT),
@@ -50,7 +57,7 @@ WORDING = {
     "similar_claims_surge": Wording("Claims of like fault and cover ran at {} their usual level then", "times"),
     "accident_week": Wording("The accident was in week {} of its month"),
     "claim_week": Wording("Claimed in week {} of the month"),
-    **{name: Wording(f"{words}: {{}}", "flag", "has “{}”") for name, words in _FLAGS.items()},
+    **{name: Wording(f"{words}: {{}}", "flag") for name, words in _FLAGS.items()},
     **{
         f"{name}_{wave}": Wording(f"The {words} stands at {{}} on its cycle ({spelt})")
         for name, words in _CYCLES.items()

@@ -16,12 +16,12 @@ def medicare(folder: Path) -> pd.DataFrame:
     visits = pd.read_csv(folder / "outpatient.csv", parse_dates=days, low_memory=False)
     patients = pd.read_csv(folder / "beneficiaries.csv", parse_dates=["DOB", "DOD"]).drop_duplicates("BeneID")
     conditions = list(patients.filter(like="ChronicCond_"))
-    patients[conditions] = patients[conditions] == 1
+    patients[conditions] = (patients[conditions] == 1).astype("int8")  # booleans would turn slow beside a gap
     patients = patients.assign(
         age=(pd.Timestamp("2009-12-31") - patients["DOB"]).dt.days // 365.25,
-        deceased=patients["DOD"].notna(),
+        deceased=patients["DOD"].notna().astype("int8"),
         chronic=patients[conditions].sum(axis=1),
-        renal=patients["RenalDiseaseIndicator"] == "Y",
+        renal=(patients["RenalDiseaseIndicator"] == "Y").astype("int8"),
     )
     claims = pd.concat([stays.assign(ip=1), visits.assign(ip=0)], ignore_index=True)
     claims = claims.assign(

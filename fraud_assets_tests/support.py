@@ -57,7 +57,9 @@ def build(engine, upto=None, years=()):
 
 
 def stage(engine, name, year=None):
-    return duckdb.read_parquet(str(engine.store.path(engine.store.get(name, year)))).pl()
+    with duckdb.connect() as connection:
+        engine.open(connection, "the test", {name: [engine.store.get(name, year)]})
+        return connection.table(name).pl()
 
 
 def query(home, domain, sql, *parameters):

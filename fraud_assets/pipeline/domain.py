@@ -50,6 +50,8 @@ class Domain:
         for table in self.tables.values():
             if table.yearly or names.intersection(table.parents):
                 names.add(table.name)
+        if views := [name for name in names if self.tables[name].is_view]:
+            raise ValueError(f"{views} are yearly, so they cannot be views")
         return names
 
     @cached_property

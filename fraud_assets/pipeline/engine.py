@@ -128,34 +128,47 @@ class Engine:
         stage = self.store.get(table.name, year)
         return stage if stage and stage.recipe == self._recipe(table, year) else None
 
+    def open(self, connection: duckdb.DuckDBPyConnection, reader: str, inputs: dict[str, list[Stage]]) -> None:
+        """Makes each input a view on the connection."""
+        for name, stages in inputs.items():
+            if not stages:
+                raise UserError(f"{reader} reads {name}, which is not built yet. Materialize that first.")
+            if query := stages[0].query:
+                behind = self.inputs(self.domain.tables[name], None)
+                if _versions(behind) != stages[0].inputs:  # it would show rows that its checks never saw
+                    raise UserError(f"{reader} reads {name}, which is older than its inputs. Materialize that first.")
+                self.open(connection, name, behind)
+            else:
+                query = f"FROM {scan([self.store.path(stage) for stage in stages])}"
+            connection.execute(f"CREATE VIEW IF NOT EXISTS {quoted(name)} AS {query}")
+
     def _build(self, table: Table, year: int | None, shared: dict[str, Any]) -> Stage:
         log.info("%s: %s%s", self.domain.name, table.name, f" {year}" if year else "")
         recipe, inputs = self._recipe(table, year), self.inputs(table, year)
-        drafts = {"rows": self.store.draft(table.name, year, "rows")}
+        drafts = {} if table.is_view else {"rows": self.store.draft(table.name, year, "rows")}
         with self.connect(f"{table.name}.{year}") as connection:
-            for view, stages in inputs.items():
-                if not stages:
-                    raise UserError(f"{table.name} reads {view}, which is not built yet. Materialize that first.")
-                files = scan([self.store.path(stage) for stage in stages])
-                connection.execute(f"CREATE VIEW {quoted(view)} AS FROM {files}")
+            self.open(connection, table.name, inputs)
             output = table.build(Build(self.place, connection, year, _versions(inputs), shared))
-            _write(connection, table, output, drafts["rows"])
-            connection.execute(f"CREATE VIEW {CHECKED} AS FROM {scan([drafts['rows']])}")
-            written = connection.table(CHECKED)
-            row_count, columns = (len(written), dict(zip(written.columns, map(str, written.types), strict=True)))
+            query = str(output.rows) if table.is_view else None
+            connection.execute(
+                f"CREATE VIEW {CHECKED} AS {query or _written(connection, table, output, drafts['rows'])}"
+            )
+            checked = connection.table(CHECKED)
+            row_count, columns = (len(checked), dict(zip(checked.columns, map(str, checked.types), strict=True)))
             is_empty_year = table.yearly and not row_count
             verdicts = [] if is_empty_year else validate(connection, table.name, table.all_checks, list(table.columns))
         findings = [finding for finding, _ in verdicts] + list(output.findings)
         if blockers := [finding for finding, blocking in verdicts if blocking and not finding.passed]:
-            drafts["rows"].unlink()
+            for draft in drafts.values():
+                draft.unlink()
             raise CheckFailed(table.name, findings, blockers)
         if output.rejected is not None and output.rejected.height:
             drafts["rejected"] = self.store.draft(table.name, year, "rejected")
             output.rejected.write_parquet(drafts["rejected"])
         kept = {part: self.store.keep(draft) for part, draft in drafts.items()}
-        metadata = dict(output.metadata)
+        versions, metadata = _versions(inputs), dict(output.metadata)
         stage = Stage(
-            table.name, year, recipe, _versions(inputs), kept, row_count, columns, time.time(), findings, metadata
+            table.name, year, recipe, versions, kept, row_count, columns, time.time(), findings, metadata, query
         )
         self.store.commit(stage)
         return stage
@@ -165,14 +178,15 @@ def _versions(inputs: dict[str, list[Stage]]) -> dict[str, str]:
     return {view: digest([stage.version for stage in stages]) for view, stages in inputs.items()}
 
 
-def _write(connection: duckdb.DuckDBPyConnection, table: Table, output: Output, draft: Path) -> None:
+def _written(connection: duckdb.DuckDBPyConnection, table: Table, output: Output, draft: Path) -> str:
+    """Writes the rows to the draft, and gives the query that reads them back."""
+    options = "(FORMAT parquet, USE_TMP_FILE false)"
     if isinstance(output.rows, pl.DataFrame):
         output.rows.write_parquet(draft, compression="snappy", row_group_size=122_880)
-        return
-    if isinstance(output.rows, str):
+    elif isinstance(output.rows, str):
         order = f"ORDER BY {', '.join(map(quoted, table.key))}" if table.key else ""
-        query = f"FROM (\n{output.rows}\n) {order}"
+        connection.execute(f"COPY (FROM (\n{output.rows}\n) {order}) TO {literal(draft)} {options}")
     else:
         connection.register("output_rows", output.rows)
-        query = "FROM output_rows"
-    connection.execute(f"COPY ({query}) TO {literal(draft)} (FORMAT parquet, USE_TMP_FILE false)")
+        connection.execute(f"COPY (FROM output_rows) TO {literal(draft)} {options}")
+    return f"FROM {scan([draft])}"

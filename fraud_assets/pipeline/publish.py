@@ -68,7 +68,7 @@ def _stages(engine: Engine) -> Stages:
 def _receipt(engine: Engine, stages: Stages) -> str:
     path = engine.place.home.warehouse(engine.domain.name)
     file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
-    content = [(s.table, s.files, s.inputs, s.findings, s.metadata) for each in stages.values() for s in each]
+    content = [(s.table, s.files, s.query, s.inputs, s.findings, s.metadata) for each in stages.values() for s in each]
     return digest(code_version(), engine.domain.options.model_dump(), file, content)
 
 
@@ -89,15 +89,20 @@ def _stale_years(engine: Engine, stages: Stages) -> set[int]:
     return {year for _, year in stale if year}
 
 
+def _all_years(engine: Engine, stages: list[Stage]) -> str:
+    return " UNION ALL BY NAME ".join(
+        f"SELECT *{f', {stage.year} AS period' if stage.year and 'period' not in stage.columns else ''} "
+        f"FROM {scan([engine.store.path(stage)])}"
+        for stage in [stage for stage in stages if stage.row_count] or stages[-1:]
+    )
+
+
 def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages) -> None:
     for name, table in engine.domain.tables.items():
-        selects = [
-            f"SELECT *{f', {stage.year} AS period' if stage.year and 'period' not in stage.columns else ''} "
-            f"FROM {scan([engine.store.path(stage)])}"
-            for stage in [stage for stage in stages[name] if stage.row_count] or stages[name][-1:]
-        ]
-        connection.execute(f"CREATE TABLE {quoted(name)} AS {' UNION ALL BY NAME '.join(selects)}")
-        connection.execute(f"COMMENT ON TABLE {quoted(name)} IS {literal(table.description)}")
+        query = stages[name][-1].query
+        target = f"{'VIEW' if query else 'TABLE'} {quoted(name)}"
+        connection.execute(f"CREATE {target} AS {query or _all_years(engine, stages[name])}")
+        connection.execute(f"COMMENT ON {target} IS {literal(table.description)}")
         for column, meaning in table.columns.items():
             if meaning and column in stages[name][-1].columns:
                 connection.execute(f"COMMENT ON COLUMN {quoted(name)}.{quoted(column)} IS {literal(meaning)}")

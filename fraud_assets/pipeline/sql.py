@@ -1,7 +1,8 @@
 """Each file in `sql/<domain>/` is a table.
 
 Its opening comment is the description, and a line `-- key: a, b` in it states the grain. A comment after
-an output column describes that column. `getvariable('year')` is the year being built.
+an output column describes that column. `getvariable('year')` is the year being built. A line `-- view` keeps the
+query in place of its rows, for a long table that is quicker to work out again than to write and read.
 """
 
 import re
@@ -45,8 +46,11 @@ def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Map
     query = sqlglot.parse_one(text, "duckdb")
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
     description, key = _header(text)
+    is_view = "\n-- view\n" in text
 
     def build(build: Build) -> Output:
+        if is_view:
+            return Output(_with_values(query, variables or {}))
         for variable, value in {**(variables or {}), "year": build.year}.items():
             build.connection.execute(f"SET VARIABLE {variable} = ?", [value])
         return Output(text.strip().removesuffix(";"))
@@ -57,13 +61,35 @@ def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Map
         if isinstance(column, exp.Alias | exp.Column) and not column.is_star
     }
     lineage = partial(_lineage, query)
-    return Table(name, description, build, _inputs(query), key, tuple(checks), (), columns, "sql", lineage=lineage)
+    return Table(
+        name,
+        description,
+        build,
+        _inputs(query),
+        key,
+        tuple(checks),
+        (),
+        columns,
+        "sql",
+        lineage=lineage,
+        is_view=is_view,
+    )
+
+
+def _with_values(query: exp.Query, variables: Mapping[str, Any]) -> str:
+    """A view outlives its connection's variables, so it takes them as literals."""
+
+    def literal(node: exp.Expr) -> exp.Expr:
+        is_variable = isinstance(node, exp.Anonymous) and node.name == "getvariable"
+        return exp.convert(variables[node.expressions[0].name]) if is_variable else node
+
+    return query.transform(literal).sql("duckdb", comments=False)
 
 
 def _header(text: str) -> tuple[str, tuple[str, ...]]:
     lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), text.splitlines())]
     key = [name for line in lines if line.startswith("key:") for name in re.findall(r"\w+", line[4:])]
-    return " ".join(line for line in lines if not line.startswith("key:")), tuple(key)
+    return " ".join(line for line in lines if not re.match("key:|view$", line)), tuple(key)
 
 
 def _inputs(query: exp.Query) -> tuple[str, ...]:

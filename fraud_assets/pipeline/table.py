@@ -80,6 +80,7 @@ class Table:
     # For what it reads outside the pipeline: text that changes when that does, or None if one cannot tell.
     outside: Callable[[Place], str | None] | None = None
     lineage: Callable[[Schemas], Lineage] | None = None
+    is_view: bool = False  # its SELECT is checked and kept, in place of its rows
 
     @property
     def all_checks(self) -> tuple[Check, ...]:

@@ -1,7 +1,7 @@
 """Checked stages, waiting to be published.
 
 Each is an immutable Parquet file and a manifest that points to it. Replacing the manifest is the commit:
-until then every reader, in any process, sees the version before.
+until then every reader, in any process, sees the version before. A view has only the manifest, with its query.
 """
 
 import json
@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock
 
 from fraud_assets.home import Home, put_in_place, replacing
 from fraud_assets.quality.findings import Finding
-from fraud_assets.versions import file_sha256
+from fraud_assets.versions import digest, file_sha256
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,17 @@ class Stage:
     year: int | None
     recipe: str  # of the code, settings and inputs that made it
     inputs: dict[str, str]  # the version of each input that it read
-    files: dict[str, str]  # "rows", and perhaps "rejected"
+    files: dict[str, str]  # "rows", and perhaps "rejected"; none for a view
     row_count: int
     columns: dict[str, str]
     built_at: float
     findings: list[Finding] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
+    query: str | None = None  # of a view
 
     @property
     def version(self) -> str:
-        return self.files["rows"].split(".")[2]
+        return digest(self.query, self.inputs) if self.query else self.files["rows"].split(".")[2]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 -- One row a claim, inpatient and outpatient together.
 -- key: claim_id, is_inpatient
+-- view
 WITH both_kinds AS (
     SELECT
         -- One file may hold both kinds: a visit then leaves the columns of a stay empty.

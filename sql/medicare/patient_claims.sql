@@ -1,5 +1,6 @@
 -- One row a claim, with what is known of its patient.
 -- key: claim_id, is_inpatient
+-- view
 WITH dated AS (
     -- The published features take every age at the end of 2009, also for claims of the year before.
     SELECT *, coalesce(getvariable('age_on'), make_date(greatest(year(end_date), 2009), 12, 31)) AS age_on

@@ -1,5 +1,6 @@
 -- One row a patient, with each chronic condition as 1 or 0.
 -- key: patient_id
+-- view
 SELECT
     BeneID AS patient_id,
     DOB AS birth_date,

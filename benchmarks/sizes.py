@@ -1,7 +1,10 @@
-"""Synthetic extracts of any size, and the size that is usual for each domain."""
+"""Extracts of any size, and the size that is usual for each domain."""
 
+import re
 import subprocess
 import sys
+import zipfile
+from itertools import count, islice
 from pathlib import Path
 
 _SEED = 7
@@ -11,6 +14,29 @@ def medicare(folder: Path, claims: int) -> None:
     from fraud_assets.domains.medicare.sample import write
 
     write(folder, _SEED, providers=claims // 103, claims=claims)
+
+
+def published_medicare(folder: Path, claims: int) -> None:
+    """The public rows as they are spelt, repeated under new ids up to the published files' lengths."""
+    from fraud_assets_tests.support import PUBLIC
+
+    files = {
+        "beneficiaries": ("Train_Beneficiary", 138_556),
+        "inpatient": ("Train_Inpatient", 40_474),
+        "outpatient": ("Test_Outpatient", 517_737),
+    }
+    for name, (published, length) in files.items():
+        with zipfile.ZipFile(next((PUBLIC / "medicare").glob(f"{published}*.zip"))) as archive:
+            header, body = archive.read(archive.namelist()[0]).split(b"\n", 1)
+        copies = (_under_new_ids(body, copy, copy * body.count(b"\n") // length) for copy in count())
+        lines = (line for text in copies for line in text.splitlines(keepends=True))
+        with (folder / f"{name}.csv").open("wb") as file:
+            file.write(header + b"\n")
+            file.writelines(islice(lines, length * round(claims / 558_000)))
+
+
+def _under_new_ids(body: bytes, claims: int, people: int) -> bytes:
+    return re.sub(rb'"(BENE|PRV|PHY)', rb'"\g<1>%d' % people, body.replace(b'"CLM', b'"CLM%d' % claims))
 
 
 def conservator(folder: Path, rows: int) -> None:

@@ -1,11 +1,12 @@
 """Time and peak memory of each domain and stage, at the usual size and ten times it, beside plain pandas.
 
 Every measurement has a fresh process. Imports and Dagster's own bookkeeping are left out on both sides.
-The extracts are synthetic.
+The extracts are synthetic, except those of Medicare's 40 features, which repeat the public files.
 """
 
 import argparse
 import multiprocessing
+import statistics
 import tempfile
 import threading
 import time
@@ -16,9 +17,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.sizes import USUAL_SIZES
+from benchmarks.sizes import USUAL_SIZES, published_medicare
 
-Costs = dict[str, tuple[float, float, float]]  # seconds, CPU seconds, and peak GB
+Cost = tuple[float, float, float]  # seconds, CPU seconds, and peak GB
+Costs = dict[str, Cost]
+
+_READING, _FEATURES = "reading", "CSV to the 40 features"
 
 
 @contextmanager
@@ -40,8 +44,8 @@ def measured(costs: Costs, name: str) -> Iterator[None]:
     )
 
 
-def product(domain: str, root: Path, upto: str | None) -> Costs:
-    """`upto` and what it reads; else every stage, the publication and the report."""
+def product(domain: str, root: Path, work: str | None) -> Costs:
+    """Without `work`: every stage, the publication and the report."""
     from fraud_assets.assets.automation import all_years
     from fraud_assets.pipeline.publish import publish
     from fraud_assets.quality.suites import batch_definition
@@ -49,16 +53,17 @@ def product(domain: str, root: Path, upto: str | None) -> Costs:
     from fraud_assets.versions import code_version
     from fraud_assets_tests.support import engine_for, tables_for
 
-    batch_definition(), code_version()
     costs: Costs = {}
     with tempfile.TemporaryDirectory(dir=root) as home:
         engine = engine_for(domain, root / "data", Path(home))
-        with measured(costs, "raw_ (finding the years)"):
+        names = tables_for(engine, "provider_totals" if work == _FEATURES else None)
+        batch_definition(), code_version()
+        with measured(costs, "finding the years"):
             years = all_years(engine)
-        for name in tables_for(engine, upto):
+        for name in [source.table for source in engine.domain.sources] if work == _READING else names:
             with measured(costs, name):
                 engine.materialize(name, years)
-        if not upto:
+        if not work:
             with measured(costs, "warehouse"):
                 publish(engine)
             with measured(costs, "report"):
@@ -66,12 +71,19 @@ def product(domain: str, root: Path, upto: str | None) -> Costs:
     return costs
 
 
-def peer(domain: str, root: Path) -> Costs:
+def peer(domain: str, root: Path, work: str, checked: bool) -> Costs:
+    import pyarrow.parquet  # noqa: F401 (pandas would import it while it is timed)
+
     from benchmarks import pandas_peer
+    from fraud_assets.domains import load_domains
 
     costs: Costs = {}
-    with measured(costs, "peer"):
-        (pandas_peer.medicare if domain == "medicare" else pandas_peer.read)(root / "data" / domain)
+    folder, sources = root / "data" / domain, load_domains(root / "data", [domain])[domain].sources
+    with tempfile.TemporaryDirectory(dir=root) as out, measured(costs, work):
+        if checked:
+            (pandas_peer.read_checked if work == _READING else pandas_peer.features_checked)(folder, sources, Path(out))
+        else:
+            (pandas_peer.read_bare if work == _READING else pandas_peer.features_bare)(folder)
     return costs
 
 
@@ -80,44 +92,54 @@ def apart(work: Callable, *arguments: object) -> Costs:
         return pool.submit(work, *arguments).result()
 
 
-def total(costs: Costs, prefix: str = "") -> tuple[float, float, float]:
-    seconds, used, peaks = zip(*(cost for name, cost in costs.items() if name.startswith(prefix)), strict=True)
+def total(costs: Costs) -> Cost:
+    seconds, used, peaks = zip(*costs.values(), strict=True)
     return sum(seconds), sum(used), max(peaks)
 
 
-def measure(domain: str, scale: int, features_only: bool) -> Costs:
+def race(domain: str, root: Path, work: str, rounds: int) -> Costs:
+    """The three take turns, so that a slow spell of the machine hits them alike. Each figure is a median."""
+    runners = {
+        f"{work}: ours": (product, domain, root, work),
+        f"{work}: pandas, same work": (peer, domain, root, work, True),
+        f"{work}: pandas, bare": (peer, domain, root, work, False),
+    }
+    laps = [{name: total(apart(*runner)) for name, runner in runners.items()} for _ in range(rounds)]
+    return {name: tuple(statistics.median(lap[name][n] for lap in laps) for n in range(3)) for name in runners}
+
+
+def measure(domain: str, scale: int, work: str, rounds: int) -> Costs:
     write, size = USUAL_SIZES[domain]
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         (root / "data" / domain).mkdir(parents=True)
-        apart(write, root / "data" / domain, size * scale)
-        stages = {} if features_only else apart(product, domain, root, None)
-        rows = stages | ({"ALL STAGES": total(stages)} if stages else {})
-        if domain == "medicare":
-            rows["ours, CSV to the 40 features"] = total(apart(product, domain, root, "provider_totals"))
-            return rows | {"pandas, the same": apart(peer, domain, root)["peer"]}
-        return rows | {"ours, reading": total(stages, "raw_"), "pandas.read_csv": apart(peer, domain, root)["peer"]}
+        apart(published_medicare if work == _FEATURES else write, root / "data" / domain, size * scale)
+        stages = apart(product, domain, root, None) if work == _READING else {}
+        return stages | ({"ALL STAGES": total(stages)} if stages else {}) | race(domain, root, work, rounds)
 
 
 def show(domain: str, scales: list[int], results: list[Costs]) -> None:
     sizes = "".join(f"{USUAL_SIZES[domain][1] * scale:>28,} rows" for scale in scales)
-    print(f"\n{domain:<42}{sizes}  CPU ratio")
+    print(f"\n{domain:<46}{sizes}  time ratio")
     for name in results[0]:
         cells = "".join("{:>9.2f} s{:>9.2f} CPU{:>6.2f} GB".format(*costs[name]) for costs in results)
-        print(f"  {name:<40}{cells}{results[-1][name][1] / results[0][name][1]:>11.1f}")
-    ours, theirs = list(results[0])[-2:]
-    ratios = "".join(f"{costs[theirs][0] / costs[ours][0]:>11.2f}{'':>22}" for costs in results)
-    print(f"  {'times as fast as pandas':<38}{ratios}", flush=True)
+        print(f"  {name:<44}{cells}{results[-1][name][0] / results[0][name][0]:>12.1f}")
+    ours, *peers = list(results[0])[-3:]
+    for theirs in peers:
+        ratios = "".join(f"{costs[theirs][0] / costs[ours][0]:>9.2f}{'':>24}" for costs in results)
+        print(f"  {'times as fast as' + theirs.split(':')[1]:<44}{ratios}".rstrip(), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("domains", nargs="*", default=list(USUAL_SIZES))
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
+    parser.add_argument("--rounds", type=int, default=3, help="of each race with pandas")
     parser.add_argument("--features-only", action="store_true", help="only Medicare's 40 features, beside pandas")
     arguments = parser.parse_args()
-    for domain in ["medicare"] if arguments.features_only else arguments.domains:
-        show(domain, arguments.scales, [measure(domain, scale, arguments.features_only) for scale in arguments.scales])
+    cases = [] if arguments.features_only else [(domain, _READING) for domain in arguments.domains]
+    for domain, work in cases + [("medicare", _FEATURES)] * ("medicare" in arguments.domains):
+        show(domain, arguments.scales, [measure(domain, scale, work, arguments.rounds) for scale in arguments.scales])
 
 
 if __name__ == "__main__":

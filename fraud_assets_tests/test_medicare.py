@@ -3,13 +3,16 @@ import sqlite3
 from datetime import date
 
 import dagster as dg
+import duckdb
 import polars as pl
 import pytest
+from pandas.testing import assert_frame_equal as assert_pandas_equal
 from polars.testing import assert_frame_equal
 
+from benchmarks import pandas_peer
 from fraud_assets.assets.instance import open_instance
 from fraud_assets.domains import load_domains
-from fraud_assets.domains.medicare import sample
+from fraud_assets.domains.medicare import SOURCES, sample
 from fraud_assets.domains.medicare.wording import WORDING
 from fraud_assets.errors import UserError
 from fraud_assets.home import Home
@@ -70,13 +73,39 @@ def rewrite(path, change):
     change(pl.read_csv(path, infer_schema=False)).write_csv(path)
 
 
+def test_the_40_features_equal_those_of_both_pandas_peers(extracts, tmp_path):
+    ours = built(extracts, "provider_totals").to_pandas().set_index("entity_id").astype(float)
+    for theirs in pandas_peer.features_bare(extracts), pandas_peer.features_checked(extracts, SOURCES, tmp_path):
+        assert_pandas_equal(theirs.astype(float), ours, check_like=True, check_names=False)
+
+
+def test_a_view_feeds_nothing_from_rows_that_its_checks_never_saw(extracts):
+    engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "provider_totals")
+    before = stage(engine, "provider_totals")
+    rewrite(extracts / "inpatient.csv", lambda stays: stays.head(100))
+    engine.materialize("raw_inpatient_claims")
+    with pytest.raises(UserError, match="claims, which is older than its inputs"):
+        engine.materialize("evidence")
+    assert_frame_equal(stage(engine, "provider_totals"), before)
+    assert stage(build(engine, "provider_totals"), "provider_totals")["ip_claims"].sum() == 100
+
+
+def test_published_views_work_under_any_name_and_keep_their_settings(demo, extracts):
+    with duckdb.connect() as analyst:
+        analyst.execute(f"ATTACH '{Home(demo('medicare')).warehouse('medicare')}' AS health (READ_ONLY)")
+        assert analyst.sql("SELECT count(patient_age) FROM health.comparable_claims").fetchall() == [(12_000,)]
+    usual = built(extracts, "patient_claims")["patient_age"]
+    (extracts.parent / "fraud-assets.toml").write_text("[medicare]\nage_on = 2029-12-31")
+    assert built(extracts, "patient_claims")["patient_age"].mean() == pytest.approx(usual.mean() + 20, abs=0.1)
+
+
 def test_one_file_of_both_kinds_of_claim_with_padded_codes_gives_the_same_claims(extracts):
     apart = built(extracts, "claims").drop("source", "line")
     visits = pl.read_csv(extracts / "outpatient.csv", infer_schema=False)
     padded = pl.col("DiagnosisGroupCode").str.zfill(5)
     rewrite(extracts / "inpatient.csv", lambda stays: pl.concat([stays, visits], how="diagonal").with_columns(padded))
     (extracts / "outpatient.csv").unlink()
-    assert_frame_equal(built(extracts, "claims").drop("source", "line"), apart)
+    assert_frame_equal(built(extracts, "claims").drop("source", "line"), apart, check_row_order=False)
 
 
 @pytest.mark.parametrize(

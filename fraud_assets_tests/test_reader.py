@@ -293,13 +293,13 @@ def test_twins_within_an_export_stay_and_overlaps_do_not(read):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cells_and_lines_equal_the_csv_modules(seed, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 6_000)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 6_000)
     draw = random.Random(seed)
     odd = ["a,b", 'say "hi"', "two\nlines", ""]
     rows = [[draw.choice(odd) if draw.random() < 0.002 * seed else f"c{n}" for _ in range(3)] for n in range(3_000)]
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([["x", "y", "z"], *rows])
-    content = text.getvalue().encode()
+    content = text.getvalue()
     cells, lines, ragged = delimited.parse_body("t", content, next(delimited.header_candidates(content)))
     starts = [2]
     for row in rows[:-1]:

@@ -6,21 +6,21 @@ import re
 
 from fraud_assets.sources.furniture import FURNITURE
 
-_RULE = re.compile(rb"^-+( -+)+ *$", re.MULTILINE)
-_TOP_BYTES = 2**16
+_RULE = re.compile(r"^-+( -+)+ *$", re.MULTILINE)
+_TOP_CHARACTERS = 2**16
 
 
-def with_separators(text: bytes) -> bytes | None:
+def with_separators(text: str) -> str | None:
     """The same lines with commas, cut where the dashes under the header are. None without such dashes."""
-    rule = _RULE.search(text, 0, _TOP_BYTES)
+    rule = _RULE.search(text, 0, _TOP_CHARACTERS)
     if rule is None:
         return None
-    starts = [dashes.start() for dashes in re.finditer(rb"-+", rule[0])]
+    starts = [dashes.start() for dashes in re.finditer(r"-+", rule[0])]
     spans = list(zip(starts, [*starts[1:], None], strict=True))
     result = io.StringIO()
     writer = csv.writer(result, lineterminator="\n")
-    for line in text.decode().split("\n"):
+    for line in text.split("\n"):
         is_row = not re.match(FURNITURE, line) and all(line[start - 1 : start] in " " for start in starts[1:])
         cells = [line[start:end].strip() for start, end in spans if start <= len(line) + 1]
         writer.writerow(cells if is_row else [line.strip("- ")])
-    return result.getvalue().encode()[:-1]
+    return result.getvalue()[:-1]

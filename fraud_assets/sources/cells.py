@@ -45,7 +45,9 @@ class Typed:
     faults: pl.Series | None  # for each row, why its cell cannot be kept; None where all can
 
 
-def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptions) -> dict[Column, Typed]:
+def type_cells(
+    grid: Grid, positions: Mapping[Column, int], schema: Mapping[str, pl.DataType], options: SharedOptions
+) -> dict[Column, Typed]:
     def encode(column: Column) -> Distinct:
         stored = grid.cells.column(positions[column])
         if pa.types.is_nested(stored.type):
@@ -70,7 +72,8 @@ def type_cells(grid: Grid, positions: Mapping[Column, int], options: SharedOptio
                 parsed = _parse_words(cells[column], column)
             faults = _faults(values, parsed, column)
             codes = cells[column].codes
-            return Typed(parsed.gather(codes).alias(column.name), faults.gather(codes) if faults.count() else None)
+            typed = parsed.cast(schema[column.name]).alias(column.name)
+            return Typed(typed.gather(codes), faults.gather(codes) if faults.count() else None)
 
         try:
             # A workbook's true numbers arrive with a point, whatever the setting says.
@@ -104,7 +107,7 @@ def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Disti
         text = text.str.replace_all(r"[\u00a0\u202f]", " ")
     text = text.str.strip_chars()
     values = pl.select(pl.when(~text.is_in([*_NULLS, *nulls])).then(text)).to_series()
-    return Distinct(values, pl.Series(encoded.indices).cast(pl.UInt32), is_text)
+    return Distinct(values, pl.Series(encoded.indices.view(pa.uint32())), is_text)
 
 
 def _parse_words(cells: Distinct, column: Column) -> pl.Series:

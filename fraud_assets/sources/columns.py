@@ -67,7 +67,10 @@ class Source:
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
-        return {column.name: column.dtype for column in self.columns} | ORIGIN
+        """Text that repeats is held as codes, in a quarter of the memory. It is stored as plain text."""
+        repeating = [c for c in self.columns if c.dtype == pl.String and (c.name,) != self.key and not c.is_label]
+        coded = {column.name: pl.Categorical() for column in repeating}
+        return {column.name: column.dtype for column in self.columns} | coded | ORIGIN
 
 
 def plain_name(text: str) -> str:

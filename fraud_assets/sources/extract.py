@@ -86,7 +86,8 @@ def _own_format(name: str, content: bytes, sources: tuple[Source, ...]) -> list[
 
 def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], options: SharedOptions) -> Extract:
     present = {column: positions[column.name] for column in source.columns if column.name in positions}
-    typed = type_cells(grid, present, options)
+    schema = source.schema
+    typed = type_cells(grid, present, schema, options)
     origin = pl.DataFrame({"line": grid.lines}, schema={"line": pl.Int64}).with_columns(source=pl.lit(grid.name))
     ragged = {
         line: f"has {count} cells where the header has {len(grid.header)}" if count else "has an unclosed quote"
@@ -98,8 +99,8 @@ def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], optio
     set_aside = _set_aside(grid, judged, typed)
     rows = origin.with_columns(
         *(cells.values for cells in typed.values()),
-        *(pl.lit(None, c.dtype).alias(c.name) for c in source.columns if c not in typed),
-    ).select(list(source.schema))
+        *(pl.lit(None, schema[c.name]).alias(c.name) for c in source.columns if c not in typed),
+    ).select(list(schema))
     if set_aside.height:
         rows = rows.filter(~pl.col("line").is_in(set_aside["line"].implode()))
     rejected = set_aside.drop_nulls("reason").select(list(REJECTED))
@@ -108,8 +109,8 @@ def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], optio
 
 def _is_particular(column: Column, values: pl.Series) -> pl.Series:
     """Whether each cell says more than a row of totals would, with its dashes and its sums of numeric codes."""
-    if values.dtype == pl.String and column.nullable:
-        return values.str.contains(r"\p{L}").fill_null(False)
+    if column.dtype == pl.String and column.nullable:
+        return values.cast(pl.String).str.contains(r"\p{L}").fill_null(False)
     return values.is_not_null() & (not values.dtype.is_numeric())
 
 

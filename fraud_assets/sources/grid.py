@@ -47,7 +47,7 @@ def read_grids(name: str, content: bytes, known: Collection[str], encoding: str 
     elif content.startswith(_OLD_OFFICE_MAGIC):
         raise UserError(f"{name} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
     else:
-        yield _text(name, delimited.to_utf8(name, content, encoding), known)
+        yield _text(name, delimited.decoded(name, content, encoding), known)
 
 
 def _names_in(row: Sequence[str | None], known: Collection[str]) -> int:
@@ -66,7 +66,7 @@ def _unrecognised(name: str) -> Unrecognised:
     )
 
 
-def _text(name: str, text: bytes, known: Collection[str]) -> Grid:
+def _text(name: str, text: str, known: Collection[str]) -> Grid:
     candidates = list(delimited.header_candidates(text))
     if not candidates:
         raise UserError(f"{name} is empty.")

@@ -53,10 +53,13 @@ def refuse_many_bad_rows(merged: Merged, share: float) -> None:
 
 def _commonest_spelling(values: pl.Series) -> pl.Series:
     """`cheque`, `Cheque.` and `CHEQUE` are one category."""
-    counts = values.alias("value").drop_nulls().value_counts().sort("count", "value", descending=[True, False])
+    counts = values.alias("value").drop_nulls().value_counts().cast({"value": pl.String})
+    counts = counts.sort("count", "value", descending=[True, False])
     folded = pl.col("value").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.$", "")
     changes = counts.with_columns(usual=pl.col("value").first().over(folded)).filter(pl.col("value") != pl.col("usual"))
-    return values.replace(changes["value"], changes["usual"]) if changes.height else values
+    if changes.is_empty():
+        return values
+    return values.cast(pl.String).replace(changes["value"], changes["usual"]).cast(values.dtype)
 
 
 def _name_order(name: str) -> list[str]:
@@ -74,7 +77,7 @@ def _lacking(source: Source) -> list[pl.Expr]:
 def _repeated_keys(rows: pl.DataFrame, source: Source) -> pl.DataFrame | None:
     """Of the rows with one key, a labelled one stays, then the fullest, then the one whose file's name sorts last."""
     key, values = list(source.key), [column.name for column in source.columns]
-    if rows.select(key).n_unique() == rows.height:
+    if rows.select(key).hash_rows().n_unique() == rows.height:
         return None
     last_first = pl.Enum(sorted(rows["source"].unique(), key=_name_order, reverse=True))
     clashing = rows.filter(pl.len().over(key) > 1).sort(*_lacking(source), pl.col("source").cast(last_first), "line")

@@ -17,11 +17,12 @@ class Casework:
 
     noun: str  # what one ranked row is, such as "provider"
     evidence: str  # the table of source rows behind a case: entity_id, source, line and, if yearly, period
-    amount: str | None = None  # its column of dollars
+    amount: str | None = None  # its column of money
     time: str | None = None  # its column for the timeline
     innocent_explanations: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
     derived: tuple[str, ...] = ()  # columns of the evidence whose change reopens no decided case
+    in_dollars: bool = True  # False where the extracts name no currency
 
 
 @dataclass(frozen=True)

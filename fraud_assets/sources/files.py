@@ -77,6 +77,8 @@ def _unzip(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
         if "xl/workbook.xml" in archive.namelist():
             yield name, path.read_bytes()
             return
+        if {"mimetype", "content.xml"} <= set(archive.namelist()):
+            raise UserError(f"{name} is an OpenDocument file. Save it as xlsx or CSV.")
         refuse_size(name, sum(member.file_size for member in archive.infolist()))
         members = [m for m in archive.infolist() if not m.is_dir() and _is_data(PurePath(m.filename))]
         if not members:

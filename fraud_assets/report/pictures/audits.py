@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fraud_assets.decisions.results import Results, Row
-from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, panels, short
+from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, name_rows, panels, short
 
 _MOST_AMOUNTS, _MOST_COLUMNS, _MOST_CAUSES = 3, 12, 8
 _REFERENCES = {"uniform": ("Against an even spread", ORANGE), "lognormal": ("Against log-normal", BLUE)}
@@ -75,18 +75,20 @@ def _matrix(pairs: list[Row]) -> tuple[list[str], list[list[float]]]:
 def _correlation(figure: Figure, data: tuple[list[str], list[list[float]]]) -> None:
     (names, values), (axes,) = data, panels(figure, left=2.2, bottom=1)
     places = np.arange(len(names))
-    mesh = axes.pcolormesh(places, places, np.array(values), cmap="RdBu_r", vmin=-1, vmax=1, edgecolors="white")
-    axes.set_yticks(places, [f"{short(name, 28)}  {n}" for n, name in enumerate(names, start=1)], fontsize=8)
-    axes.set_xticks(places, [str(n + 1) for n in places], fontsize=8)
-    axes.invert_yaxis()
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
-    scale = figure.add_axes((0.45, 0.1, 0.47, 0.025))
-    figure.colorbar(mesh, scale, orientation="horizontal", ticks=[-1, 0, 1]).solids.set_rasterized(False)  # type: ignore[union-attr]
+    style: Row = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1, "edgecolors": "white"}
+    axes.pcolormesh(places, places, np.array(values), **style)
+    name_rows(axes, [f"{short(name, 28)} ({n})" for n, name in enumerate(names, start=1)], size=8)
+    axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(names) - 0.5, -0.5))
+    below: Row = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "top", "fontsize": 8}
+    for column in range(len(names)):
+        axes.text(column, -0.015, str(column + 1), **below)
+    below["transform"], steps = axes.transAxes, np.linspace(-1, 1, 9)
+    axes.pcolormesh(np.linspace(0, 1, 10), [-0.16, -0.12], [steps], transform=axes.transAxes, clip_on=False, **style)
+    for place, step in ((1 / 18, "-1"), (0.5, "0"), (17 / 18, "1")):
+        axes.text(place, -0.18, step, **below)
 
 
 def _rejected(figure: Figure, causes: list[Row]) -> None:
     (axes,), counts = panels(figure, left=4.6, bottom=0.1), [cause["n"] for cause in causes]
-    bars(axes, [short(cause["cause"], 70) for cause in causes], counts, [f"{count:,}" for count in counts])
-    for bar, cause in zip(axes.patches, causes, strict=True):
-        bar.set_color(ORANGE if cause["bad"] else GREY)
+    colours = [ORANGE if cause["bad"] else GREY for cause in causes]
+    bars(axes, [short(cause["cause"], 70) for cause in causes], counts, [f"{count:,}" for count in counts], colours)

@@ -1,7 +1,7 @@
 """A picture, and the style that all share."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ PERCENT = FuncFormatter(lambda value, _: f"{value * 100:.3g}%")
 NUMBER = FuncFormatter(lambda value, _: dollars(float(value)).replace("$", "") if abs(value) >= 100 else f"{value:.3g}")
 _STYLE = {
     "font.size": 9,
-    "font.family": "DejaVu Sans",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "svg.fonttype": "none",  # the browser sets the text, in any script
     "axes.titlesize": 9,
     "axes.titley": 1.0,  # a fixed place spares measuring every label
     "axes.spines.top": False,
@@ -66,17 +67,26 @@ def panels(figure: Figure, count: int = 1, across: int = 1, left: float = 0.7, b
         axes.append(figure.add_axes((*corner, *size)))
         for axis in (axes[-1].xaxis, axes[-1].yaxis):
             axis.set_major_locator(MaxNLocator(5 if across == 1 else 3, steps=[1, 2, 2.5, 5, 10]))
+        axes[-1].xaxis.set_label_coords(0.5, -0.3 / (size[1] * height))
+        axes[-1].yaxis.set_label_coords((0.2 - left) / (size[0] * width), 0.5)
     return axes
 
 
-def bars(axes: Axes, names: list[str], values: list[float], labels: list[str], colour: str = BLUE) -> None:
+def bars(axes: Axes, names: list[str], values: list[float], labels: list[str], colour: str | list[str] = BLUE) -> None:
     """Lying down, the first on top, each with its value."""
-    drawn = axes.barh(range(len(names)), values, 0.7, color=colour)
-    axes.bar_label(drawn, labels, padding=3, fontsize=8)
-    axes.set_yticks(range(len(names)), names)
-    axes.set(xticks=[], ylim=(len(names) - 0.4, -0.6), xlim=(0, 1.25 * max(values) or 1))
-    axes.spines["bottom"].set_visible(False)
-    axes.tick_params(length=0)
+    axes.barh(range(len(values)), values, 0.7, color=colour)
+    width = 1.25 * max(values) or 1
+    for row, (value, label) in enumerate(zip(values, labels, strict=True)):
+        axes.text(value + width / 100, row, label, va="center", fontsize=8)
+    axes.set(ylim=(len(values) - 0.4, -0.6), xlim=(0, width))
+    name_rows(axes, names)
+
+
+def name_rows(axes: Axes, names: Sequence[str], size: int = 9) -> None:
+    """In place of the axis, whose ticks cost more to make than all else in a picture."""
+    axes.set_axis_off()
+    for row, name in enumerate(names):
+        axes.text(-0.015, row, name, transform=axes.get_yaxis_transform(), ha="right", va="center", fontsize=size)
 
 
 def short(name: str, most: int = 32) -> str:

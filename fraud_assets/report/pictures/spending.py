@@ -69,9 +69,8 @@ def _totals(figure: Figure, groups: list[Row]) -> None:
     count, money = figure.add_axes((0.24, 0.01, 0.36, 0.92)), figure.add_axes((0.63, 0.01, 0.36, 0.92))
     numbers, sums = [group["n"] for group in groups], [group["dollars"] for group in groups]
     bars(count, [short(group["name"], 36) for group in groups], numbers, [f"{n:,}" for n in numbers])
-    bars(money, [""] * len(groups), [max(total, 0) for total in sums], list(map(dollars, sums)))
+    bars(money, [], [max(total, 0) for total in sums], list(map(dollars, sums)))
     count.set_title("Payments", loc="left")
-    money.set_yticks([])
     money.set_title("Dollars", loc="left")
 
 

@@ -54,6 +54,9 @@ class Stamp:
     def tag(key: Key) -> str:
         return digest(key)[:8]
 
+    def is_of(self, key: Key) -> bool:
+        return self.case == self.tag(key)
+
     @classmethod
     def parse(cls, text: str | None) -> "Stamp | None":
         match = re.fullmatch(r"v1:(\d+):(\w+):(\w*):(\w+)", text or "")
@@ -73,6 +76,8 @@ class Entry:
 
 def read_entries(path: Path) -> list[Entry]:
     """The rows with an outcome or a note."""
+    if path.suffix.lower() == ".ods":
+        raise UserError(f"{path.name} is in LibreOffice's own format. Save it as xlsx (Excel 2007-365).")
     grids = list(_grids(path))
     if not grids:
         raise UserError(

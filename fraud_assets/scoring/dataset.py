@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.sources.columns import words
 from fraud_assets.warehouse.connection import quoted
 
-_MOST_COPIED = 100_000
+_MOST_COPIED, _CELLS_AT_ONCE = 100_000, 5_000_000
 _PROTECTED = re.compile(r"\b(sex|gender|male|female|race|racial|ethnic\w*|marital\w*|married|divorced|widowed)\b")
 _NUMERIC = {"tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal", "boolean"}
 
@@ -55,7 +55,6 @@ def protected_columns(columns: Iterable[str]) -> list[str]:
 
 
 def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
-    """Column by column, so that the peak is little more than the result."""
     relation = connection.table(quoted(table))
     has_time = "time" in connection.table("training_labels").columns
     rows = connection.sql(
@@ -66,19 +65,28 @@ def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
     ).pl()
     order = rows["position"].to_numpy()
     columns: dict[str, np.ndarray | pd.Categorical] = {}
-    for name, dtype in zip(relation.columns, relation.types, strict=True):
-        if name == "entity_id":
-            continue
-        if dtype.id.removeprefix("u") in _NUMERIC:
-            values = relation.select(f"{quoted(name)}::DOUBLE").pl().to_series().cast(pl.Float32).to_numpy()[order]
-            columns[name] = np.where(np.isfinite(values), values, np.float32("nan"))
+    for column in _read_columns(relation, len(order)):
+        if column.dtype == pl.Float64:
+            values = column.cast(pl.Float32).to_numpy()[order]
+            columns[column.name] = np.where(np.isfinite(values), values, np.float32("nan"))
         else:
-            text = relation.select(f"{quoted(name)}::TEXT").pl().to_series()
-            levels = text.drop_nulls().unique().sort().to_list()
-            codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()[order]
-            columns[name] = pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
+            levels = column.drop_nulls().unique().sort().to_list()
+            codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()[order]
+            columns[column.name] = pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
     known = rows.drop_nulls("label")
     time = known["time"].rank("dense").fill_null(0).to_numpy().astype(np.int64) if has_time else None
     # A copy joins the numbers into one block, from which thousands of small fits take their rows faster.
     features = pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
     return Dataset(rows["entity_id"], features, known["label"].to_numpy().astype(np.int8), time)
+
+
+def _read_columns(relation: duckdb.DuckDBPyRelation, rows: int) -> Iterator[pl.Series]:
+    """As doubles and text. A few at a time, so that the peak is little more than the result."""
+    casts = [
+        f"{quoted(name)}::{'DOUBLE' if dtype.id.removeprefix('u') in _NUMERIC else 'TEXT'} AS {quoted(name)}"
+        for name, dtype in zip(relation.columns, relation.types, strict=True)
+        if name != "entity_id"
+    ]
+    step = _CELLS_AT_ONCE // (rows + 1) + 1
+    for start in range(0, len(casts), step):
+        yield from relation.select(", ".join(casts[start : start + step])).pl()

@@ -1,13 +1,12 @@
 """The tables that are built in Python, with their checks."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import polars as pl
 
 from fraud_assets.domains.conservator import evidence, groups, measures, ranking, reasons
 from fraud_assets.domains.conservator.scoring.assessment import year_with_trusted_past
-from fraud_assets.domains.conservator.scoring.years import READ
+from fraud_assets.domains.conservator.scoring.years import read_entries
 from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import Check, in_range, reconciled
 
@@ -18,13 +17,10 @@ def _groups(build: Build) -> Output:
 
 
 def _signals(budget: float, build: Build) -> Output:
-    def recent(table: str, day: str, columns: Sequence[str]) -> pl.DataFrame:
-        query = f"SELECT {', '.join(columns)} FROM {table}_to_date WHERE year({day}) >= ? - 2"
-        return build.connection.sql(query, params=[build.year]).pl()
-
     assert build.year is not None
-    times = recent("time_on_record", "last_day", ["*"])
-    year = year_with_trusted_past(recent("evidence", "day", READ), times, build.year)
+    year = year_with_trusted_past(
+        read_entries(build.connection, build.year), build.polars("time_on_record_to_date"), build.year
+    )
     signals, verdict = measures.signals(year, budget)
     return Output(signals, [verdict])
 

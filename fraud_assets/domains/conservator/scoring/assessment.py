@@ -45,10 +45,10 @@ def _read(year: Year) -> tuple[Circumstances, dict[str, Signal], Readings]:
 
 
 @one_thread()
-def year_with_trusted_past(evidence: pl.DataFrame, time_on_record: pl.DataFrame, year: int) -> Year:
+def year_with_trusted_past(entries: pl.DataFrame, time_on_record: pl.DataFrame, year: int) -> Year:
     has_last_year = (time_on_record["last_day"].dt.year() == year - 1).any()
-    doubted = _doubted(read_year(evidence, time_on_record, year - 1)) if has_last_year else []
-    return read_year(evidence, time_on_record, year, doubted)
+    doubted = _doubted(read_year(entries, time_on_record, year - 1)) if has_last_year else []
+    return read_year(entries, time_on_record, year, doubted)
 
 
 def _doubted(year: Year) -> list[str]:

@@ -27,7 +27,8 @@ class Model:
     columns: list[str]
 
     def score(self, features: pd.DataFrame, rows: np.ndarray | None = None) -> np.ndarray:
-        given, rows = features[self.columns], np.arange(len(features)) if rows is None else rows
+        given = features if features.columns.tolist() == self.columns else features[self.columns]
+        rows = np.arange(len(features)) if rows is None else rows
         batches = [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows), _BATCH_ROWS)]
         scores = [np.empty(0), *(self.estimator.score(given.take(batch)) for batch in batches)]
         return np.concatenate(scores, dtype=np.float32)
@@ -47,7 +48,7 @@ def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed:
     """One fit for each trial. Trials that train on the same rows share the work."""
     assert not (candidate.columns and candidate.selectable), "a selectable candidate cannot pick its own columns"
     columns = list(candidate.columns or [name for name in allowed if name not in candidate.without] or allowed)
-    options = range(len(candidate.grid))
+    features, options = data.features[columns], range(len(candidate.grid))
     models: dict[tuple[bytes, int], Model] = {}
     scores: dict[tuple[bytes, int, bytes], np.ndarray] = {}
 
@@ -56,10 +57,10 @@ def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed:
         if key not in models:
             sample = _sample(rows, data.labels, candidate)
             estimator = candidate.make(**candidate.grid[option])
-            models[key] = Model(estimator.fit(data.features[columns].take(sample), data.labels[sample]), columns)
+            models[key] = Model(estimator.fit(features.take(sample), data.labels[sample]), columns)
         for name, target in targets.items():
             if (*key, name) not in scores:
-                scores[*key, name] = models[key].score(data.features, target)
+                scores[*key, name] = models[key].score(features, target)
 
     def run(tasks: list[tuple[np.ndarray, int, np.ndarray]]) -> None:
         merged: dict[tuple[bytes, int], tuple[np.ndarray, int, dict[bytes, np.ndarray]]] = {}

@@ -76,8 +76,6 @@ class Entry:
 
 def read_entries(path: Path) -> list[Entry]:
     """The rows with an outcome or a note."""
-    if path.suffix.lower() == ".ods":
-        raise UserError(f"{path.name} is in LibreOffice's own format. Save it as xlsx (Excel 2007-365).")
     grids = list(_grids(path))
     if not grids:
         raise UserError(

@@ -65,32 +65,34 @@ class Queue:
     has_new_work: bool
     decided_left_out: int
 
+    def lane(self, name: str) -> list[Case]:
+        """Cases that a reviewer chose are shown with the queue."""
+        return [case for case in self.cases if (QUEUE if case.lane == OTHER else case.lane) == name]
+
+    @property
+    def open_count(self) -> int:
+        return sum(case.is_open and case.lane != LABELLED for case in self.cases)
+
+    @property
+    def decided_count(self) -> int:
+        return sum(not case.is_open for case in self.cases) + self.decided_left_out
+
 
 def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
-    history, (everyone, is_ranked) = by_case(decisions), _everyone(results)
-    ((new_work,),) = results.connection.execute(f"SELECT count(*) - count(label) FROM {everyone}").fetchall()
-    capacities = _capacities(results, everyone, bool(new_work))
+    history = by_case(decisions)
+    is_ranked = bool(results.rows("SELECT 1 FROM ranked LIMIT 1"))
+    _make_everyone(results, is_ranked)
+    has_new_work = bool(results.rows("SELECT 1 FROM everyone WHERE label IS NULL LIMIT 1"))
+    capacities = _capacities(results, has_new_work)
     if not is_ranked:
         # On noise, any name on a list would read as an accusation.
-        return Queue([], capacities, is_ranked, bool(new_work), len(history))
+        return Queue([], capacities, is_ranked, has_new_work, len(history))
     decided = load_cases(results, history, history)
     closed = {key for key, case in decided.items() if not case.is_open}
-    pool = f"(FROM {everyone} WHERE {'label IS NULL' if new_work else 'true'})"
     # A case keeps the lane in which it was first decided.
-    lanes, judged = {key: each[0].lane for key, each in history.items()}, f"{pool} WHERE rank IS NOT NULL"
+    lanes = {key: each[0].lane for key, each in history.items()}
     for capacity in capacities:
-        # The lot passes over the queue as it stood before any decision, so that refilling never changes the sample.
-        taken = {*_first(results, judged, "rank", capacity.period, capacity.listed, ())}
-        taken |= {key for key in history if lanes[key] != RANDOM}
-        size = math.ceil(_RANDOM_SHARE * capacity.listed)
-        drawn = _first(results, pool, _LOT, capacity.period, min(max(size, _FEWEST_RANDOM), _MOST_RANDOM), taken)
-        lanes = dict.fromkeys(drawn, RANDOM) | lanes
-        skipped = closed | {key for key in lanes if lanes[key] == RANDOM}
-        lanes = dict.fromkeys(_first(results, judged, "rank", capacity.period, capacity.listed, skipped), QUEUE) | lanes
-        if new_work:
-            edge = _share(results, capacity.total)
-            known = f"{everyone} WHERE label IS NOT NULL AND rank <= {edge}"
-            lanes = dict.fromkeys(_first(results, known, "rank", capacity.period, MOST_LABELLED, ()), LABELLED) | lanes
+        lanes = _fill_lanes(results, capacity, has_new_work, lanes, closed) | lanes
     finished = [key for key in closed if history[key][-1].outcome != "needs_documents"]
     old = set(sorted(finished, key=lambda key: (-history[key][-1].number, str(key)))[MOST_DECIDED:])
     cases = decided | load_cases(results, lanes.keys() - decided.keys(), history)
@@ -98,7 +100,29 @@ def select_queue(results: Results, decisions: Sequence[Decision]) -> Queue:
         case.lane = lanes[key]
     shown = [case for key, case in cases.items() if key not in old]
     shown.sort(key=_order)
-    return Queue(shown, capacities, is_ranked, bool(new_work), len(old))
+    return Queue(shown, capacities, is_ranked, has_new_work, len(old))
+
+
+def _fill_lanes(
+    results: Results, capacity: Capacity, has_new_work: bool, lanes: dict[Key, str], closed: set[Key]
+) -> dict[Key, str]:
+    """For one period. `lanes` holds those of the decided cases."""
+
+    def first(count: int, condition: str, but: Collection[Key] = (), order: str = "rank") -> list[Key]:
+        query = f"SELECT entity_id, period FROM everyone WHERE period IS NOT DISTINCT FROM ? AND {condition}"
+        keys = results.connection.execute(f"{query} ORDER BY {order} LIMIT ?", [capacity.period, count + len(but)])
+        return [key for key in keys.fetchall() if key not in but][:count]
+
+    in_pool = "label IS NULL" if has_new_work else "true"
+    ranked_in_pool, once_drawn = f"{in_pool} AND rank IS NOT NULL", {key for key in lanes if lanes[key] == RANDOM}
+    # The lot passes over the queue as it stood before any decision, so that refilling never changes the sample.
+    taken = {*first(capacity.listed, ranked_in_pool), *(lanes.keys() - once_drawn)}
+    size = min(max(math.ceil(_RANDOM_SHARE * capacity.listed), _FEWEST_RANDOM), _MOST_RANDOM)
+    drawn = first(size, in_pool, but=taken, order=_LOT)
+    queued = first(capacity.listed, ranked_in_pool, but={*closed, *once_drawn, *drawn})
+    labelled_at_top = f"label IS NOT NULL AND rank <= {_share(results, capacity.total)}"
+    labelled = first(MOST_LABELLED, labelled_at_top) if has_new_work else []
+    return dict.fromkeys(labelled, LABELLED) | dict.fromkeys(queued, QUEUE) | dict.fromkeys(drawn, RANDOM)
 
 
 def _order(case: Case) -> tuple[bool, int, float, str]:
@@ -107,6 +131,8 @@ def _order(case: Case) -> tuple[bool, int, float, str]:
 
 
 def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[Decision]]) -> dict[Key, Case]:
+    if not keys:
+        return {}
     ranked, reasons = results.grouped("ranked", keys, "rank"), results.grouped("reasons", keys, "position")
     labels, evidence, dollars = results.grouped("labels", keys), results.evidence(keys), results.dollars(keys)
     cases = {}
@@ -126,32 +152,29 @@ def load_cases(results: Results, keys: Collection[Key], history: dict[Key, list[
     return cases
 
 
-def _everyone(results: Results) -> tuple[str, bool]:
-    """A FROM item with every case, and whether they are ranked. `ranked.label` will not do: it holds decisions."""
-    is_ranked = bool(results.rows("SELECT 1 FROM ranked LIMIT 1"))
+def _make_everyone(results: Results, is_ranked: bool) -> None:
+    """The table `everyone`: each case's rank, and its label in the extracts. `ranked.label` also holds decisions."""
     scored = "is_scored" if results.has("ranked", "is_scored") else "true"
     table, rank = ("ranked", f"if({scored}, rank, NULL)") if is_ranked else ("features", "NULL::BIGINT")
-    cases = f"(SELECT entity_id, period, {rank} AS rank FROM {results.keyed(table)})"
-    if not results.has("labels", "label"):
-        return f"(SELECT *, NULL AS label FROM {cases})", is_ranked
-    labels = f"(SELECT entity_id, label FROM {results.keyed('labels')} WHERE label IS NOT NULL)"
+    labels = results.keyed("labels") if results.has("labels", "label") else "(SELECT '' AS entity_id, NULL AS label)"
     results.connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE everyone AS FROM {cases} LEFT JOIN {labels} USING (entity_id)"
+        f"""CREATE OR REPLACE TEMP TABLE everyone AS
+            FROM (SELECT entity_id, period, {rank} AS rank FROM {results.keyed(table)})
+            LEFT JOIN (SELECT entity_id, label FROM {labels} WHERE label IS NOT NULL) USING (entity_id)"""
     )
-    return "everyone", is_ranked
 
 
 def _share(results: Results, count: int) -> int:
     return math.ceil(round(results.about["review_budget"] * count, 9))
 
 
-def _capacities(results: Results, everyone: str, has_new_work: bool) -> list[Capacity]:
+def _capacities(results: Results, has_new_work: bool) -> list[Capacity]:
     rows = results.rows(
-        f"""SELECT period, count(*) AS total, count(*) FILTER (in_pool) AS pool,
+        """SELECT period, count(*) AS total, count(*) FILTER (in_pool) AS pool,
                    count(*) FILTER (in_pool AND rank IS NULL) AS unscored,
                    count(*) FILTER (in_pool AND rank <= edge) AS at_top
             FROM (SELECT *, label IS NULL OR NOT ? AS in_pool,
-                         ceil(round(? * count(*) OVER (PARTITION BY period), 9)) AS edge FROM {everyone})
+                         ceil(round(? * count(*) OVER (PARTITION BY period), 9)) AS edge FROM everyone)
             GROUP BY period ORDER BY period DESC""",
         has_new_work,
         results.about["review_budget"],
@@ -163,11 +186,3 @@ def _capacities(results: Results, everyone: str, has_new_work: bool) -> list[Cap
         Capacity(**row, budgeted=count, listed=max(round(count * scale), min(count, 1)))
         for row, count in zip(rows, wanted, strict=True)
     ]
-
-
-def _first(results: Results, among: str, order: str, period: int | None, count: int, but: Collection[Key]) -> list[Key]:
-    rows = results.connection.execute(
-        f"SELECT entity_id, period FROM (FROM {among}) WHERE period IS NOT DISTINCT FROM ? ORDER BY {order} LIMIT ?",
-        [period, count + len(but)],
-    ).fetchall()
-    return [key for key in rows if key not in but][:count]

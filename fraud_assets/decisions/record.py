@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fraud_assets.decisions.entries import Entry, Stamp, read_entries, refuse, saved_at
+from fraud_assets.decisions.entries import Entry, read_entries, refuse, saved_at
 from fraud_assets.decisions.log import Decision, Key, Log, by_case, last_number
 from fraud_assets.decisions.queue import OTHER, Case, load_cases, select_queue
 from fraud_assets.decisions.results import Results, open_results
@@ -20,9 +20,16 @@ class Import:
     passed_over: list[str] = field(default_factory=list)  # rows that were not recorded, and why
 
 
+@dataclass(frozen=True)
+class _File:
+    path: str
+    saved_at: str
+    is_repeat: bool  # these very bytes were imported before
+
+
 def record(log: Log, path: Path, by: str) -> Import:
     with open_results(log.home, log.domain) as results, log.lock():
-        plan = plan_import(results, log, path, by)
+        plan = plan_import(results, path, by)
         if plan.new:
             log.append(plan.new)
         if plan.new or plan.passed_over:
@@ -41,46 +48,48 @@ def keep_copy(log: Log, path: Path) -> None:
         shutil.copyfile(path, draft)
 
 
-def plan_import(results: Results, log: Log, path: Path, by: str) -> Import:
-    decisions, file, is_repeat = log.read(), str(path.resolve()), copy_of(log, path).exists()
-    entries, history, saved = read_entries(path), by_case(decisions), saved_at(path)
-    plan = Import(
-        passed_over=[f"{entry.where}: it has a note but no outcome" for entry in entries if not entry.outcome]
-    )
+def plan_import(results: Results, path: Path, by: str) -> Import:
+    decisions, entries = results.log.read(), read_entries(path)
+    file = _File(str(path.resolve()), saved_at(path), is_repeat=copy_of(results.log, path).exists())
+    plan = Import(passed_over=[f"{each.where}: it has a note but no outcome" for each in entries if not each.outcome])
+    history = by_case(decisions)
     decided = _identify(results, [entry for entry in entries if entry.outcome], list(history), path)
     cases = load_cases(results, decided, history)
-    is_stamped = all(entry.stamp and entry.stamp.case == Stamp.tag(key) for key, entry in decided.items())
+    is_stamped = all(entry.stamp and entry.stamp.is_of(key) for key, entry in decided.items())
     lanes = {} if is_stamped else {case.key: case.lane for case in select_queue(results, decisions).cases}
     now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
     for key, entry in decided.items():
-        case, stamp = cases[key], entry.stamp
-        if stamp and stamp.case != Stamp.tag(key):
-            stamp = replace(stamp, lane=lanes.get(key, OTHER), evidence=case.evidence.fingerprint)
+        case, stamp, lane = cases[key], entry.stamp, lanes.get(key, OTHER)
+        if stamp and not stamp.is_of(key):
+            stamp = replace(stamp, lane=lane, evidence=case.evidence.fingerprint)
         entry = replace(entry, stamp=stamp, reviewer=entry.reviewer or by)
         if _is_known(entry, case):
             plan.known += 1
-        elif objection := _objection(entry, case, saved, file, is_repeat):
+        elif objection := _objection(entry, case, file):
             plan.passed_over.append(f"{entry.where}: {objection}")
         else:
-            lane = case.history[0].lane if case.history else stamp.lane if stamp else lanes.get(key, OTHER)
-            decision = Decision(
-                *key,
-                outcome=str(entry.outcome),
-                note=entry.note,
-                decided_by=str(entry.reviewer),
-                decided_at=now,
-                number=last_number(decisions) + 1,
-                file=file,
-                saved_at=saved,
-                edition=stamp.edition if stamp else None,
-                evidence=stamp.evidence if stamp else case.evidence.fingerprint,
-                lane=lane,
-                rank=case.rank,
-                reasons=list(case.signals),
-                model_version=case.model_version,
-            )
-            plan.new.append(decision)
+            plan.new.append(_decision(entry, case, lane, file, last_number(decisions) + 1, now))
     return plan
+
+
+def _decision(entry: Entry, case: Case, lane: str, file: _File, number: int, now: str) -> Decision:
+    stamp = entry.stamp
+    return Decision(
+        *case.key,
+        outcome=str(entry.outcome),
+        note=entry.note,
+        decided_by=str(entry.reviewer),
+        decided_at=now,
+        number=number,
+        file=file.path,
+        saved_at=file.saved_at,
+        edition=stamp.edition if stamp else None,
+        evidence=stamp.evidence if stamp else case.evidence.fingerprint,
+        lane=case.history[0].lane if case.history else stamp.lane if stamp else lane,
+        rank=case.rank,
+        reasons=list(case.signals),
+        model_version=case.model_version,
+    )
 
 
 def _says(entry: Entry, decision: Decision) -> bool:
@@ -96,7 +105,7 @@ def _is_known(entry: Entry, case: Case) -> bool:
     return shown == case.history[-1].evidence or (case.evidence.is_as(shown) and not case.is_open)
 
 
-def _objection(entry: Entry, case: Case, saved: str, file: str, is_repeat: bool) -> str | None:
+def _objection(entry: Entry, case: Case, file: _File) -> str | None:
     """A row replaces a decision that its author saw, or made in the same workbook, or any if it is news in a CSV."""
     if not case.history:
         return None
@@ -104,13 +113,13 @@ def _objection(entry: Entry, case: Case, saved: str, file: str, is_repeat: bool)
     if entry.stamp and entry.stamp.edition >= last.number:
         return None
     stands = f"a newer decision stands ({last.outcome}, {last.decided_at[:10]})"
-    is_same_file = file == last.file
+    is_same_file = file.path == last.file
     # Colleagues' copies of one workbook do not show each other's decisions.
     is_own = is_same_file or entry.reviewer == last.decided_by
-    if saved < last.saved_at or (entry.stamp and not (is_own and entry.stamp.edition == last.edition)):
+    if file.saved_at < last.saved_at or (entry.stamp and not (is_own and entry.stamp.edition == last.edition)):
         return f"{stands}. To change it, use the current workbook"
     # The file that made the last decision now says otherwise, so somebody changed this very row.
-    is_changed_back = is_same_file and not is_repeat and not _says(entry, last)
+    is_changed_back = is_same_file and not file.is_repeat and not _says(entry, last)
     if not is_changed_back and any(_says(entry, earlier) for earlier in case.history):
         since = "its evidence has changed" if _says(entry, last) else stands
         return f"it was recorded before, and {since}. To decide so again, change the note"

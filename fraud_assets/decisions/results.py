@@ -20,15 +20,6 @@ from fraud_assets.warehouse.published import open_published
 
 Row = dict[str, Any]
 
-# A renamed or reordered file is no new evidence, and neither is a label.
-_NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}
-
-
-def fingerprint(columns: Iterable[str], casework: Casework) -> str:
-    """An aggregate of a case's source rows, in any order. MD5, since DuckDB's own hash may change between releases."""
-    cells = ", ".join(f"{quoted(name)}::TEXT" for name in sorted(set(columns) - {*_NOT_EVIDENCE, *casework.derived}))
-    return f"left(md5(sum(md5_number_lower(concat_ws('|', '', {cells})))::TEXT), 12)"
-
 
 @dataclass(frozen=True)
 class Results:

@@ -7,10 +7,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from fraud_assets.decisions.log import Log, last_number
-from fraud_assets.decisions.queue import LABELLED, select_queue
+from fraud_assets.decisions.queue import select_queue
 from fraud_assets.decisions.results import open_results
 from fraud_assets.home import Home
-from fraud_assets.report.folder import CASES, INDEX, PICTURES, WORKBOOK, Receipt, free_workbooks, swap_in
+from fraud_assets.report.folder import CASES, INDEX, PICTURES, WORKBOOK, Receipt, sort_workbooks, swap_in
 from fraud_assets.versions import code_version, digest
 
 log = logging.getLogger(__name__)
@@ -32,32 +32,30 @@ def build_report(home: Home, domain: str) -> Receipt:
     # Imported here, so that a run with nothing to do never loads the plotting library.
     from fraud_assets.report.pages import write_case_files, write_index
     from fraud_assets.report.pictures import write_pictures
-    from fraud_assets.report.verdict import judge
+    from fraud_assets.report.verdict import reach_verdict
     from fraud_assets.report.workbook import write_workbook
 
     log.info("%s: report", domain)
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
-        recipe, decision_log = _recipe(home, domain), Log(home, domain)
-        folder = home.folder("reports", domain)
+        recipe, folder = _recipe(home, domain), home.folder("reports", domain)
         draft = folder / ".draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         try:
             with open_results(home, domain) as results:
                 results.remember_layout()
-                decisions = decision_log.read()
+                decisions = results.log.read()
                 queue = select_queue(results, decisions)
-                verdict = judge(results, queue, decisions)
+                verdict = reach_verdict(results, queue, decisions)
                 sections = write_pictures(results, draft / PICTURES, drawn=folder / PICTURES)
                 write_case_files(results, queue, verdict, draft / CASES)
                 write_workbook(results, queue, verdict, last_number(decisions), draft / WORKBOOK)
                 # Last of all, since a reviewer may save at any moment.
-                name, in_use, spent = free_workbooks(results, decision_log, folder)
-                write_index(results, queue, verdict, decisions, sections, name, in_use, draft / INDEX)
-            open_cases = sum(case.is_open and case.lane != LABELLED for case in queue.cases)
-            decided = sum(not case.is_open for case in queue.cases) + queue.decided_left_out
-            receipt = Receipt(recipe, name, in_use, verdict.sentence, open_cases, decided)
-            return swap_in(draft, folder, receipt, spent)
+                workbooks = sort_workbooks(results, folder)
+                write_index(results, queue, verdict, decisions, sections, workbooks, draft / INDEX)
+            counts = queue.open_count, queue.decided_count
+            receipt = Receipt(recipe, workbooks.current, workbooks.in_use, verdict.sentence, *counts)
+            return swap_in(draft, folder, receipt, workbooks.spent)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from fraud_assets.decisions.log import Log
 from fraud_assets.decisions.record import copy_of, keep_copy, plan_import
 from fraud_assets.decisions.results import Results
 from fraud_assets.errors import UserError
@@ -35,13 +34,19 @@ class Receipt:
             return None
 
 
-def free_workbooks(results: Results, log: Log, folder: Path) -> tuple[str, list[str], list[str]]:
-    """The name for the new workbook, the workbooks that must stay, and those that may go."""
-    receipt, in_use, spent = Receipt.read(folder), [], []
+@dataclass(frozen=True)
+class Workbooks:
+    current: str  # the name that the new one gets
+    in_use: list[str]  # earlier ones that must stay
+    spent: list[str]  # and those that may go
+
+
+def sort_workbooks(results: Results, folder: Path) -> Workbooks:
+    receipt, log, in_use, spent = Receipt.read(folder), results.log, [], []
     for path in sorted(folder.iterdir()):
         if re.fullmatch(r"queue(\.new\d*)?\.xlsx", path.name):
             is_edited = not receipt or file_sha256(path) != receipt.workbook_sha256
-            if _is_open(path) or (is_edited and _holds_work(results, log, path)):
+            if _is_open(path) or (is_edited and _holds_work(results, path)):
                 in_use.append(path.name)
                 continue
             if is_edited:
@@ -49,7 +54,7 @@ def free_workbooks(results: Results, log: Log, folder: Path) -> tuple[str, list[
                     keep_copy(log, path)
             spent.append(path.name)
     names = (f"queue.new{number if number > 1 else ''}.xlsx" if number else WORKBOOK for number in count())
-    return next(name for name in names if name not in in_use), in_use, spent
+    return Workbooks(next(name for name in names if name not in in_use), in_use, spent)
 
 
 def _is_open(path: Path) -> bool:
@@ -57,11 +62,11 @@ def _is_open(path: Path) -> bool:
     return path.with_name(f"~${path.name}").exists() or path.with_name(f".~lock.{path.name}#").exists()
 
 
-def _holds_work(results: Results, log: Log, path: Path) -> bool:
-    if copy_of(log, path).exists():
+def _holds_work(results: Results, path: Path) -> bool:
+    if copy_of(results.log, path).exists():
         return False
     try:
-        plan = plan_import(results, log, path, by="")
+        plan = plan_import(results, path, by="")
     except UserError:
         return True  # a typing error is work too
     return bool(plan.new or plan.passed_over)

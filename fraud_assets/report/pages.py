@@ -13,9 +13,9 @@ from fraud_assets.decisions.rates import hit_rates
 from fraud_assets.decisions.results import Results, Row
 from fraud_assets.report import words
 from fraud_assets.report.case.files import case_files
+from fraud_assets.report.folder import Workbooks
 from fraud_assets.report.pictures import Sections
-from fraud_assets.report.verdict import Verdict, main_protocol, signal
-from fraud_assets.scoring.wording import dollars
+from fraud_assets.report.verdict import Verdict, main_protocol, signal_audit
 
 _MOST_FINDINGS = _MOST_UNJUDGED = 200
 
@@ -30,9 +30,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (words.percent, words.plural, words.spaced, words.cell, words.file_name, words.why, words.on_record)
-    environment.filters |= {function.__name__: function for function in (*filters, words.signed)}
-    environment.filters |= {"commas": "{:,}".format, "money": "${:,.0f}".format, "rough": lambda x: dollars(float(x))}
+    filters = "cell css_string file_name money on_record percent plural signed spaced why"
+    environment.filters |= {name: getattr(words, name) for name in filters.split()} | {"commas": "{:,}".format}
     environment.globals |= {"LANES": words.LANES, "PROTOCOLS": words.PROTOCOLS, "zip": zip}
     return environment
 
@@ -42,6 +41,7 @@ def _common(results: Results, queue: Queue, verdict: Verdict) -> dict[str, objec
         "about": results.about,
         "casework": results.casework,
         "dollars_are": results.dollars_are,
+        "money_name": words.money_name(results.casework),
         "queue": queue,
         "verdict": verdict,
     }
@@ -64,8 +64,7 @@ def write_index(
     verdict: Verdict,
     decisions: Sequence[Decision],
     pictures: Sections,
-    workbook: str,
-    in_use: Sequence[str],
+    workbooks: Workbooks,
     path: Path,
 ) -> None:
     protocol = main_protocol(results)
@@ -73,12 +72,12 @@ def write_index(
     text = page.render(
         _common(results, queue, verdict),
         pictures=pictures,
-        workbook=workbook,
-        in_use=in_use,
+        workbook=workbooks.current,
+        in_use=workbooks.in_use,
         periods=sorted({case.period for case in queue.cases if case.period}, reverse=True),
         lane_rates=hit_rates(decisions, lambda decision: [words.LANES[decision.lane]]),
         reason_rates=hit_rates(decisions, lambda decision: () if decision.lane == RANDOM else decision.reasons),
-        signal=signal(results).get("detail"),
+        signal=signal_audit(results).get("detail"),
         protocol=protocol,
         models=_models(results, protocol),
         findings=_findings(results),

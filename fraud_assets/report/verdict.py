@@ -32,12 +32,12 @@ def main_protocol(results: Results) -> str | None:
     return next((protocol for protocol in PROTOCOLS if protocol in measured), None)
 
 
-def signal(results: Results) -> Row:
+def signal_audit(results: Results) -> Row:
     return results.rows("FROM audit_signal")[0] if results.has("audit_signal", "verdict") else {}
 
 
-def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verdict:
-    nouns, tested = plural(results.casework.noun), signal(results)
+def reach_verdict(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verdict:
+    nouns, tested = plural(results.casework.noun), signal_audit(results)
     failed = {row["check_name"] for row in results.rows("SELECT DISTINCT check_name FROM findings WHERE NOT passed")}
     cautions = [text for check, text in _CAUTIONS.items() if check in failed]
     rates = {rate.name: rate for rate in hit_rates(decisions, lambda decision: [decision.lane])}
@@ -46,7 +46,7 @@ def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verd
         level = "none"
         sentence = f"No signal: no model tells fraud from the rest better than chance, so no {nouns} are ranked."
     elif tested.get("verdict") == "signal":
-        level, sentence, cautions = *_measured(results, cautions), cautions[1:]
+        level, sentence = _measured(results, caution=cautions.pop(0) if cautions else None)
     elif QUEUE in rates and RANDOM in rates and rates[QUEUE].interval[0] > rates[RANDOM].interval[1]:
         level = "care" if cautions else "good"
         sentence = (
@@ -73,7 +73,7 @@ def judge(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verd
     return Verdict(level, sentence, details)
 
 
-def _measured(results: Results, cautions: list[str]) -> tuple[Level, str]:
+def _measured(results: Results, caution: str | None) -> tuple[Level, str]:
     query = "FROM evaluation WHERE metric = 'precision_at_budget' AND protocol = ?"
     top = {row["model"]: row for row in results.rows(query, main_protocol(results))}
     own, chance = top["selected"], top["chance"]
@@ -82,8 +82,8 @@ def _measured(results: Results, cautions: list[str]) -> tuple[Level, str]:
         f"{percent(results.about['review_budget'])} were known positives (likely {percent(own['low'])} to "
         f"{percent(own['high'])}), against {percent(chance['value'])} by chance"
     )
-    if cautions:
-        return "care", f"Use this ranking with care: {measured}, but {cautions[0]}, so that may not hold."
+    if caution:
+        return "care", f"Use this ranking with care: {measured}, but {caution}, so that may not hold."
     if own["low"] <= chance["value"]:
         return "care", f"Use this ranking with care: {measured}, which is too close to be sure of."
     return "good", f"This ranking is a sound guide to what to review first: {measured}."

@@ -6,6 +6,8 @@ from decimal import Decimal
 
 from fraud_assets.decisions.log import Decision
 from fraud_assets.decisions.queue import LABELLED, OTHER, QUEUE, RANDOM, Case
+from fraud_assets.pipeline.domain import Casework
+from fraud_assets.scoring.wording import dollars
 from fraud_assets.versions import digest
 
 LANES = {QUEUE: "Queue", RANDOM: "Random sample", LABELLED: "Already labelled", OTHER: "Chosen by a reviewer"}
@@ -16,6 +18,15 @@ def percent(share: float) -> str:
     if 0 < share < 0.01:
         return f"{share * 100:.2g}%"
     return f"{share:.1%}".replace(".0%", "%") if share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def money_name(casework: Casework) -> str:
+    return "dollars" if casework.in_dollars else "amount"
+
+
+def money(amount: float, casework: Casework, roughly: bool = False) -> str:
+    written = dollars(float(amount)) if roughly else f"{'-' * (amount < 0)}${abs(amount):,.0f}"
+    return written if casework.in_dollars else written.replace("$", "")
 
 
 def plural(noun: str, count: int = 2) -> str:
@@ -29,6 +40,11 @@ def plural(noun: str, count: int = 2) -> str:
 def spaced(name: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name).strip()
     return words[:1].upper() + words[1:]
+
+
+def css_string(text: str) -> str:
+    """The inside of one. Only letters and digits are left unescaped."""
+    return re.sub(r"[^A-Za-z0-9]", lambda match: f"\\{ord(match[0]):06x}", text)
 
 
 def cell(value: object) -> str:

@@ -5,31 +5,34 @@ import shlex
 from pathlib import Path
 
 import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
 
 from fraud_assets.decisions.entries import Stamp
 from fraud_assets.decisions.log import OUTCOMES
-from fraud_assets.decisions.queue import LABELLED, OTHER, QUEUE, RANDOM, Case, Queue
-from fraud_assets.decisions.results import Results
+from fraud_assets.decisions.queue import LABELLED, QUEUE, RANDOM, Case, Queue
+from fraud_assets.decisions.results import Results, Row
 from fraud_assets.report.folder import CASES
 from fraud_assets.report.verdict import Verdict
-from fraud_assets.report.words import LANES, file_name, on_record, signed, why
+from fraud_assets.report.words import LANES, file_name, money_name, on_record, signed, why
 
+# Up to the reviewer's, the columns fit a laptop's screen and a printed page.
 _WIDTHS = {
-    "entity_id": 18,
+    "entity_id": 12,
     "period": 9,
-    "rank": 8,
-    "reasons": 78,
+    "rank": 7,
+    "reasons": 64,
     "dollars": 20,
-    "outcome": 18,
-    "note": 40,
-    "reviewer": 14,
+    "outcome": 17,
+    "note": 30,
+    "reviewer": 11,
     "case_file": 11,
     "status": 17,
     "on_record": 36,
     "stamp": 10,
 }
 _TO_FILL = ("outcome", "note", "reviewer")
-_LINE_POINTS, _MOST_LINES = 15, 12
+_WIDEST_ID, _GUIDE_WIDTH = 28, 100
+_LINE_POINTS, _TALLEST_ROW = 15, 409  # the most that Excel allows
 
 
 def write_workbook(results: Results, queue: Queue, verdict: Verdict, edition: int, path: Path) -> None:
@@ -37,12 +40,13 @@ def write_workbook(results: Results, queue: Queue, verdict: Verdict, edition: in
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
         for lane in (QUEUE, RANDOM, LABELLED):
-            cases = [case for case in queue.cases if (QUEUE if case.lane == OTHER else case.lane) == lane]
-            if cases or lane == QUEUE:
-                _write_lane(book, LANES[lane], cases, edition, results.dollars_are)
-        guide = book.add_worksheet("Read me")
-        guide.set_column(0, 0, 110, book.add_format({"text_wrap": True, "valign": "top"}))
-        guide.write_column(0, 0, [verdict.sentence, *verdict.details, "", *_instructions(results.about["domain"])])
+            if (cases := queue.lane(lane)) or lane == QUEUE:
+                _write_lane(book, _add_sheet(book, LANES[lane]), [_row(case, edition) for case in cases], results)
+        guide, wrapped = _add_sheet(book, "Read me"), book.add_format({"text_wrap": True, "valign": "top"})
+        guide.set_column(0, 0, _GUIDE_WIDTH)
+        for number, line in enumerate([verdict.sentence, *verdict.details, "", *_instructions(results.log.domain)]):
+            guide.write_string(number, 0, line, wrapped)
+            guide.set_row(number, _height(line, _GUIDE_WIDTH))
         if not queue.is_ranked:
             guide.activate()
 
@@ -51,59 +55,83 @@ def _instructions(domain: str) -> list[str]:
     return [
         "A place on these sheets is a reason to look, never a finding.",
         "Fill in the yellow columns. Leave the outcome empty for a case that you have not judged.",
+        "The outcome is confirmed where you found wrongdoing, cleared where you found none, "
+        "and needs_documents while you wait for them.",
         "Judge the random sample as carefully as the queue: it shows how much the ranking misses.",
         "You may sort, filter and delete rows. Keep the hidden column, which stops this copy undoing later decisions.",
-        f"Save the workbook, then record it with: fraud-assets decide {shlex.quote(domain)} FILE",
+        "The links to case files work while this workbook is in the report's folder.",
+        "Save it as a workbook, since a CSV holds one sheet only.",
+        f"Then record it with: fraud-assets decide {shlex.quote(domain)} FILE",
     ]
 
 
-def _write_lane(book: xlsxwriter.Workbook, name: str, cases: list[Case], edition: int, dollars_are: str) -> None:
-    base = {"valign": "top", "bottom": 1, "bottom_color": "#D9DDE3"}
-    text = base | {"text_wrap": True, "num_format": "@"}
-    styles = dict.fromkeys(_WIDTHS, text) | dict.fromkeys(_TO_FILL, text | {"bg_color": "#FFF8DC"})
-    styles |= {"period": base | {"align": "center"}, "rank": base | {"align": "center"}}
-    styles |= {"dollars": base | {"num_format": "$#,##0", "align": "right", "indent": 1}}
-    styles |= {"case_file": base | {"font_color": "#1F5FA8", "underline": 1}}
-    formats = {column: book.add_format(style) for column, style in styles.items()}
-    sheet, rows = book.add_worksheet(name), [_row(case, edition) for case in cases]
+def _add_sheet(book: xlsxwriter.Workbook, name: str) -> Worksheet:
+    sheet = book.add_worksheet(name)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.set_margins(left=0.4, right=0.4, top=0.4, bottom=0.7)
+    sheet.set_footer("&L&A: a reason to look, never a finding&R&P / &N")
+    return sheet
+
+
+def _write_lane(book: xlsxwriter.Workbook, sheet: Worksheet, rows: list[Row], results: Results) -> None:
+    formats = {column: book.add_format(style) for column, style in _styles(results).items()}
+    widths = dict(_WIDTHS)
+    widths["entity_id"] = min(max([widths["entity_id"], *(len(row["entity_id"]) + 3 for row in rows)]), _WIDEST_ID)
+    headings = {"dollars": f"{money_name(results.casework)}_{results.dollars_are}"}
     heading = book.add_format({"bold": True, "font_color": "white", "bg_color": "#1D2B3A"})
-    sheet.write_row(0, 0, [f"dollars_{dollars_are}" if column == "dollars" else column for column in _WIDTHS], heading)
-    for position, (column, width) in enumerate(_WIDTHS.items()):
-        is_idle = column in ("period", "dollars") and all(row[column] is None for row in rows)
+    sheet.write_row(0, 0, [headings.get(column, column) for column in widths], heading)
+    for position, (column, width) in enumerate(widths.items()):
+        is_idle = column in ("period", "rank", "dollars") and all(row[column] is None for row in rows)
         sheet.set_column(position, position, width, options={"hidden": is_idle or column == "stamp"})
     for number, row in enumerate(rows, start=1):
-        for position, column in enumerate(_WIDTHS):
+        for position, column in enumerate(widths):
             if column == "case_file":
                 sheet.write_url(number, position, f"external:{row[column]}", formats[column], "open")
             elif isinstance(value := row[column], str) and value:
                 sheet.write_string(number, position, value, formats[column])
             else:
                 sheet.write(number, position, value, formats[column])
-        sheet.set_row(number, _LINE_POINTS * min(max(_lines(row, column) for column in _WIDTHS), _MOST_LINES) + 4)
-    last, outcome = max(len(rows), 1), list(_WIDTHS).index("outcome")
-    sheet.data_validation(1, outcome, last, outcome, {"validate": "list", "source": list(OUTCOMES)})
+        wrapped = ("entity_id", "reasons", "note", "on_record")
+        sheet.set_row(number, max(_height(row[column] or "", widths[column]) for column in wrapped))
+    last, outcome = max(len(rows), 1), list(widths).index("outcome")
+    choice = {"validate": "list", "source": list(OUTCOMES), "error_message": f"Choose one of {', '.join(OUTCOMES)}."}
+    sheet.data_validation(1, outcome, last, outcome, choice)
     # The filter spans the stamps, so that sorting keeps each with its row.
-    sheet.autofilter(0, 0, last, len(_WIDTHS) - 1)
+    sheet.autofilter(0, 0, last, len(widths) - 1)
     sheet.freeze_panes(1, 1)
-    sheet.set_landscape()
-    sheet.fit_to_pages(1, 0)
+    sheet.print_area(0, 0, last, list(widths).index("reviewer"))
     sheet.repeat_rows(0)
 
 
-def _lines(row: dict[str, object], column: str) -> int:
-    shown = "" if column in ("stamp", "case_file", "dollars") else str(row[column] or "")
-    return sum(math.ceil(len(line) / _WIDTHS[column]) or 1 for line in shown.split("\n"))
+def _styles(results: Results) -> dict[str, Row]:
+    base = {"valign": "top", "bottom": 1, "bottom_color": "#D9DDE3"}
+    text, centred = base | {"text_wrap": True, "num_format": "@"}, base | {"align": "center"}
+    return {
+        **dict.fromkeys(_WIDTHS, text),
+        **dict.fromkeys(_TO_FILL, text | {"bg_color": "#FFF8DC"}),
+        **dict.fromkeys(("period", "rank"), centred),
+        "dollars": base | {"num_format": "$" * results.casework.in_dollars + "#,##0", "align": "right", "indent": 1},
+        "case_file": base | {"font_color": "#1F5FA8", "underline": 1},
+    }
 
 
-def _row(case: Case, edition: int) -> dict[str, object]:
+def _height(text: str, width: int) -> int:
+    """In points. Not every spreadsheet program fits a row to its text."""
+    lines = sum(math.ceil(len(line) / width) or 1 for line in text.split("\n"))
+    return min(_LINE_POINTS * lines + 4, _TALLEST_ROW)
+
+
+def _row(case: Case, edition: int) -> Row:
     last = case.history[-1] if case.history else None
     earlier = [f"{signed(last)}{f': {last.note}' * (case.is_open and bool(last.note))}"] if last else []
+    reasons = why(case)
     evidence = case.evidence.fingerprint if case.is_open or not last else last.evidence
     return {
         "entity_id": case.entity_id,
         "period": case.period,
         "rank": None if case.lane == RANDOM else case.rank,
-        "reasons": "\n".join(why(case)),
+        "reasons": "\n".join("• " * (len(reasons) > 1) + reason for reason in reasons),
         "dollars": None if case.lane == RANDOM else case.dollars,
         # A reopened case starts blank: its old outcome must not close it again unseen.
         "outcome": last.outcome if last and not case.is_open else None,

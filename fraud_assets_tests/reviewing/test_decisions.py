@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
@@ -83,13 +82,6 @@ def test_a_csv_is_read_as_spreadsheets_save_it(desk, content):
     (desk.root / "saved.csv").write_bytes(content)
     assert desk.decide(desk.root / "saved.csv") == 0
     assert desk.decisions() == [("p5", 2024, "cleared", "café; ok")]
-
-
-def test_libreoffices_own_format_is_refused_by_name(desk, capsys):
-    with zipfile.ZipFile(desk.root / "queue.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-    assert desk.decide(desk.root / "queue.ods") == 1
-    assert "Save it as xlsx" in capsys.readouterr().err
 
 
 def test_a_typed_row_may_stop_after_its_outcome_but_not_before(desk):

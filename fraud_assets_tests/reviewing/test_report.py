@@ -8,11 +8,12 @@ import openpyxl
 import pytest
 
 from fraud_assets.decisions import queue
+from fraud_assets.pipeline.domain import Casework
 from fraud_assets.report import pages
 from fraud_assets.report.build import build_report, is_current
 from fraud_assets.report.case.flow import WIDTH, draw_flow
 from fraud_assets.report.case.timeline import Event, timeline
-from fraud_assets_tests.reviewing.desk import FORMULA, PEOPLE, SCRIPT, fill, read_sheet
+from fraud_assets_tests.reviewing.desk import FORMULA, PEOPLE, SCRIPT, YEARS, fill, read_sheet
 
 TOP = ("007", 2024)
 
@@ -92,6 +93,18 @@ def test_a_long_queue_is_capped_in_every_year_and_says_so(desk, monkeypatch):
     assert "That is 8 cases, of which the first 4 are listed" in (desk.report / "index.html").read_text()
 
 
+def test_no_case_file_shows_the_rank_of_a_case_that_is_open_in_the_random_sample(desk):
+    drawn = read_sheet(desk.workbook, "Random sample")[0]
+    other_year = sum(YEARS) - drawn["period"]
+    desk.decide_rows((drawn["entity_id"], other_year, "cleared", ""))
+    own, other = (
+        next(desk.report.glob(f"cases/{drawn['entity_id']}-{year}-*")).read_text()
+        for year in (drawn["period"], other_year)
+    )
+    assert "Spent on" not in own
+    assert "In the random sample" in other and other.count("Spent on") == 1
+
+
 def test_an_unknown_domain_is_refused_before_it_becomes_a_path(desk, capsys):
     assert desk.command("report", "../x") == desk.command("decide", "../x", desk.workbook) == 1
     assert capsys.readouterr().err.count("There are results for ledger") == 2
@@ -99,12 +112,12 @@ def test_an_unknown_domain_is_refused_before_it_becomes_a_path(desk, capsys):
 
 
 def test_a_timeline_keeps_income_apart_from_spending():
-    day = datetime(2024, 3, 5)
+    day, casework = datetime(2024, 3, 5), Casework("person", "evidence")
     events = [Event(day, 30, True), Event(day, 20, False), Event(day, 100, False, True)]
-    drawn = timeline(events, 2024)
+    drawn = timeline(events, casework, 2024)
     assert [bar.label[:3] for bar in drawn.bars][::11] == ["Jan", "Dec"]
     assert (drawn.bars[2].height, drawn.bars[2].cited, drawn.bars[2].income) == (0.5, 0.3, 1)
-    assert timeline([Event("step 4", 1, False)]) is None
+    assert timeline([Event("step 4", 1, False)], casework) is None
 
 
 @pytest.mark.parametrize("seed", range(20))

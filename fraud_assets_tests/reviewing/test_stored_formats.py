@@ -6,6 +6,7 @@ format gets an archive of its own.
 """
 
 import json
+import re
 import tarfile
 from dataclasses import asdict
 from pathlib import Path
@@ -76,3 +77,5 @@ def test_a_stored_own_table_reopens_a_reused_id_and_nothing_for_columns_that_com
     build(engine_for("cards", home.parent / "data", home))
     assert decided(home, "cards") == {("t24", None): "confirmed", ("t37", None): "reopened"}
     assert query(home, "cards", "SELECT entity_id, label FROM ranked WHERE label IS NOT NULL") == [("t24", 1)]
+    pages = [path.read_text("utf-8") for path in (home / "reports" / "cards").rglob("*.html")]
+    assert [page for page in pages if re.search(r"\$\d|Dollars", page)] == []

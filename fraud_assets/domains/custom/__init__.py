@@ -45,6 +45,7 @@ def declare(name: str, options: Options) -> Domain:
         time=names.get("time"),
         innocent_explanations=_INNOCENT_EXPLANATIONS,
         documents=_DOCUMENTS,
+        in_dollars=False,
         derived=(names["label"],) if options.label else (),
     )
     scoring = Scoring(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fraud_assets.decisions.log import Decision, Key
 from fraud_assets.decisions.queue import RANDOM, Case, Queue
 from fraud_assets.decisions.results import Results, Row
+from fraud_assets.pipeline.domain import Casework
 from fraud_assets.report.case.flow import Flow, Flows
 from fraud_assets.report.case.peers import Strip, compare_with_peers
 from fraud_assets.report.case.source_rows import Origin, SourceRows, source_rows
@@ -46,31 +47,37 @@ def case_files(results: Results, queue: Queue) -> Iterator[CaseFile]:
         own_reasons = [] if case.lane == RANDOM else reasons.get(case.key, [])
         rows, cited = evidence.get(case.key, []), _cited(own_reasons, citations.get(case.key, []))
         shown = source_rows(rows, casework.amount, cited)
-        events = [
-            Event(
-                row.get(casework.time or ""),
-                row.get(casework.amount or ""),
-                (row["source"], row["line"]) in cited,
-                row.get("flow") in _COMES_IN,
-            )
-            for row in rows
-            if row.get("flow") != "adjustment"
-        ]
         flow = flows.around(case.entity_id, rows)
-        if flow:
-            events = [Event(row["at"], row["amount_usd"], row["entity_id"] == case.entity_id) for row in flow.transfers]
+        events = _transfer_events(flow, case) if flow else _row_events(rows, casework, cited)
         yield CaseFile(
             case,
             totals.get(case.period, 0),
             strips.get(case.key, {}),
             _budget(budgets.get(case.key, [])),
             flow,
-            timeline(events, case.period) if len(events) > 1 else None,
+            timeline(events, casework, case.period) if len(events) > 1 else None,
             shown,
             years.get(case.entity_id, []),
             sorted(decisions[case.entity_id], key=lambda decision: -decision.number),
             _inputs(inputs, case.key, shown.sources),
         )
+
+
+def _row_events(rows: list[Row], casework: Casework, cited: Collection[Origin]) -> list[Event]:
+    return [
+        Event(
+            row.get(casework.time or ""),
+            row.get(casework.amount or ""),
+            (row["source"], row["line"]) in cited,
+            row.get("flow") in _COMES_IN,
+        )
+        for row in rows
+        if row.get("flow") != "adjustment"
+    ]
+
+
+def _transfer_events(flow: Flow, case: Case) -> list[Event]:
+    return [Event(row["at"], row["amount_usd"], row["entity_id"] == case.entity_id) for row in flow.transfers]
 
 
 def _cited(reasons: list[Row], citations: list[Row]) -> dict[Origin, Collection[int]]:

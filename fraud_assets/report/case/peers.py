@@ -1,5 +1,6 @@
 """Where a case's values lie among its peers'."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ from fraud_assets.decisions.log import Key
 from fraud_assets.decisions.queue import RANDOM, Case
 from fraud_assets.decisions.results import Results
 from fraud_assets.report.samples import comparable, important_features, model_table, sample_features
-from fraud_assets.report.verdict import signal
-from fraud_assets.report.words import percent, plural
-from fraud_assets.scoring.wording import spell
+from fraud_assets.report.verdict import signal_audit
+from fraud_assets.report.words import percent, plural, spaced
+from fraud_assets.scoring.wording import Wording
 from fraud_assets.warehouse.connection import quoted
 
 _SHOWN = 5
@@ -24,8 +25,7 @@ _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 class Strip:
     """Positions run from 0 to 1. Without `peers`, `own` is the share of peers that have the same value."""
 
-    value: str
-    typical: str
+    sentence: str
     standing: str
     own: float
     peers: Sequence[float] = ()  # at each of the quantiles
@@ -37,12 +37,16 @@ def compare_with_peers(results: Results, cases: Sequence[Case]) -> dict[Key, dic
     if not results.has("importance") or not any(case.rank for case in cases):
         return {}
     cited = Counter(name for case in cases for name in case.signals if results.has(table, name))
-    is_supervised = signal(results).get("verdict") == "signal"
+    is_supervised = signal_audit(results).get("verdict") == "signal"
     usual = (important_features(results) if is_supervised else [name for name, _ in cited.most_common()])[:_SHOWN]
     if not (names := sorted({*cited, *usual})):
         return {}
     sample = sample_features(results, names, (0, 1) if is_supervised else ())
-    peers = {name: _Peers(sample[name], plural(results.casework.noun)) for name in names}
+    wording = _wording(results)
+    peers = {
+        name: _Peers(sample[name], wording.get(name) or Wording.plain(spaced(name)), results.casework.noun)
+        for name in names
+    }
     wanted = results.of_cases(table, [case.key for case in cases])
     own = comparable(results.frame(f"SELECT entity_id, {', '.join(map(quoted, names))} FROM {wanted}"))
     values = {row["entity_id"]: row for row in own.to_dicts()}
@@ -55,9 +59,15 @@ def compare_with_peers(results: Results, cases: Sequence[Case]) -> dict[Key, dic
     return strips
 
 
+def _wording(results: Results) -> dict[str, Wording]:
+    rows = results.rows("FROM importance WHERE wording IS NOT NULL") if results.has("importance", "wording") else []
+    return {row["feature"]: Wording(**json.loads(row["wording"])) for row in rows}
+
+
 class _Peers:
-    def __init__(self, values: pl.Series, nouns: str) -> None:
-        self.nouns, known = nouns, values.drop_nulls()
+    def __init__(self, values: pl.Series, wording: Wording, noun: str) -> None:
+        self.wording, self.noun, self.nouns = wording, noun, plural(noun)
+        known = values.drop_nulls()
         self.sorted = np.sort(known.to_numpy()) if known.dtype.is_numeric() else np.empty(0)
         self.quantiles = np.quantile(self.sorted, _QUANTILES).tolist() if len(self.sorted) else []
         self.is_flag = bool(np.isin(self.sorted, (0, 1)).all())
@@ -70,11 +80,14 @@ class _Peers:
             return None
         if self.is_flag or isinstance(value, str):
             share = self.counts[value] / self.size
-            return Strip(spell(value), spell(self.commonest), f"the same in {percent(share)} of {self.nouns}", share)
+            return Strip(self._sentence(value, self.commonest), f"the same in {percent(share)} of {self.nouns}", share)
         below = int(np.searchsorted(self.sorted, value)) / len(self.sorted)
         above = 1 - int(np.searchsorted(self.sorted, value, "right")) / len(self.sorted)
         part = "nearly all" if max(below, above) > 0.999 else f"{percent(max(below, above))} of"
         standing = f"{'higher' if below >= above else 'lower'} than {part} {self.nouns}"
         low, high = min(self.quantiles[0], value), max(self.quantiles[-1], value)
         own, *peers = ((each - low) / (high - low) if high > low else 0.5 for each in (value, *self.quantiles))
-        return Strip(spell(value), spell(self.quantiles[2]), standing, own, peers)
+        return Strip(self._sentence(value, self.quantiles[2]), standing, own, peers)
+
+    def _sentence(self, value: float | str, typical: object) -> str:
+        return self.wording.phrase(value) if value == typical else self.wording.sentence(value, typical, self.noun)

@@ -8,14 +8,14 @@ from decimal import Decimal
 from fraud_assets.decisions.results import Row
 from fraud_assets.report.words import cell
 
-MOST_ROWS, _FEWEST_KEY_ROWS, _MOST_KEY_ROWS = 1_000, 10, 25
+_MOST_ROWS, _FEWEST_KEY_ROWS, _MOST_KEY_ROWS = 1_000, 10, 25
 _STYLES: dict[type, str] = {int: "number", float: "number", Decimal: "number", date: "date", datetime: "date"}
 
 Origin = tuple[str, int]  # file and line
 
 
 @dataclass(frozen=True)
-class Grid:
+class RowTable:
     shared: dict[str, str]  # values that every row has are said once, which keeps the table on the page
     styles: dict[str, str]  # of the other columns
     rows: list[tuple[list[str], str]]  # cells, and the numbers of the reasons that cite them
@@ -23,8 +23,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class SourceRows:
-    key: Grid
-    everything: Grid | None  # None where the key rows are all there is
+    key: RowTable
+    everything: RowTable | None  # None where the key rows are all there is
     count: int
     cited: int
     sources: set[str]
@@ -35,17 +35,17 @@ def source_rows(rows: Sequence[Row], amount: str | None, cited: dict[Origin, Col
     marks = [", ".join(map(str, sorted(cited.get((row["source"], row["line"]), ())))) for row in rows]
     by_weight = sorted(range(len(rows)), key=lambda n: (not marks[n], -abs(rows[n][amount] or 0) if amount else 0))
 
-    def leading(most: int) -> Grid:
+    def leading(most: int) -> RowTable:
         chosen = sorted(by_weight[:most])
-        return _grid([rows[n] for n in chosen], [marks[n] for n in chosen])
+        return _row_table([rows[n] for n in chosen], [marks[n] for n in chosen])
 
     marked = sum(map(bool, marks))
     key = min(max(marked, _FEWEST_KEY_ROWS), _MOST_KEY_ROWS)
-    everything = leading(MOST_ROWS) if len(rows) > key else None
+    everything = leading(_MOST_ROWS) if len(rows) > key else None
     return SourceRows(leading(key), everything, len(rows), marked, {row["source"] for row in rows})
 
 
-def _grid(rows: list[Row], marks: list[str]) -> Grid:
+def _row_table(rows: list[Row], marks: list[str]) -> RowTable:
     names = [name for name in (rows[0] if rows else ()) if name not in ("entity_id", "period", "source", "line")]
     shared, styles, columns = {}, {}, []
     for name in [*names, "source", "line"]:
@@ -56,4 +56,4 @@ def _grid(rows: list[Row], marks: list[str]) -> Grid:
         elif kind:
             styles[name] = _STYLES.get(kind, "")
             columns.append(list(map(cell, values)))
-    return Grid(shared, styles, [([column[n] for column in columns], mark) for n, mark in enumerate(marks)])
+    return RowTable(shared, styles, [([column[n] for column in columns], mark) for n, mark in enumerate(marks)])

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fraud_assets.scoring.wording import dollars
+from fraud_assets.pipeline.domain import Casework
+from fraud_assets.report.words import money, money_name
 
 _MOST_BARS, _MOST_LABELS = 62, 12
 _UNITS = {"h": ("hour", "%d %b %H:00"), "D": ("day", "%d %b"), "M": ("month", "%b %Y"), "Y": ("year", "%Y")}
@@ -37,7 +39,7 @@ class Timeline:
     bars: list[Bar]
 
 
-def timeline(events: Sequence[Event], year: int | None = None) -> Timeline | None:
+def timeline(events: Sequence[Event], casework: Casework, year: int | None = None) -> Timeline | None:
     dated = [event for event in events if isinstance(event.when, date)]
     if not dated:
         return None
@@ -55,7 +57,8 @@ def timeline(events: Sequence[Event], year: int | None = None) -> Timeline | Non
     is_cited, comes_in = np.array([(event.is_cited, event.is_income) for event in dated]).T
     parts = (~comes_in, is_cited & ~comes_in, comes_in)
     totals, cited, income = (np.abs(np.bincount(places, sizes * part, count)) for part in parts)
-    written, top = dollars if has_dollars else "{:,.0f}".format, float(max(totals.max(), income.max())) or 1
+    top = float(max(totals.max(), income.max())) or 1
+    written = partial(money, casework=casework, roughly=True) if has_dollars else "{:,.0f}".format
     name, pattern = _UNITS[unit]
     step = -(-count // (_MOST_LABELS // 2 if unit == "h" else _MOST_LABELS))
     bars = [
@@ -69,5 +72,5 @@ def timeline(events: Sequence[Event], year: int | None = None) -> Timeline | Non
         )
         for n, (total, own, received) in enumerate(np.column_stack([totals, cited, income]).tolist())
     ]
-    measure = "Dollars going out" if income.any() else "Dollars" if has_dollars else "Rows"
+    measure = (money_name(casework).title() if has_dollars else "Rows") + " going out" * bool(income.any())
     return Timeline(f"{measure} each {name}", written(top), bars)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from fraud_assets.decisions.results import Results, Row
 from fraud_assets.report.pictures.canvas import BLUE, GREY, PERCENT, Picture, bars, panels, short
-from fraud_assets.report.verdict import main_protocol, signal
+from fraud_assets.report.verdict import main_protocol, signal_audit
 from fraud_assets.report.words import percent
 
 _MOST_FEATURES = 12
@@ -55,7 +55,7 @@ def model_pictures(results: Results) -> Iterator[Picture]:
     query = "SELECT feature, importance FROM importance WHERE importance > 0 ORDER BY 2 DESC, 1 LIMIT ?"
     if shares := results.rows(query, _MOST_FEATURES):
         caption = "Each feature's share in moving the score."
-        if signal(results).get("verdict") != "signal":
+        if signal_audit(results).get("verdict") != "signal":
             caption += " This model is not shown to beat chance, so the shares may be noise."
         yield Picture("importance", "Feature importance", caption, _importance, shares, True, 0.3 + 0.22 * len(shares))
 

@@ -3,11 +3,20 @@ import os
 import pytest
 from filelock import FileLock
 
+from fraud_assets.sources import files
 from fraud_assets_tests.support import command
 
 # No test may reach a developer's own servers or folders.
 for variable in ("MSSQL_URL", "BROKER_URL", "POSTGRES_URL", "WEBHOOK_URL", "DATA", "HOME"):
     os.environ.pop(f"FRAUD_ASSETS_{variable}", None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def files_are_at_rest():
+    """In this process the reader need not wait to see whether a file just written still grows."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "_SETTLE_SECONDS", 0)
+        yield
 
 
 @pytest.fixture(scope="session")

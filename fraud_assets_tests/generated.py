@@ -65,7 +65,7 @@ def columns(domains):
         for source in domain.sources:
             rows = [
                 (
-                    ", ".join(f"`{each}`" for each in (column.name, *column.aliases)),
+                    ", ".join(f"`{each}`" for each in dict.fromkeys([column.name, *column.aliases])),
                     column.kind,
                     "optional" if not column.required else "may be empty" if column.nullable else "required",
                     column.description,

@@ -12,7 +12,7 @@ import xlsxwriter
 
 from fraud_assets.errors import UserError
 from fraud_assets.settings import DomainOptions
-from fraud_assets.sources import delimited, files, limits
+from fraud_assets.sources import delimited, files, files, limits
 from fraud_assets.sources.columns import Column, Source
 from fraud_assets.sources.extract import read_file
 from fraud_assets.sources.merge import merge, refuse_many_bad_rows
@@ -305,3 +305,11 @@ def test_cells_and_lines_equal_the_csv_modules(seed, monkeypatch):
     for row in rows[:-1]:
         starts.append(starts[-1] + 1 + "".join(row).count("\n"))
     assert ([list(row.values()) for row in cells.to_pylist()], lines.tolist(), ragged) == (rows, starts, {})
+
+
+def test_a_file_that_grows_while_it_is_watched_is_refused(tmp_path, monkeypatch):
+    path = tmp_path / "a.csv"
+    path.write_text(HEADER)
+    monkeypatch.setattr(files.time, "sleep", lambda seconds: path.write_text(CLEAN, "utf-8"))
+    with pytest.raises(UserError, match=r"a\.csv is still being written"):
+        files.settled_hash(path)

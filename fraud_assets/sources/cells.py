@@ -12,7 +12,7 @@ from fraud_assets.errors import UserError
 from fraud_assets.settings import SharedOptions
 from fraud_assets.sources import dates, numbers
 from fraud_assets.sources.columns import Column, plain_name
-from fraud_assets.sources.grid import Grid
+from fraud_assets.sources.grid import TEXT_TYPES, Grid
 from fraud_assets.sources.spelling import Undecided
 
 _NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N"]
@@ -56,12 +56,15 @@ def type_cells(
         return distinct_cells(stored, column.nulls + _NO_VALUE * is_measure)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        cells = dict(zip(positions, pool.map(encode, positions), strict=True))
+        # Words need no other column's evidence, so their codes are let go column by column.
+        together = [column for column in positions if column.kind in (*_NUMERIC, *_TEMPORAL)]
+        cells = dict(zip(together, pool.map(encode, together), strict=True))
         amounts = {c: numbers.bare(cell.values) for c, cell in cells.items() if c.kind in _NUMERIC}
         spelt = {column: values for column, values in amounts.items() if cells[column].is_text}
 
         def convert(column: Column) -> Typed:
-            values = cells[column].values
+            distinct = cells.pop(column, None) or encode(column)
+            values, codes = distinct.values, distinct.codes
             if column in amounts:
                 parsed = numbers.parse_numbers(amounts[column], column, marks.get(column, "."))
                 if not grid.separator and marks.get(column) == ",":  # a sheet's true numbers, among typed ones
@@ -69,9 +72,8 @@ def type_cells(
             elif column.kind in _TEMPORAL:
                 parsed = dates.parse_dates(values, column, order)
             else:
-                parsed = _parse_words(cells[column], column)
+                parsed = _parse_words(distinct, column)
             faults = _faults(values, parsed, column)
-            codes = cells[column].codes
             typed = parsed.cast(schema[column.name]).alias(column.name)
             return Typed(typed.gather(codes), faults.gather(codes) if faults.count() else None)
 
@@ -85,13 +87,13 @@ def type_cells(
             order = options.date_order or dates.date_order(
                 (column, cell.values) for column, cell in cells.items() if column.kind in _TEMPORAL
             )
-            return dict(zip(cells, pool.map(convert, cells), strict=True))
+            return dict(zip(positions, pool.map(convert, positions), strict=True))
         except (Undecided, UserError) as error:
             raise UserError(f"{grid.name}: {error}.") from None
 
 
 def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Distinct:
-    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    is_text = cells.type in TEXT_TYPES
     if not is_text:
         stored = pl.Series(cells)
         written = stored.cast(pl.String)

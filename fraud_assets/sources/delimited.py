@@ -21,6 +21,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK_CHARACTERS, _TRAILER_CHARACTERS = 2**21, 2**12
 _MAX_LINES_IN_CELL = 200
 
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # half the memory, and each value is hashed while it is at hand
+
 Body = tuple[pa.Table, np.ndarray, dict[int, int]]
 
 
@@ -54,7 +56,7 @@ def header_candidates(text: str) -> Iterator[HeaderRow]:
 
 
 def parse_body(name: str, text: str, header: HeaderRow) -> Body:
-    schema = pa.schema([(str(position), pa.string()) for position in range(len(header.cells))])
+    schema = pa.schema([(str(position), CODED_TEXT) for position in range(len(header.cells))])
     tables, numbers = [schema.empty_table()], [np.empty(0, np.int64)]
     ragged: dict[int, int] = {}
     line = header.line + 1
@@ -136,7 +138,7 @@ def _parse_irregular(name: str, block: str, header: HeaderRow, schema: pa.Schema
                 raise UserError(f"{name} is truncated: line {line}, its last, stops in mid-row.")
         rows.append((cells + [""] * width)[:width])
         lines.append(line)
-    columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+    columns = [pa.array(column, CODED_TEXT) for column in zip(*rows, strict=True)]
     table = pa.table(columns, schema=schema) if rows else schema.empty_table()
     return table, np.array(lines, np.int64), ragged
 

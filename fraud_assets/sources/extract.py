@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from fraud_assets.errors import UserError
@@ -36,11 +35,11 @@ class Extract:
 def read_file(path: Path, name: str, sources: tuple[Source, ...], options: DomainOptions) -> Iterator[Extract]:
     recogniser = Recogniser(sources, options.columns)
     for member, content in unpack(path, name):
-        grids = _own_format(member, content, sources) or list(
-            read_grids(member, content, recogniser.known_names(), options.encoding)
+        grids = _own_format(member, content, sources) or read_grids(
+            member, content, recogniser.known_names(), options.encoding
         )
         del content
-        for grid in _without_notes(grids, recogniser):
+        for grid in _without_notes(list(grids), recogniser):
             source, positions = recogniser.recognise(grid.name, grid.header)
             extract = extract_rows(grid, source, positions, options)
             if extract.rows.is_empty() and extract.rejected.is_empty():
@@ -118,10 +117,8 @@ def _set_aside(grid: Grid, judged: pl.DataFrame, typed: Mapping[Column, Typed]) 
     """Rows to drop; those without a reason are furniture. Only faulty rows and the table's edges can be."""
     index = pl.col("index")
     at_edge = (index < _EDGE_ROWS) | (index >= judged.height - _EDGE_ROWS)
-    suspects = judged.with_row_index().filter(pl.col("reason").is_not_null() | at_edge)
-    written = pl.DataFrame(
-        grid.cells.take(np.asarray(suspects["index"])).rename_columns(list(map(str, range(len(grid.header)))))
-    )
+    marked = judged.with_row_index().with_columns(is_suspect=pl.col("reason").is_not_null() | at_edge)
+    suspects, written = marked.filter("is_suspect"), grid.rows_where(marked["is_suspect"])
     filled = [
         pl.col(name).cast(pl.String).str.strip_chars(" \t\ufeff\x00\x1a").replace("", None)
         for name, dtype in written.schema.items()

@@ -16,6 +16,7 @@ from fraud_assets.sources.columns import plain_name
 from fraud_assets.sources.files import PARQUET_MAGIC, ZIP_MAGIC, refuse_large_workbook
 from fraud_assets.sources.limits import HEADER_SEARCH_ROWS, refuse_columns, refuse_size
 
+TEXT_TYPES = (delimited.CODED_TEXT, pa.string(), pa.large_string())
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
@@ -37,6 +38,12 @@ class Grid:
         numbers = np.arange(2, frame.height + 2) if lines is None else lines
         return cls(name, frame.columns, frame.to_arrow(compat_level=pl.CompatLevel.oldest()), numbers)
 
+    def rows_where(self, mask: pl.Series) -> pl.DataFrame:
+        """The cells as they were written, with columns named by position."""
+        rows = self.cells.filter(mask.to_arrow())
+        columns = (each.cast(pa.string()) if each.type == delimited.CODED_TEXT else each for each in rows.columns)
+        return pl.DataFrame(pa.table({str(position): column for position, column in enumerate(columns)}))
+
 
 def read_grids(name: str, content: bytes, known: Collection[str], encoding: str | None) -> Iterator[Grid]:
     """`known` holds the plain names that mark the header row."""
@@ -47,7 +54,9 @@ def read_grids(name: str, content: bytes, known: Collection[str], encoding: str 
     elif content.startswith(_OLD_OFFICE_MAGIC):
         raise UserError(f"{name} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
     else:
-        yield _text(name, delimited.decoded(name, content, encoding), known)
+        text = delimited.decoded(name, content, encoding)
+        del content  # its memory serves the cells
+        yield _text(name, text, known)
 
 
 def _names_in(row: Sequence[str | None], known: Collection[str]) -> int:

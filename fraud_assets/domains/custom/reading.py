@@ -20,7 +20,7 @@ from fraud_assets.sources.columns import ORIGIN, Source, plain_name
 from fraud_assets.sources.extract import Extract, extract_rows
 from fraud_assets.sources.files import data_files, unpack
 from fraud_assets.sources.folder import file_hashes
-from fraud_assets.sources.grid import Grid, Unrecognised, read_grids
+from fraud_assets.sources.grid import TEXT_TYPES, Grid, Unrecognised, read_grids
 from fraud_assets.sources.infer import PERCENT
 from fraud_assets.sources.merge import Merged, merge, refuse_many_bad_rows
 from fraud_assets.sources.sqlserver_table import ServerTable
@@ -104,9 +104,10 @@ def _extract(grid: Grid, source: Source, positions: Mapping[str, int], options: 
 
 
 def _without_percent(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    is_text = cells.type in (pa.string(), pa.large_string())
-    has_any = is_text and pc.any(pc.match_substring(cells, "%")).as_py()
-    return pc.replace_substring_regex(cells, PERCENT, "") if has_any else cells
+    if cells.type not in TEXT_TYPES:
+        return cells
+    text = cells.cast(pa.large_string())
+    return pc.replace_substring_regex(text, PERCENT, "") if pc.any(pc.match_substring(text, "%")).as_py() else cells
 
 
 def _with_listed_labels(rows: pl.DataFrame, lists: pl.DataFrame, key: str, label: str) -> tuple[pl.DataFrame, Finding]:

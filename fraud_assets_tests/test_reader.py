@@ -12,7 +12,7 @@ import xlsxwriter
 
 from fraud_assets.errors import UserError
 from fraud_assets.settings import DomainOptions
-from fraud_assets.sources import delimited, files, files, limits
+from fraud_assets.sources import delimited, files, limits
 from fraud_assets.sources.columns import Column, Source
 from fraud_assets.sources.extract import read_file
 from fraud_assets.sources.merge import merge, refuse_many_bad_rows

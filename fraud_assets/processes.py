@@ -22,7 +22,7 @@ from fraud_assets.errors import UserError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_GRACE_SECONDS = 8  # Docker kills after ten
+_GRACE_SECONDS = 5  # Docker kills after ten
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, a quarter of the imports' time goes to collecting
 _last_acts: list[Callable[[], object]] = []
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
+from fraud_assets_tests import manual
 from fraud_assets_tests.support import COMMAND, ROOT
 
 PASSWORD = "pw-that-must-not-leak"
@@ -72,19 +73,25 @@ def servers():
             shutil.chown(folder, "postgres")
         quiet = {"cwd": folder, "stdout": subprocess.DEVNULL}
         (folder / "password").write_text(PASSWORD)
-        initialise = [POSTGRES / "initdb", "-D", "db", "-U", "dagster", "--pwfile=password", "-A", "md5", "--no-sync"]
+        initialise = [POSTGRES / "initdb", "-D", "db", "-U", "postgres", "--pwfile=password", "-A", "md5", "--no-sync"]
         subprocess.run(initialise, check=True, **quiet, **owner)
         control = [POSTGRES / "pg_ctl", "-D", "db", "-l", "log"]
         listen = f"-h 127.0.0.1 -p {database} -k {folder} -c fsync=off"
         subprocess.run([*control, "-o", listen, "start"], check=True, **quiet, **owner)
         stack.callback(subprocess.run, [*control, "-m", "immediate", "stop"], **quiet, **owner)
+        (statements,) = manual.blocks("pgsql", [manual.CLUSTER])
+        psql = [POSTGRES / "psql", "-v", "ON_ERROR_STOP=1", f"postgresql://postgres:{PASSWORD}@127.0.0.1:{database}"]
+        subprocess.run(psql, input=statements.replace("'password'", f"'{PASSWORD}'"), text=True, check=True, **quiet)
         redis = ["redis-server", "--bind", "127.0.0.1", "--port", broker, "--requirepass", PASSWORD, "--save", ""]
         stack.enter_context(running(redis, **quiet))
         yield os.environ | {
-            POSTGRES_VARIABLE: f"postgresql+psycopg2://dagster:{PASSWORD}@127.0.0.1:{database}/postgres",
+            POSTGRES_VARIABLE: f"postgresql+psycopg2://fraud_assets:{PASSWORD}@127.0.0.1:{database}/fraud_assets",
             BROKER_VARIABLE: f"redis://:{PASSWORD}@127.0.0.1:{broker}/0",
+            "PYTHONPATH": str(ROOT),
         }
 
 
-def worker(environment, log, *options):
-    return running([*COMMAND, "worker", *options], env=environment, cwd=ROOT, stdout=log, stderr=log)
+def documented(start, folder, environment, log, *more):
+    """Starts the command of docs/cluster.md that begins so."""
+    (words,) = [words[1:] for words in manual.shell_commands([manual.CLUSTER]) if " ".join(words[1:]).startswith(start)]
+    return running([*COMMAND, *words, *more], env=environment, cwd=folder, stdout=log, stderr=log)

@@ -1,7 +1,9 @@
 import json
 import threading
+import time
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -32,6 +34,21 @@ def test_the_sensor_fires_once_for_each_change(tmp_path):
         cursor = tick.cursor
         fired.append(len(tick.run_requests))
     assert fired == [1, 0, 1]
+
+
+def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, monkeypatch):
+    defs, cursor, told = build_definitions([toy_engine(tmp_path, stale_after_days=2)]), None, []
+    with dg.DagsterInstance.ephemeral() as instance:
+        for days, has_run in [(0, False), (0, True), (1.9, False), (2.1, False), (3, False), (0, True)]:
+            if has_run:
+                instance.report_runless_asset_event(dg.AssetMaterialization(["toy", "warehouse"]))
+            clock = SimpleNamespace(time=lambda days=days: time.time() + days * 86_400)
+            monkeypatch.setattr("fraud_assets.assets.freshness.time", clock)
+            context = dg.build_sensor_context(instance, cursor, definitions=defs)
+            tick = defs.resolve_sensor_def("stale_rankings").evaluate_tick(context)
+            cursor = tick.cursor
+            told.append([event.passed for event in tick.asset_events])
+    assert told == [[], [True], [], [False], [], [True]]
 
 
 @pytest.fixture

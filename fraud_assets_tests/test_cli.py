@@ -47,6 +47,7 @@ def test_an_unchanged_run_is_skipped_and_a_bad_file_loses_nothing(run, demo, tmp
     with open_instance(Home(home)) as instance:
         confirmed = instance.get_latest_materialization_event(dg.AssetKey(["medicare", "warehouse"]))
     assert confirmed.timestamp > started  # which is what the UI's freshness goes by
+    assert "dagster/data_version" in confirmed.asset_materialization.tags
     claims = data / "medicare" / "inpatient.csv"
     claims.write_text(claims.read_text().replace("DischargeDt", "Left"))
     status, output = run("run", "--data", settled(data), "--home", home)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
 from fraud_assets.domains.conservator.simulator import simulate
 from fraud_assets_tests import cluster
-from fraud_assets_tests.support import COMMAND, ROOT, build, command, engine_for, query
+from fraud_assets_tests.support import build, command, engine_for, query
 
 
 def holds_a_stage(worker):
@@ -23,23 +23,27 @@ def holds_a_stage(worker):
 
 @pytest.mark.skipif(not cluster.IS_INSTALLED, reason="needs PostgreSQL and Redis")
 def test_two_workers_give_one_machines_results_though_one_is_killed_mid_step(tmp_path):
-    data, home, folder = tmp_path / "data", tmp_path / "home", tmp_path / "data" / "conservator"
+    data, home, folder = tmp_path / "data", tmp_path / "results", tmp_path / "data" / "conservator"
     folder.mkdir(parents=True)
     simulation = simulate(1, 60, 2022, 2)
     simulation.transactions.write_csv(folder / "ledger.csv")
     simulation.categories.write_csv(folder / "categories.csv")
     alone = build(engine_for("conservator", data, tmp_path / "alone"), years=[2022, 2023])
-    arguments = [*COMMAND, "run", "--data", data, "--home", home]
     with (
         (tmp_path / "log").open("w") as log,
         cluster.servers() as environment,
-        cluster.running(arguments, env=environment, cwd=ROOT, stdout=log, stderr=log) as run,
-        cluster.worker(environment, log) as doomed,
+        cluster.documented("run", tmp_path, environment, log) as run,
+        cluster.documented("worker --publish", tmp_path, environment, log) as doomed,
     ):
         cluster.wait_for(lambda: holds_a_stage(doomed) or run.poll() is not None)
         os.killpg(doomed.pid, signal.SIGKILL)
-        with cluster.worker(environment, log, "--publish"), cluster.worker(environment, log):
+        with (
+            cluster.documented("worker --publish", tmp_path, environment, log) as first,
+            cluster.documented("worker --processes", tmp_path, environment, log) as second,
+        ):
             assert run.wait(600) == 0, (tmp_path / "log").read_text()
+            cluster.stop(first, signal.SIGINT)
+            cluster.stop(second, signal.SIGTERM)
         with sa.create_engine(environment[POSTGRES_VARIABLE], poolclass=sa.NullPool).connect() as storage:
             starts = storage.exec_driver_sql(
                 "SELECT count(*) FROM event_logs WHERE dagster_event_type = 'STEP_START' GROUP BY run_id, step_key"

@@ -1,32 +1,29 @@
 """Runs what the docs show, in a folder that holds the demo's data and results."""
 
+import argparse
 import json
 import os
 import re
-import shlex
+import runpy
 import shutil
+import signal
 import socket
+import subprocess
+import sys
 import tomllib
-from importlib import import_module
+from pathlib import Path
 from urllib.request import Request, urlopen
 
+import duckdb
 import pytest
 
 from fraud_assets.cli import main
 from fraud_assets.domains import BUILT_IN, load_domains
 from fraud_assets_tests import cluster
+from fraud_assets_tests.manual import CLUSTER, PAGES, blocks, quoted, shell_commands
 from fraud_assets_tests.support import COMMAND, ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(language):
-    return [code for page in PAGES for code in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)]
-
-
-def commands():
-    lines = [shlex.split(line, comments=True) for block in blocks("sh") for line in block.splitlines()]
-    return [words[1:] for words in lines if words and words[0].endswith("fraud-assets")]
+ON_ONE_MACHINE = shell_commands([page for page in PAGES if page != CLUSTER])  # test_cluster.py runs the others
 
 
 @pytest.fixture
@@ -38,18 +35,25 @@ def workplace(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_commands_and_programs_run(workplace, capsys):
-    shown = [words for words in commands() if words[0] != "ui"]
-    assert {words[0] for words in shown} == {"demo", "run", "report", "decide"}
-    for words in shown:
-        assert main(words) == 0, (words, capsys.readouterr().err)
+def test_the_commands_programs_and_queries_run(workplace, capsys):
+    # Installing and testing are what CI itself does.
+    shown = [words for words in ON_ONE_MACHINE if words[0] not in ("make", "pip") and words[1] != "ui"]
+    assert {words[1] for words in shown} >= {"demo", "run", "report", "decide"}
+    for program, *words in shown:
+        status = main(words) if program == "fraud-assets" else subprocess.call([program, *words])
+        assert status == 0, (words, capsys.readouterr().err)
     for program in blocks("python"):
         exec(program, {})
+    for page in PAGES:
+        for query in blocks("sql", [page]):
+            domain = page.stem if page.stem in BUILT_IN else "medicare"
+            with duckdb.connect(Path("results", "warehouse", f"{domain}.duckdb"), read_only=True) as warehouse:
+                warehouse.execute(query)
 
 
 def test_the_ui_serves_every_job_and_the_demos_history(demo, tmp_path):
     shutil.copytree(demo("insiders"), tmp_path / "fraud-assets-demo")
-    words, port = next(words for words in commands() if words[0] == "ui"), cluster.free_port()
+    words, port = next(words[1:] for words in ON_ONE_MACHINE if words[1] == "ui"), cluster.free_port()
     question = """{ runsOrError { ... on Runs { results { jobName status } } }
                     repositoriesOrError { ... on RepositoryConnection { nodes { jobs { name } } } } }"""
     request = Request(
@@ -63,10 +67,12 @@ def test_the_ui_serves_every_job_and_the_demos_history(demo, tmp_path):
             return client.connect_ex(("127.0.0.1", port)) == 0
 
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    with cluster.running([*COMMAND, *words, "--port", port], cwd=tmp_path, env=environment) as ui:
+    in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # where Dagster would ignore SIGTERM too
+    with cluster.running([*in_background, *COMMAND, *words, "--port", port], cwd=tmp_path, env=environment) as ui:
         cluster.wait_for(lambda: listening() or ui.poll() is not None)
         with urlopen(request, timeout=120) as response:
             answer = json.load(response)["data"]
+        cluster.stop(ui, signal.SIGTERM)
     assert answer["runsOrError"]["results"][-1] == {"jobName": "insiders", "status": "SUCCESS"}
     assert {job["name"] for job in answer["repositoriesOrError"]["nodes"][0]["jobs"]} >= set(BUILT_IN)
 
@@ -80,10 +86,35 @@ def test_the_settings_shown_are_accepted(tmp_path):
         assert set(load_domains(tmp_path, named)) >= set(named)
 
 
-def test_the_benchmarks_named_exist_and_links_resolve():
+class Accepted(Exception):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+def test_the_commands_quoted_in_the_text_are_accepted(monkeypatch):
+    """The benchmarks take hours together, so they go only as far as reading their arguments."""
+    parse = argparse.ArgumentParser.parse_args
+
+    def parse_and_stop(parser, arguments=None):
+        parse(parser, arguments)
+        raise Accepted
+
+    monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse_and_stop)
+    benchmarks, commands = quoted("python -m benchmarks"), quoted(r"fraud-assets (?![^`]*\[|--help|decide`)")
+    assert min(len(benchmarks), len(commands)) > 5
+    for _, _, module, *words in benchmarks:
+        monkeypatch.setattr(sys, "argv", [module, *words])
+        if "parse_args" in (ROOT / f"{module.replace('.', '/')}.py").read_text("utf-8"):
+            with pytest.raises(Accepted):
+                runpy.run_module(module, run_name="__main__")
+        else:
+            assert runpy.run_module(module)["__doc__"], module
+    for _, *words in commands:
+        with pytest.raises(Accepted):
+            main(words)
+
+
+def test_links_resolve():
     for page in PAGES:
-        text = page.read_text("utf-8")
-        for name in re.findall(r"python -m (benchmarks\.\w+)", text):
-            assert import_module(name).__doc__, name
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page.name, target)

@@ -54,5 +54,5 @@ def test_each_domain_has_a_job_a_schedule_and_a_sensor_and_each_asset_a_descript
 
     dg.Definitions.validate_loadable(defs)
     for automation in (defs.schedules, defs.sensors):
-        assert sorted(each.job_name for each in automation) == BUILT_IN
+        assert sorted(each.job_name for each in automation if each.name != "stale_rankings") == BUILT_IN
     assert [spec.key for spec in defs.resolve_all_asset_specs() if not spec.description] == []

@@ -13,8 +13,7 @@ from fraud_assets.assets.alerts import causes
 from fraud_assets.assets.automation import all_years, year_tags
 from fraud_assets.assets.cluster import on_cluster
 from fraud_assets.assets.instance import open_instance
-from fraud_assets.assets.metadata import warehouse_metadata
-from fraud_assets.assets.names import WAREHOUSE, asset_key, identifier
+from fraud_assets.assets.names import asset_key, identifier
 from fraud_assets.assets.wiring import build_definitions, load_engines
 from fraud_assets.errors import UserError
 from fraud_assets.home import Home
@@ -37,15 +36,6 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
     # In the main thread, Dagster would take Ctrl+C for one step's failure, and on a cluster wait for the workers.
     with ThreadPoolExecutor(1) as aside:
         aside.submit(_run_in_turn, engine, years).result()
-
-
-def confirm_unchanged(engine: Engine, years: Sequence[int] = ()) -> None:
-    """Tells the UI that the ranking is fresh, as a run from there would that found nothing to do."""
-    last = max(years or [stage.year or 0 for stage in engine.store.all("ranked")]) if engine.domain.yearly else None
-    key, metadata = asset_key(engine, WAREHOUSE), warehouse_metadata(engine, replaced=False)
-    event = dg.AssetMaterialization(key, "A command found nothing changed.", metadata, str(last) if last else None)
-    with open_instance(engine.place.home) as instance:
-        instance.report_runless_asset_event(event)
 
 
 def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:

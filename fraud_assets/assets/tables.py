@@ -1,13 +1,13 @@
 """Each table as an asset, with its checks, and the publication that follows them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
 from typing import Any
 
 import dagster as dg
 
 from fraud_assets.assets.cluster import COMPUTE_QUEUE, QUEUE_TAG, WAREHOUSE_QUEUE, on_cluster
 from fraud_assets.assets.failures import guarded
+from fraud_assets.assets.freshness import FRESH, fresh_for
 from fraud_assets.assets.metadata import stage_metadata, warehouse_metadata
 from fraud_assets.assets.names import WAREHOUSE, asset_key, identifier, resource_key
 from fraud_assets.pipeline.domain import Domain
@@ -19,7 +19,7 @@ from fraud_assets.versions import code_version, digest
 
 _KINDS = {"sql": {"duckdb", "sql"}, "model": {"scikitlearn"}, "source": {"polars", "duckdb"}}
 _MOST_DETAILS = 20
-_SHORTEST_FRESHNESS = timedelta(minutes=1)  # that Dagster accepts
+_FRESH_MEANS = "A run has succeeded within `stale_after_days`."
 
 
 def year_partitions(domain: Domain) -> dg.TimeWindowPartitionsDefinition | None:
@@ -137,13 +137,13 @@ def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
         description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
         deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
         kinds={"duckdb"},
-        freshness_policy=dg.FreshnessPolicy.time_window(
-            max(timedelta(domain.options.stale_after_days), _SHORTEST_FRESHNESS)
-        ),
+        freshness_policy=dg.FreshnessPolicy.time_window(fresh_for(engine)),
+        check_specs=[dg.AssetCheckSpec(FRESH, asset=asset_key(engine, WAREHOUSE), description=_FRESH_MEANS)],
     )
     def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         running: Engine = getattr(context.resources, resource_key(engine))
         replaced = guarded(lambda: publish(running), context, engine.place.home)
-        return dg.MaterializeResult(metadata=warehouse_metadata(running, replaced))
+        fresh = dg.AssetCheckResult(check_name=FRESH, passed=True)  # until the sensor finds otherwise
+        return dg.MaterializeResult(metadata=warehouse_metadata(running, replaced), check_results=[fresh])
 
     return materialize

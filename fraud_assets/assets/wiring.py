@@ -1,7 +1,7 @@
 """Everything that Dagster knows of some domains."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import dagster as dg
@@ -9,6 +9,7 @@ import dagster as dg
 from fraud_assets.assets.alerts import WEBHOOK_VARIABLE, failure_webhook
 from fraud_assets.assets.automation import automation
 from fraud_assets.assets.cluster import executor
+from fraud_assets.assets.freshness import freshness_sensor
 from fraud_assets.assets.names import resource_key
 from fraud_assets.assets.report import report_asset
 from fraud_assets.assets.resources import engine_resource
@@ -24,8 +25,9 @@ def load_engines(data: Path, home: Home, names: Iterable[str] = ()) -> list[Engi
     return [Engine(domain, Place(name, data, home)) for name, domain in load_domains(data, names).items()]
 
 
-def build_definitions(engines: Iterable[Engine]) -> dg.Definitions:
-    parts = [dg.Definitions(executor=executor(), sensors=[failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE)))]
+def build_definitions(engines: Sequence[Engine]) -> dg.Definitions:
+    sensors = [freshness_sensor(engines)] + [failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
+    parts = [dg.Definitions(executor=executor(), sensors=sensors)]
     for engine in engines:
         assets = [table_asset(engine, table) for table in engine.domain.tables.values()]
         assets += [warehouse_asset(engine), report_asset(engine)]

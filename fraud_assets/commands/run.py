@@ -11,7 +11,8 @@ from pathlib import Path
 
 from fraud_assets.assets.alerts import alert
 from fraud_assets.assets.failures import describe
-from fraud_assets.assets.runs import confirm_unchanged, is_up_to_date, run_domain
+from fraud_assets.assets.freshness import confirm_unchanged
+from fraud_assets.assets.runs import is_up_to_date, run_domain
 from fraud_assets.assets.wiring import load_engines
 from fraud_assets.commands.outcomes import DOMAINS_AT_ONCE, Outcome, announce
 from fraud_assets.commands.summary import summary
@@ -50,7 +51,7 @@ def _outcomes(arguments: Namespace) -> list[Outcome]:
 def unchanged(engine: Engine, years: Sequence[int]) -> Outcome | None:
     with suppress(Exception):  # the run that follows reports the fault, and keeps it in its history
         if is_up_to_date(engine, years):
-            confirm_unchanged(engine, years)
+            confirm_unchanged(engine)
             return Outcome(True, summary(engine.place.home, engine.domain.name, "unchanged"))
     return None
 

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from fraud_assets.domains.conservator.categories import minnesota
+from fraud_assets.domains.conservator.categories import Catalogue, minnesota
 from fraud_assets.errors import UserError
 from fraud_assets_tests.support import build, engine_for, query, stage
 
@@ -131,3 +131,14 @@ def test_the_typical_budget_is_the_peers_median(tmp_path):
     engine = build(engine_with(tmp_path, ledger=ledger), "budget_comparison", [2020])
     rows = stage(engine, "budget_comparison", 2020).filter(pl.col("entity_id") == "c").drop("entity_id").rows()
     assert rows == [("Clothing", 60, 0), ("Food", 1080, 240)]
+
+
+def test_categories_that_share_a_name_keep_their_groups_in_any_order():
+    columns = ["TransactionCategoryId", "Description", "CategoryTypeId", "Group", "Role"]
+    rows = [("901", "Other", 2, "Home", None), ("902", "Other", 2, "Travel", None)]
+    pairs = [("901", None), ("902", None), (None, "other")]
+    one_way, other_way = (
+        Catalogue(pl.DataFrame(rows[::step], columns, orient="row")).resolve(pairs[::step])[::step] for step in (1, -1)
+    )
+    assert one_way == other_way
+    assert [category.group for category in one_way[:2]] == ["Home", "Travel"]

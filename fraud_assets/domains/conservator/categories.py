@@ -38,6 +38,10 @@ class Category:
     role: str
     is_income: bool
 
+    def renamed(self, name: str) -> "Category":
+        """A group of its own follows its name."""
+        return replace(self, name=name, group=name if self.group == self.name else self.group)
+
 
 @cache
 def minnesota() -> dict[str, Category]:
@@ -54,7 +58,12 @@ def minnesota() -> dict[str, Category]:
 
 class Catalogue:
     def __init__(self, table: pl.DataFrame) -> None:
-        rows = table.select("TransactionCategoryId", "Description", "CategoryTypeId", "Group", "Role").rows()
+        # Sorted, so that the order of the rows does not decide which of two namesakes a name finds.
+        rows = (
+            table.select("TransactionCategoryId", "Description", "CategoryTypeId", "Group", "Role")
+            .sort(pl.all())
+            .rows()
+        )
         self._has_minnesota_ids = _are_minnesota_ids([row[:2] for row in rows])
         self._own: dict[str, Category] = {}
         for number, name, kind, group, role in rows:
@@ -73,8 +82,8 @@ class Catalogue:
         """Spellings of one unknown name become one category."""
         self._has_minnesota_ids &= _are_minnesota_ids(pairs)
         found = [self.find(*pair) for pair in pairs]
-        spelling = {_key(category.name): category for category in sorted(found, key=lambda c: c.name, reverse=True)}
-        return [replace(c, name=spelling[_key(c.name)].name, group=spelling[_key(c.name)].group) for c in found]
+        spelling = {_key(name): name for name in sorted((category.name for category in found), reverse=True)}
+        return [category.renamed(spelling[_key(category.name)]) for category in found]
 
     def _built_in(self, number: str | None, name: str | None) -> Category:
         text = name or number or "Uncategorised"

@@ -44,6 +44,7 @@ _CASEWORK = Casework(
     "payment",
     evidence="evidence",
     amount="transaction_amount",
+    in_dollars=False,
     innocent_explanations=(
         "Travel, a new phone or a VPN changes the place, the device and the IP address's risk.",
         "A forgotten password causes failed attempts and many logins.",

@@ -121,6 +121,19 @@ def test_claims_under_other_names_are_not_taken_for_another_extract(extracts, ch
         built(extracts, "raw_inpatient_claims")
 
 
+def test_a_label_under_another_name_is_pointed_out(extracts):
+    def doubts():
+        engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "raw_providers")
+        return [finding.detail for finding in engine.store.get("raw_providers", None).findings if not finding.passed]
+
+    assert doubts() == []
+    rewrite(extracts / "labels.csv", lambda labels: labels.rename({"PotentialFraud": "IsFraud"}))
+    (doubt,) = doubts()
+    assert "labels.csv lacks PotentialFraud" in doubt and "IsFraud" in doubt
+    (extracts.parent / "fraud-assets.toml").write_text('[medicare.columns]\nPotentialFraud = "IsFraud"')
+    assert doubts() == []
+
+
 def test_ages_follow_the_claims_year(extracts):
     before = built(extracts, "patient_claims").filter("is_inpatient", pl.col("end_date").dt.year() == 2009)
     later = pl.col("ClaimEndDt").str.replace("2009", "2025")

@@ -124,7 +124,8 @@ class _Reader:
             merged = found.year(build.year or 0) if isinstance(found, ServerYears) else found
             notes = [server_finding(self.source, table, bool(self._files(build.place)))] if merged.read else []
         else:
-            merged, notes = self._from_files(build.place), []
+            merged = self._from_files(build.place)
+            notes = [Finding("reading", self.source.table, False, doubt) for doubt in merged.doubts]
             metadata["sha256"] = file_hashes(build.place.folder)
         rows = merged.rows
         if self.source.year_column:

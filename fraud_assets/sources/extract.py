@@ -1,15 +1,16 @@
 """Sorts a grid's rows into kept, rejected, and furniture that was never a row."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from fraud_assets.errors import UserError
-from fraud_assets.settings import DomainOptions, SharedOptions
+from fraud_assets.settings import SETTINGS_FILE, DomainOptions, SharedOptions
 from fraud_assets.sources.cells import Typed, type_cells
-from fraud_assets.sources.columns import ORIGIN, Column, Source, plain_name
+from fraud_assets.sources.columns import ORIGIN, Column, Source, plain_name, words
 from fraud_assets.sources.files import unpack
 from fraud_assets.sources.furniture import FURNITURE, TOTAL
 from fraud_assets.sources.grid import Grid, read_grids
@@ -19,6 +20,7 @@ from fraud_assets.sources.header import Recogniser
 REJECTED = ORIGIN | {"reason": pl.String(), "cells": pl.String(), "bad": pl.Boolean()}
 
 _EDGE_ROWS = 5
+_LABEL_WORD = re.compile(r"fraud|launder|\b(label|flag|flagged|target|class|outcome|poi)\b")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Extract:
     present: list[str]  # the declared columns that it had
     rows: pl.DataFrame
     rejected: pl.DataFrame
+    doubt: str | None = None  # a sentence, where it may not have been read as its user meant
 
 
 def read_file(path: Path, name: str, sources: tuple[Source, ...], options: DomainOptions) -> Iterator[Extract]:
@@ -46,7 +49,19 @@ def read_file(path: Path, name: str, sources: tuple[Source, ...], options: Domai
                 raise UserError(f"{grid.name} is empty: it has a header and no rows.")
             if len(positions) == 1 < len(grid.header):
                 _refuse_other_table(extract, source)
-            yield extract
+            yield replace(extract, doubt=_label_under_another_name(grid, source, positions))
+
+
+def _label_under_another_name(grid: Grid, source: Source, positions: Mapping[str, int]) -> str | None:
+    missing = [column.name for column in source.columns if column.is_label and column.name not in positions]
+    unread = [name.strip() for position, name in enumerate(grid.header) if position not in positions.values()]
+    alike = [name for name in unread if _LABEL_WORD.search(words(name))]
+    if not missing or not alike:
+        return None
+    return (
+        f"{grid.name} lacks {missing[0]}, so its rows are new work. "
+        f"If its column {alike[0]} is the label, map it under `columns` in {SETTINGS_FILE}"
+    )
 
 
 def _without_notes(grids: list[Grid], recogniser: Recogniser) -> list[Grid]:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from filelock import FileLock
@@ -40,14 +41,14 @@ class Folder:
                 if stale.name.split(".")[0] not in current:
                     stale.unlink()
             return [
-                Extract(entry["name"], source.name, entry["present"], *self._load(key, number))
+                Extract(**entry, **self._load(key, number))
                 for name, (key, sha256) in keys.items()
                 for number, entry in enumerate(self._entries(name, key, sha256))
                 if entry["source"] == source.name
             ]
 
-    def _load(self, key: str, number: int) -> list[pl.DataFrame]:
-        return [pl.read_ipc((self.cache / f"{key}.{number}.{part}").read_bytes()) for part in _PARTS]
+    def _load(self, key: str, number: int) -> dict[str, Any]:
+        return {part: pl.read_ipc((self.cache / f"{key}.{number}.{part}").read_bytes()) for part in _PARTS}
 
     def _entries(self, name: str, key: str, sha256: str) -> list[dict]:
         index = self.cache / f"{key}.json"
@@ -57,7 +58,7 @@ class Folder:
                 for part in _PARTS:
                     with replacing(self.cache / f"{key}.{number}.{part}") as draft:
                         getattr(extract, part).write_ipc(draft, compression="lz4")
-                entries.append({"name": extract.name, "source": extract.source, "present": extract.present})
+                entries.append({field: value for field, value in vars(extract).items() if field not in _PARTS})
             if settled_hash(self.path / name) != sha256:
                 raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
             with replacing(index) as draft:

@@ -16,6 +16,7 @@ class Merged:
     rows: pl.DataFrame
     rejected: pl.DataFrame
     read: dict[str, int]  # rows read from each extract
+    doubts: tuple[str, ...] = ()
 
 
 def merge(source: Source, extracts: Sequence[Extract]) -> Merged:
@@ -31,7 +32,8 @@ def merge(source: Source, extracts: Sequence[Extract]) -> Merged:
         rows = rows.join(repeats, on=list(ORIGIN), how="anti", maintain_order="left")
         rejected.append(repeats.with_columns(cells=pl.lit(None, pl.String)).select(list(REJECTED)))
     read = {extract.name: extract.rows.height + extract.rejected.height for extract in extracts}
-    return Merged(rows, pl.concat(rejected).sort(list(ORIGIN)), read)
+    doubts = tuple(extract.doubt for extract in extracts if extract.doubt)
+    return Merged(rows, pl.concat(rejected).sort(list(ORIGIN)), read, doubts)
 
 
 def refuse_many_bad_rows(merged: Merged, share: float) -> None:

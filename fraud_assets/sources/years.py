@@ -1,5 +1,6 @@
 """Sets aside the rows that belong to no year."""
 
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -22,4 +23,4 @@ def without_impossible_dates(merged: Merged, column: str, first_year: int) -> Me
         reason=reason, cells=day.cast(pl.String), bad=True
     )
     rejected = pl.concat([merged.rejected, impossible.select(list(REJECTED))])
-    return Merged(merged.rows.filter(reason.is_null()), rejected, merged.read)
+    return replace(merged, rows=merged.rows.filter(reason.is_null()), rejected=rejected)

@@ -181,10 +181,10 @@ def test_the_figures_of_each_reason_add_up(court):
     for signal, sentence, dollars in stage(court, "reasons", 2020).select("signal", "sentence", "dollars").rows():
         without_sizes = re.sub(r"of \$[\d,]+( to \$[\d,]+)?", "", sentence)
         questioned, *stated = (int(figure.replace(",", "")) for figure in re.findall(r"\$([\d,]+)", without_sizes))
-        assert abs(questioned - dollars) <= 2
+        assert questioned == dollars
         if stated:
             total, usual, *made_up = stated
             assert questioned == (usual - total - sum(made_up) if signal in ABSENT else total - usual), sentence
         elif signal not in ABSENT:
             links = stage(court, "reason_transactions", 2020).filter(signal=signal)
-            assert dollars in links.group_by("entity_id").agg(pl.col("amount").sum())["amount"].to_list()
+            assert dollars in map(round, links.group_by("entity_id").agg(pl.col("amount").sum())["amount"])

@@ -31,15 +31,16 @@ _SENTENCES = {
 }
 
 
-def describe(signal: dict[str, Any], rows: pl.DataFrame) -> tuple[str, float]:
-    """The sentence for a row of `signals`, and the dollars that it questions. `rows` are the entries behind it."""
+def describe(signal: dict[str, Any], rows: pl.DataFrame) -> tuple[str, int]:
+    """The sentence for a row of `signals`, and the whole dollars that it questions. `rows` are the entries behind it."""
     template, total, days = _SENTENCES[signal["signal"]], float(rows["amount"].sum()), rows["day"].to_list()
     usual = signal["usual"] if "{usual}" in template else 0
-    dollars, shown = total - usual, round(total) - round(usual)
+    dollars = round(total) - round(usual)
     if signal["signal"] in ABSENT:
-        dollars, shown = signal["questioned"], -shown
-        if (made_up := round(shown - dollars)) > 1:
-            template, shown = f"{template}, and ${made_up:,} that is new may stand in for part of it", shown - made_up
+        dollars = -dollars
+        if (made_up := round(dollars - signal["questioned"])) > 1:
+            template += f", and ${made_up:,} that is new may stand in for part of it"
+            dollars -= made_up
     payments = "payment" if rows.height == 1 else "payments"
     facts = template.format(
         subject=signal["subject"],
@@ -52,4 +53,4 @@ def describe(signal: dict[str, Any], rows: pl.DataFrame) -> tuple[str, float]:
         last=days and f"{max(days):%B}",
     )
     means = "income" if signal["has_income"] else "spending"
-    return f"${shown:,} questioned ({dollars / signal['means']:.0%} of a year's {means}): {facts}.", dollars
+    return f"${dollars:,} questioned ({dollars / signal['means']:.0%} of a year's {means}): {facts}.", dollars

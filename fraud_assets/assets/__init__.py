@@ -8,3 +8,5 @@ import dagster as dg
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
 # On a cluster, years are backfilled one by one and published together, on purpose.
 warnings.filterwarnings("ignore", message="Asset job .* varying BackfillPolicies")
+# dagster-celery declares its task anew for each step.
+warnings.filterwarnings("ignore", message="Task name .* is already registered")

@@ -43,9 +43,9 @@ def serve(queues: Sequence[str], processes: int) -> None:
         _repeat(app, lambda channel: channel.client.zadd(channel.unacked_index_key, {tag: time.time()}, xx=True))
 
     @signals.worker_process_init.connect(weak=False)
-    def leave_signals_to_the_worker(**_: Any) -> None:
+    def leave_interrupts_to_the_worker(**_: Any) -> None:
         """Else Ctrl+C would fail the step in hand, which another worker should take over."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
     @signals.worker_ready.connect(weak=False)
     def stop_without_waiting_for_steps(**_: Any) -> None:

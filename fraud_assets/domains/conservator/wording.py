@@ -32,7 +32,7 @@ _SENTENCES = {
 
 
 def describe(signal: dict[str, Any], rows: pl.DataFrame) -> tuple[str, int]:
-    """The sentence for a row of `signals`, and the whole dollars that it questions. `rows` are the entries behind it."""
+    """The sentence for a row of `signals`, and the whole dollars that it questions. `rows` are its entries."""
     template, total, days = _SENTENCES[signal["signal"]], float(rows["amount"].sum()), rows["day"].to_list()
     usual = signal["usual"] if "{usual}" in template else 0
     dollars = round(total) - round(usual)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import dagster as dg
 import pytest
 
-from fraud_assets.assets.alerts import WEBHOOK_VARIABLE, alert
+from fraud_assets.assets.alerts import WEBHOOK_VARIABLE, alert, causes
 from fraud_assets.assets.automation import year_tags
 from fraud_assets.assets.wiring import build_definitions
 from fraud_assets.cli import main
@@ -34,6 +34,21 @@ def test_the_sensor_fires_once_for_each_change(tmp_path):
         cursor = tick.cursor
         fired.append(len(tick.run_requests))
     assert fired == [1, 0, 1]
+
+
+def test_a_backfills_empty_year_leaves_publishing_to_the_others(tmp_path):
+    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
+    run = job.execute_in_process(partition_key="2018", tags={"dagster/backfill": "one"})
+    assert run.is_node_skipped("toy__report")
+    assert not (tmp_path / "home" / "warehouse" / "toy.duckdb").exists()
+
+
+def test_a_step_that_keeps_losing_its_worker_fails_and_says_so(tmp_path, monkeypatch):
+    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
+    monkeypatch.setattr("fraud_assets.assets.failures.on_cluster", lambda: True)
+    monkeypatch.setattr("fraud_assets.assets.failures._MOST_ATTEMPTS", 0)
+    run = job.execute_in_process(partition_key="2020", raise_on_error=False)
+    assert "toy/raw_spending lost its worker" in causes(run.get_step_failure_events())
 
 
 def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Each table as an asset, with its checks, and the publication that follows them."""
+"""Each table as an asset, with its checks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -7,19 +7,16 @@ import dagster as dg
 
 from fraud_assets.assets.cluster import COMPUTE_QUEUE, QUEUE_TAG, WAREHOUSE_QUEUE, on_cluster
 from fraud_assets.assets.failures import guarded
-from fraud_assets.assets.freshness import FRESH, fresh_for
-from fraud_assets.assets.metadata import stage_metadata, warehouse_metadata
-from fraud_assets.assets.names import WAREHOUSE, asset_key, identifier, resource_key
+from fraud_assets.assets.metadata import stage_metadata
+from fraud_assets.assets.names import asset_key, identifier, resource_key
 from fraud_assets.pipeline.domain import Domain
 from fraud_assets.pipeline.engine import CheckFailed, Engine
-from fraud_assets.pipeline.publish import publish
 from fraud_assets.pipeline.table import TO_DATE, Table
 from fraud_assets.quality.findings import Finding
 from fraud_assets.versions import code_version, digest
 
 _KINDS = {"sql": {"duckdb", "sql"}, "model": {"scikitlearn"}, "source": {"polars", "duckdb"}}
 _MOST_DETAILS = 20
-_FRESH_MEANS = "A run has succeeded within `stale_after_days`."
 
 
 def year_partitions(domain: Domain) -> dg.TimeWindowPartitionsDefinition | None:
@@ -124,26 +121,3 @@ def _check_results(
                 )
             )
     return results
-
-
-def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
-    domain = engine.domain
-    read = {parent for table in domain.tables.values() for parent in table.parents}
-
-    @domain_asset(
-        engine,
-        WAREHOUSE,
-        bool(domain.yearly),
-        description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
-        deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
-        kinds={"duckdb"},
-        freshness_policy=dg.FreshnessPolicy.time_window(fresh_for(engine)),
-        check_specs=[dg.AssetCheckSpec(FRESH, asset=asset_key(engine, WAREHOUSE), description=_FRESH_MEANS)],
-    )
-    def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        running: Engine = getattr(context.resources, resource_key(engine))
-        replaced = guarded(lambda: publish(running), context, engine.place.home)
-        fresh = dg.AssetCheckResult(check_name=FRESH, passed=True)  # until the sensor finds otherwise
-        return dg.MaterializeResult(metadata=warehouse_metadata(running, replaced), check_results=[fresh])
-
-    return materialize

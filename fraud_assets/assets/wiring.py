@@ -11,9 +11,9 @@ from fraud_assets.assets.automation import automation
 from fraud_assets.assets.cluster import executor
 from fraud_assets.assets.freshness import freshness_sensor
 from fraud_assets.assets.names import resource_key
-from fraud_assets.assets.report import report_asset
+from fraud_assets.assets.publication import report_asset, warehouse_asset
 from fraud_assets.assets.resources import engine_resource
-from fraud_assets.assets.tables import table_asset, warehouse_asset
+from fraud_assets.assets.tables import table_asset
 from fraud_assets.domains import load_domains
 from fraud_assets.home import Home
 from fraud_assets.pipeline.engine import Engine

@@ -1,6 +1,7 @@
 """Time and peak memory of each domain and stage, at the usual size and ten times it, beside plain pandas.
 
 Every measurement has a fresh process. Imports and Dagster's own bookkeeping are left out on both sides.
+A stage's memory is the whole process's. In a race with pandas it is what the work adds, since imports differ.
 The extracts are synthetic, except those of Medicare's 40 features, which repeat the public files.
 """
 
@@ -25,13 +26,17 @@ Costs = dict[str, Cost]
 _READING, _FEATURES = "reading", "CSV to the 40 features"
 
 
+def memory() -> int:
+    return psutil.Process().memory_info().rss
+
+
 @contextmanager
-def measured(costs: Costs, name: str) -> Iterator[None]:
-    process, done, peaks = psutil.Process(), threading.Event(), []
+def measured(costs: Costs, name: str, floor: int = 0) -> Iterator[None]:
+    done, peaks = threading.Event(), []
 
     def watch() -> None:
         while not done.wait(0.02):
-            peaks.append(process.memory_info().rss)
+            peaks.append(memory())
 
     threading.Thread(target=watch, daemon=True).start()
     started, used = time.perf_counter(), time.process_time()
@@ -40,7 +45,7 @@ def measured(costs: Costs, name: str) -> Iterator[None]:
     costs[name] = (
         time.perf_counter() - started,
         time.process_time() - used,
-        max([*peaks, process.memory_info().rss]) / 1e9,
+        (max([*peaks, memory()]) - floor) / 1e9,
     )
 
 
@@ -58,10 +63,11 @@ def product(domain: str, root: Path, work: str | None) -> Costs:
         engine = engine_for(domain, root / "data", Path(home))
         names = tables_for(engine, "provider_totals" if work == _FEATURES else None)
         batch_definition(), code_version()
-        with measured(costs, "finding the years"):
+        floor = memory() if work else 0
+        with measured(costs, "finding the years", floor):
             years = all_years(engine)
         for name in [source.table for source in engine.domain.sources] if work == _READING else names:
-            with measured(costs, name):
+            with measured(costs, name, floor):
                 engine.materialize(name, years)
         if not work:
             with measured(costs, "warehouse"):
@@ -79,7 +85,7 @@ def peer(domain: str, root: Path, work: str, checked: bool) -> Costs:
 
     costs: Costs = {}
     folder, sources = root / "data" / domain, load_domains(root / "data", [domain])[domain].sources
-    with tempfile.TemporaryDirectory(dir=root) as out, measured(costs, work):
+    with tempfile.TemporaryDirectory(dir=root) as out, measured(costs, work, memory()):
         if checked:
             (pandas_peer.read_checked if work == _READING else pandas_peer.features_checked)(folder, sources, Path(out))
         else:

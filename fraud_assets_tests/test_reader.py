@@ -291,15 +291,17 @@ def test_twins_within_an_export_stay_and_overlaps_do_not(read):
     assert merged.rows.select("PaymentId", "source").rows() == [("1", "a.csv"), ("1", "a.csv"), ("2", "b.csv")]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(12))
 def test_cells_and_lines_equal_the_csv_modules(seed, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 6_000)
+    monkeypatch.setattr(delimited, "_TRAILER_CHARACTERS", 50)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", (6_000, 150, 10)[seed % 3])
     draw = random.Random(seed)
-    odd = ["a,b", 'say "hi"', "two\nlines", ""]
-    rows = [[draw.choice(odd) if draw.random() < 0.002 * seed else f"c{n}" for _ in range(3)] for n in range(3_000)]
+    odd = ["a,b", 'say "hi"', "two\nlines", "x\nc1,c2,c3\n", "é\n" * 40, "5 inch", ""]
+    rows = [[draw.choice(odd) if draw.random() < 0.005 * seed else f"c{n}" for _ in range(3)] for n in range(2_000)]
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([["x", "y", "z"], *rows])
-    content = text.getvalue()
+    content = text.getvalue().replace(" inch", '"')  # a quote that opens no cell
+    rows = [[cell.replace(" inch", '"') for cell in row] for row in rows]
     cells, lines, ragged = delimited.parse_body("t", content, next(delimited.header_candidates(content)))
     starts = [2]
     for row in rows[:-1]:

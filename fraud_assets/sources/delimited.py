@@ -59,43 +59,41 @@ def parse_body(name: str, text: str, header: HeaderRow) -> Body:
     schema = pa.schema([(str(position), CODED_TEXT) for position in range(len(header.cells))])
     tables, numbers = [schema.empty_table()], [np.empty(0, np.int64)]
     ragged: dict[int, int] = {}
-    line = header.line + 1
+    line, start = header.line + 1, header.end
 
     def attempt(block: slice) -> tuple[slice, pa.Table | None]:
         return block, _parse_regular(text[block].encode(), header.separator, schema)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for block, table in pool.map(attempt, _blocks(text, header.end)):
-            if table is None:
-                table, lines, uneven = _parse_irregular(name, text[block], header, schema, line)
-                ragged |= uneven
-                line += text[block].count("\n")
-            else:
+        for block, table in pool.map(attempt, _blocks(text, start)):
+            if table is not None and start == block.start:
                 lines = np.arange(line, line + table.num_rows)
-                line += table.num_rows
+                line, start = line + table.num_rows, block.stop
+            else:
+                # A quoted cell may run on into the next block, which then starts later.
+                ahead = text[start : _lines_on(text, block.stop, _MAX_LINES_IN_CELL)].split("\n")
+                own = text.count("\n", start, block.stop) + (block.stop == len(text))
+                (table, lines, uneven), used = _parse_irregular(name, ahead, own, header, schema, line)
+                ragged |= uneven
+                line, start = line + used, start + used + sum(map(len, ahead[:used]))
             tables.append(table)
             numbers.append(lines)
     return pa.concat_tables(tables), np.concatenate(numbers), ragged
 
 
 def _blocks(text: str, start: int) -> Iterator[slice]:
-    """Whole lines, never cut inside a quoted cell. The last few go alone, because trailers stand there."""
+    """Whole lines. The last few go alone, because trailers stand there."""
     while start < len(text):
-        first_end = end = _line_end(text, min(start + _BLOCK_CHARACTERS, len(text) - _TRAILER_CHARACTERS), start)
-        quotes = np.count_nonzero(_places(text[start:end].encode(), '"'))
-        for _ in range(_MAX_LINES_IN_CELL):
-            if quotes % 2 == 0:
-                break
-            previous, end = end, _line_end(text, end, start)
-            quotes += text.count('"', previous, end)
-        else:
-            end = first_end
+        middle = min(start + _BLOCK_CHARACTERS, len(text) - _TRAILER_CHARACTERS)
+        end = len(text) if middle < start else _lines_on(text, middle, 1)
         yield slice(start, end)
         start = end
 
 
-def _line_end(text: str, position: int, start: int) -> int:
-    return len(text) if position < start else text.find("\n", position) + 1 or len(text)
+def _lines_on(text: str, position: int, count: int) -> int:
+    for _ in range(count):
+        position = text.find("\n", position) + 1 or len(text)
+    return position
 
 
 def _places(block: bytes, character: str) -> np.ndarray:
@@ -116,7 +114,10 @@ def _parse_regular(block: bytes, separator: str, schema: pa.Schema) -> pa.Table 
         )
     except pa.ArrowInvalid:
         return None
-    return table if table.num_rows == np.count_nonzero(_places(block, "\n")) else None
+    if table.num_rows != np.count_nonzero(_places(block, "\n")):
+        return None
+    ends_in_open_quote = table.columns[-1][-1].as_py().endswith("\n")
+    return None if ends_in_open_quote else table
 
 
 def _has_spaced_quote(block: bytes, separator: str) -> bool:
@@ -124,29 +125,31 @@ def _has_spaced_quote(block: bytes, separator: str) -> bool:
     return bool((_places(block, separator)[:-2] & _places(block, " ")[1:-1] & _places(block, '"')[2:]).any())
 
 
-def _parse_irregular(name: str, block: str, header: HeaderRow, schema: pa.Schema, first_line: int) -> Body:
+def _parse_irregular(
+    name: str, ahead: list[str], own: int, header: HeaderRow, schema: pa.Schema, first_line: int
+) -> tuple[Body, int]:
+    """The rows that start in the first `own` lines, and how many lines they take."""
     width = len(header.cells)
     named = max(position for position, cell in enumerate(header.cells) if cell.strip()) + 1
-    rows, lines, ragged = [], [], {}
-    unended = block.count("\n")
-    for offset, cells, closed in _records(block.split("\n"), header.separator, named):
-        line = first_line + offset
+    rows, lines, ragged, used = [], [], {}, own
+    for offset, length, cells, closed in _records(ahead, own, header.separator, named):
+        line, used = first_line + offset, max(own, offset + length)
         if not closed or len(cells) < named or any(cell.strip() for cell in cells[width:]):
             ragged[line] = len(cells) if closed else 0
             is_cut = (len(cells) > 1 or not closed) and len(cells) <= named and not re.match(TOTAL, cells[0].strip())
-            if is_cut and offset == unended:
+            if is_cut and offset == len(ahead) - 1:
                 raise UserError(f"{name} is truncated: line {line}, its last, stops in mid-row.")
         rows.append((cells + [""] * width)[:width])
         lines.append(line)
     columns = [pa.array(column, CODED_TEXT) for column in zip(*rows, strict=True)]
     table = pa.table(columns, schema=schema) if rows else schema.empty_table()
-    return table, np.array(lines, np.int64), ragged
+    return (table, np.array(lines, np.int64), ragged), used
 
 
-def _records(lines: list[str], separator: str, width: int) -> Iterator[tuple[int, list[str], bool]]:
-    """Each row's first line, cells, and whether its quotes close. A stray quote costs its own line only."""
+def _records(lines: list[str], own: int, separator: str, width: int) -> Iterator[tuple[int, int, list[str], bool]]:
+    """Each row's first line, length in lines, cells, and whether its quotes close. A stray quote costs one line."""
     position = 0
-    while position < len(lines):
+    while position < own:
         used, closed = 1, True
         if '"' not in lines[position]:
             cells = lines[position].split(separator)
@@ -162,5 +165,5 @@ def _records(lines: list[str], separator: str, width: int) -> Iterator[tuple[int
                 closed = len(whole) >= width
                 cells, used = (whole, reader.line_num) if closed else (cells, 1)
         if lines[position].strip():
-            yield position, cells, closed
+            yield position, used, cells, closed
         position += used

@@ -48,10 +48,13 @@ def measure_evidence(
     wider = {old: _by_remaining_columns(old, layout, layouts[old]) for old in layouts if not set(old) <= set(layout)}
     fingerprints = ", ".join(map(_fingerprint, [layout, *narrower]))
     digests = ", ".join(_fingerprint([name], length=8) for name in layout)
+    filed = {fingerprint: (old, kept) for old, judged in layouts.items() for fingerprint, kept in judged.items()}
     found = {}
-    for entity_id, period, (current, *former), own in connection.execute(
+    for entity_id, period, (current, *narrow), own in connection.execute(
         f"SELECT entity_id, period, [{fingerprints}], [{digests}] FROM {rows} GROUP BY entity_id, period"
     ).fetchall():
+        # An empty cell adds nothing to a fingerprint, so one that was judged empty looks like a column not yet there.
+        former = [each for each in narrow if each not in filed or _agree(*filed[each], layout, own)]
         for old, judged in wider.items():
             former += judged.get(_of_shared(layout, own, old), ())
         found[entity_id, period] = Evidence(current, own, former)
@@ -75,6 +78,10 @@ def _by_remaining_columns(
     return fingerprints
 
 
+def _agree(old: Layout, old_digests: list[str], new: Layout, new_digests: list[str]) -> bool:
+    return _of_shared(old, old_digests, new) == _of_shared(new, new_digests, old)
+
+
 def _of_shared(layout: Layout, digests: Iterable[str], other: Layout) -> tuple[str, ...]:
     shared = set(other)
     return tuple(digest for name, digest in zip(layout, digests, strict=True) if name in shared)
@@ -94,7 +101,8 @@ def keep_layout(log: Log, layout: Layout, judged: Mapping[str, Evidence]) -> Non
     """`judged` holds the rows that still stand behind each decided fingerprint."""
     with log.lock():
         layouts = read_layouts(log)
-        new = judged.keys() - {fingerprint for kept in layouts.values() for fingerprint in kept}
+        in_layout = {each for each, rows in judged.items() if each == rows.fingerprint}  # not from an older workbook
+        new = in_layout - {fingerprint for kept in layouts.values() for fingerprint in kept}
         if new or layout not in layouts:
             layouts.setdefault(layout, {}).update({each: list(judged[each].digests) for each in sorted(new)})
             with replacing(log.folder / _LAYOUTS) as draft:

@@ -179,6 +179,13 @@ def test_a_new_column_reopens_nothing_but_counts_in_later_decisions(desk):
     assert [statuses[person] for person in PEOPLE[:3]] == ["cleared", "cleared", "reopened"]
 
 
+def test_a_cell_that_was_judged_empty_reopens_its_case_when_it_is_filled(desk):
+    desk.run([(*row, "") for row in ROWS], more_columns=["payee"])
+    recorded(desk, filled(desk, "empty.xlsx", "cleared"))
+    desk.run([(*row, "a relative") for row in ROWS], more_columns=["payee"])
+    assert next(row["status"] for row in read_sheet(desk.workbook) if row["entity_id"] == TOP[0]) == "reopened"
+
+
 def test_decisions_survive_a_backfill_and_the_loss_of_all_that_can_be_rebuilt(desk):
     desk.decide_rows((*TOP, "confirmed", "kept"))
     desk.run(years=[2023])

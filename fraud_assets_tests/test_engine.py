@@ -41,6 +41,20 @@ def test_an_amended_year_is_replaced_alone_and_stales_later_ones(tmp_path):
     assert query(tmp_path / "home", "toy", "FROM periods") == [(2020, False), (2021, False), (2022, True)]
 
 
+def test_years_that_another_release_ranked_are_not_called_amended(tmp_path, monkeypatch):
+    def stale():
+        return [detail for (detail,) in query(tmp_path / "home", "toy", "SELECT detail FROM findings WHERE NOT passed")]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fraud_assets.pipeline.engine.code_version", lambda: "earlier")
+        build(toy_engine(tmp_path), years=YEARS)
+    build(toy_engine(tmp_path, [*ROWS, "b,2021-06-06,7"]), years=[2021])
+    assert stale() == ["2022 was ranked by another release of fraud-assets. Run 2022 again."]
+    build(toy_engine(tmp_path), years=YEARS)
+    build(toy_engine(tmp_path, [*ROWS, "b,2021-06-06,100"]), years=[2021])
+    assert stale() == ["2022 was ranked from rows that have been amended since. Run 2022 again."]
+
+
 def test_a_year_whose_rows_are_gone_is_removed(tmp_path):
     run_domain(toy_engine(tmp_path))
     run_domain(toy_engine(tmp_path, ROWS[:-1]))

@@ -166,9 +166,19 @@ class Engine:
             drafts["rejected"] = self.store.draft(table.name, year, "rejected")
             output.rejected.write_parquet(drafts["rejected"])
         kept = {part: self.store.keep(draft) for part, draft in drafts.items()}
-        versions, metadata = _versions(inputs), dict(output.metadata)
         stage = Stage(
-            table.name, year, recipe, versions, kept, row_count, columns, time.time(), findings, metadata, query
+            table=table.name,
+            year=year,
+            recipe=recipe,
+            inputs=_versions(inputs),
+            files=kept,
+            row_count=row_count,
+            columns=columns,
+            built_at=time.time(),
+            findings=findings,
+            metadata=dict(output.metadata),
+            query=query,
+            code=code_version(),
         )
         self.store.commit(stage)
         return stage

@@ -129,9 +129,12 @@ def _write_records(connection: duckdb.DuckDBPyConnection, engine: Engine, stages
     every = [s for each in stages.values() for s in each if s.row_count or s.table not in roots]
     years = [stage.year for stage in stages["ranked"] if stage.year]
     findings = [(finding, stage.year) for stage in every for finding in stage.findings]
-    for year in sorted(stale.intersection(years)):
-        detail = f"{year} was ranked from rows that have been amended since. Run {year} again."
-        findings.append((Finding("stale", "ranked", False, detail), year))
+    for ranked in [stage for stage in stages["ranked"] if stage.year in stale]:
+        # Other code may store the same rows as other bytes, so an amendment cannot be told from an upgrade.
+        is_amended = ranked.code == code_version()
+        cause = "from rows that have been amended since" if is_amended else "by another release of fraud-assets"
+        detail = f"{ranked.year} was ranked {cause}. Run {ranked.year} again."
+        findings.append((Finding("stale", "ranked", False, detail), ranked.year))
     hashes = {(*item, stage.year) for stage in every for item in stage.metadata.get("sha256", {}).items()}
     _insert(connection, "findings", [(*asdict(finding).values(), year) for finding, year in findings])
     _insert(connection, "inputs", sorted(hashes, key=str))

@@ -13,7 +13,7 @@ from fraud_assets.report.words import PROTOCOLS, percent, plural
 Level = Literal["good", "care", "unproven", "none"]
 
 _CAUTIONS = {
-    "stale": "some years were ranked from rows that have been amended since",
+    "stale": "some years are out of date and must be run again",
     "drift": "the new rows differ from the earlier ones",
     "uniformity": "some amounts look generated rather than real",
     "correlation": "some columns look generated rather than real",

@@ -29,6 +29,7 @@ class Stage:
     findings: list[Finding] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
     query: str | None = None  # of a view
+    code: str = ""  # the version of the code that made it
 
     @property
     def version(self) -> str:

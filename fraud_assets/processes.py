@@ -3,6 +3,7 @@
 Stopping is abrupt. Every write is made to survive a kill, and an exception could not reach into a long native call.
 """
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -40,6 +41,7 @@ def before_stopping(act: Callable[[], object]) -> Iterator[None]:
 def take_charge() -> None:
     """Sets up a process of ours: Ctrl+C, SIGTERM and a closed terminal stop it."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # else leaving takes two seconds, to collect the libraries
     for number in signal.Signals:
         is_hangup = number.name == "SIGHUP" and signal.getsignal(number) != signal.SIG_IGN  # as under nohup
         if is_hangup or number in (signal.SIGINT, signal.SIGTERM):

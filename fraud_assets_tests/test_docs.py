@@ -17,8 +17,10 @@ from urllib.request import Request, urlopen
 import duckdb
 import pytest
 
+from fraud_assets.assets.instance import dagster_home
 from fraud_assets.cli import main
 from fraud_assets.domains import BUILT_IN, load_domains
+from fraud_assets.home import Home
 from fraud_assets_tests import cluster
 from fraud_assets_tests.manual import CLUSTER, PAGES, blocks, quoted, shell_commands
 from fraud_assets_tests.support import COMMAND, ROOT
@@ -75,6 +77,13 @@ def test_the_ui_serves_every_job_and_the_demos_history(demo, tmp_path):
         cluster.stop(ui, signal.SIGTERM)
     assert answer["runsOrError"]["results"][-1] == {"jobName": "insiders", "status": "SUCCESS"}
     assert {job["name"] for job in answer["repositoriesOrError"]["nodes"][0]["jobs"]} >= set(BUILT_IN)
+
+
+def test_dagster_loads_the_workspace_file(tmp_path):
+    ((_, _, *workspace),) = quoted("dagster dev")
+    environment = os.environ | {"DAGSTER_HOME": str(dagster_home(Home(tmp_path)))}
+    validate = [sys.executable, "-m", "dagster", "definitions", "validate", *workspace]
+    assert subprocess.call(validate, cwd=ROOT, env=environment) == 0
 
 
 def test_the_settings_shown_are_accepted(tmp_path):

@@ -15,7 +15,6 @@ from fraud_assets.cli import main
 from fraud_assets.domains.conservator.simulator import simulate
 from fraud_assets.home import Home
 from fraud_assets.warehouse.published import open_published
-from fraud_assets_tests.support import settled
 
 DOMAIN = "conservator"
 
@@ -71,7 +70,6 @@ class Drill:
 
     def save(self, change: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows) -> None:
         change(self.ledgers[self.version]).write_csv(self.folder / "ledger.csv")
-        settled(self.data)
 
     def start(self, environment: dict[str, str] | None = None, memory: int | None = None) -> Callable[..., Ending]:
         """Gives a function that waits for the end, or kills the run after so many seconds."""

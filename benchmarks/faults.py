@@ -15,7 +15,6 @@ import polars as pl
 
 from benchmarks.drill import Drill
 from fraud_assets.sources.limits import MAX_FILE_BYTES
-from fraud_assets_tests.support import settled
 
 _MEMORY_CAP = 2 * 2**30
 
@@ -110,7 +109,6 @@ def limits(drill: Drill) -> Iterator[str]:
     }
     for name, write in oversized.items():
         write()
-        settled(drill.data)
         started = time.monotonic()
         message = drill.expect_refusal(drill.run(memory=_MEMORY_CAP), "limit")
         yield f"{name}, in {time.monotonic() - started:.1f} s under a cap of {_MEMORY_CAP / 2**30:g} GB: {message}"

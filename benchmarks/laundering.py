@@ -19,7 +19,7 @@ import psutil
 from fraud_assets.home import Home
 from fraud_assets.scoring.metrics import Curve, ranking_estimates
 from fraud_assets.warehouse.published import open_published
-from fraud_assets_tests.support import COMMAND, settled
+from fraud_assets_tests.support import COMMAND
 
 LABEL = "Is Laundering"
 
@@ -51,7 +51,7 @@ def run(data: Path, home: Path, settings: dict[str, object]) -> pd.Series:
     lines = [f"{name} = {json.dumps(value)}" for name, value in settings.items() if value]
     (data / "fraud-assets.toml").write_text("\n".join(["[laundering]", *lines]))
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([*COMMAND, "run", "laundering", "--data", settled(data), "--home", home])
+    process = psutil.Popen([*COMMAND, "run", "laundering", "--data", data, "--home", home])
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import duckdb
@@ -27,15 +26,8 @@ def command(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT, **options)
 
 
-def settled(folder):
-    """Ages the files just written, so that the reader need not wait to see whether they still grow."""
-    for path in Path(folder).rglob("*"):
-        os.utime(path, (time.time() - 60,) * 2)
-    return folder
-
-
 def engine_for(name, data, home):
-    return Engine(load_domains(settled(data) if data != PUBLIC else data, [name])[name], Place(name, data, Home(home)))
+    return Engine(load_domains(data, [name])[name], Place(name, data, Home(home)))
 
 
 def tables_for(engine, upto=None):

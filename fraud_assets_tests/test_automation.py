@@ -12,7 +12,6 @@ from fraud_assets.assets.alerts import WEBHOOK_VARIABLE, alert, causes
 from fraud_assets.assets.automation import year_tags
 from fraud_assets.assets.wiring import build_definitions
 from fraud_assets.cli import main
-from fraud_assets_tests.support import settled
 from fraud_assets_tests.toy import ROWS, toy_engine
 
 
@@ -86,7 +85,7 @@ def posts(monkeypatch):
 def test_a_failed_run_calls_the_webhook_once(tmp_path, posts):
     (tmp_path / "vehicle").mkdir()
     (tmp_path / "vehicle" / "claims.csv").touch()
-    assert main(["run", "--data", str(settled(tmp_path)), "--home", str(tmp_path / "home")]) == 1
+    assert main(["run", "--data", str(tmp_path), "--home", str(tmp_path / "home")]) == 1
     assert [(post["job"], post["cause"]) for post in posts] == [("vehicle", "claims.csv is empty.")]
 
 

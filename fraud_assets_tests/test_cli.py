@@ -9,7 +9,6 @@ from fraud_assets.assets.failures import describe
 from fraud_assets.assets.instance import open_instance
 from fraud_assets.cli import main
 from fraud_assets.home import Home
-from fraud_assets_tests.support import settled
 
 
 @pytest.fixture
@@ -50,7 +49,7 @@ def test_an_unchanged_run_is_skipped_and_a_bad_file_loses_nothing(run, demo, tmp
     assert "dagster/data_version" in confirmed.asset_materialization.tags
     claims = data / "medicare" / "inpatient.csv"
     claims.write_text(claims.read_text().replace("DischargeDt", "Left"))
-    status, output = run("run", "--data", settled(data), "--home", home)
+    status, output = run("run", "--data", data, "--home", home)
     assert status == 1
     assert "inpatient.csv lacks the column DischargeDt" in output.splitlines()[-1]
     assert "Traceback" not in output

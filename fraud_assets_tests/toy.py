@@ -9,7 +9,6 @@ from fraud_assets.pipeline.table import Place
 from fraud_assets.quality.checks import in_range
 from fraud_assets.settings import DomainOptions
 from fraud_assets.sources.columns import Column, Source
-from fraud_assets_tests.support import settled
 
 SPENDING = Source(
     "spending",
@@ -42,4 +41,4 @@ def toy_engine(root, rows=ROWS, **settings):
         sql_table("ranked", _RANKED),
     ]
     domain = Domain("toy", "Toy", options, (SPENDING,), tables, Casework("person", "raw_spending"), 2018)
-    return Engine(domain, Place("toy", settled(root / "data"), Home(root / "home")))
+    return Engine(domain, Place("toy", root / "data", Home(root / "home")))

@@ -19,7 +19,7 @@ from fraud_assets.pipeline.sql import sql_table
 from fraud_assets.pipeline.table import Place
 from fraud_assets.settings import DomainOptions
 from fraud_assets.sources.columns import Column, Source
-from fraud_assets_tests.support import build, settled
+from fraud_assets_tests.support import build
 
 YEARS = (2023, 2024)
 FORMULA, SCRIPT, PATH = "=1+1", "<script>document.title='run'</script>", "../../CON"
@@ -69,7 +69,6 @@ class Desk:
         for old in folder.glob("*"):
             old.unlink()
         write_csv(folder / name, ["entity_id", "day", "amount", "description", *more_columns], rows)
-        settled(folder)
         columns = (*_SOURCE.columns, *(Column(name, "text", "New.") for name in more_columns))
         build(self.engine(replace(_SOURCE, columns=columns)), years=years)
         assert self.command("report") == 0

@@ -65,10 +65,9 @@ def automation(engine: Engine) -> dg.Definitions:
         # Every year is asked for, since reading the files here could outlast the tick. Unchanged ones are skipped.
         return _request(domain.years)
 
+    on_time = dg.schedule(domain.options.schedule, name=f"{name}_schedule", job=job, execution_timezone="UTC")
     try:
-        timed = dg.schedule(domain.options.schedule, name=f"{name}_schedule", job=job, execution_timezone="UTC")(
-            schedule
-        )
+        timed = on_time(schedule)
     except dg.DagsterInvalidDefinitionError:
         raise UserError(f'{SETTINGS_FILE}: schedule must be a cron expression, such as "0 3 1 * *".') from None
     return dg.Definitions(jobs=[job], schedules=[timed], sensors=[sensor])

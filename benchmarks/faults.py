@@ -137,12 +137,14 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.small_disk and shutil.disk_usage(arguments.small_disk).total > 2**30:
         parser.error("--small-disk is larger than 1 GB, so other things may live on it")
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory(dir=arguments.small_disk) as disk:
-        drill = Drill(Path(scratch), Path(disk) / "home")
-        for name in arguments.faults:
-            if name == "full_disk" and not arguments.small_disk:
-                print("full_disk: NOT RUN; it needs --small-disk")
-                continue
+    for name in arguments.faults:
+        if name == "full_disk" and not arguments.small_disk:
+            print("full_disk: NOT RUN; it needs --small-disk")
+            continue
+        # Dagster's history of a few hundred runs would fill the small disk by itself.
+        disk = arguments.small_disk if name == "full_disk" else None
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory(dir=disk) as place:
+            drill = Drill(Path(scratch), Path(place) / "home")
             for line in kills(drill, arguments.kills) if name == "kills" else faults[name](drill):
                 print(f"{name}: {line}", flush=True)
 

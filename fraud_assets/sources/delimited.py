@@ -97,7 +97,7 @@ def _lines_on(text: str, position: int, count: int) -> int:
 
 
 def _places(block: bytes, character: str) -> np.ndarray:
-    """Ten times as quick as `bytes.count`, and other threads go on meanwhile."""
+    """In NumPy, because `bytes.count` would hold up the other threads."""
     return np.frombuffer(block, np.uint8) == ord(character)
 
 

@@ -70,11 +70,16 @@ def end(pids: Iterable[int], grace: float = _GRACE_SECONDS) -> None:
 
 
 def _with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
-    family = set()
+    """Parents come first: one that saw its child end would start its next piece of work."""
+    family = []
     for pid in pids:
         with suppress(psutil.NoSuchProcess):
-            family |= {process := psutil.Process(pid), *process.children(recursive=True)}
-    return list(family)
+            family += [process := psutil.Process(pid), *process.children(recursive=True)]
+    return list(dict.fromkeys(family))
+
+
+def end_children(grace: float = _GRACE_SECONDS) -> None:
+    end([child.pid for child in psutil.Process().children()], grace)
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: int) -> list[Result]:
@@ -103,5 +108,6 @@ def _start_child() -> None:
         os._exit(1)
 
     take_charge()
+    _last_acts.append(end_children)  # some may be younger than the parent's list of them
     if parent := multiprocessing.parent_process():
         threading.Thread(target=watch, args=[parent.sentinel], daemon=True).start()

@@ -16,7 +16,20 @@ SLEEPERS = """
 import subprocess, sys
 from fraud_assets.processes import side_by_side, take_charge
 take_charge()
-side_by_side(subprocess.call, [["sleep", "600"]] * 3, 2)
+side_by_side(subprocess.call, [["sleep", "600"], ["sleep", "600"], ["touch", sys.argv[1]]], 2)
+"""
+# As on a busy machine, where a process has time to act between one signal and the next.
+SLOW_SIGNALS = """
+import psutil, time
+terminate = psutil.Process.terminate
+psutil.Process.terminate = lambda process: (time.sleep(0.2), terminate(process))
+"""
+# Each worker has a new child by the time that it is signalled.
+RESTLESS = """
+from fraud_assets.processes import side_by_side, take_charge
+take_charge()
+work = "import subprocess, time\\nfor _ in range(200): subprocess.Popen(['sleep', '600']); time.sleep(0.1)"
+side_by_side(exec, [work] * 2, 2)
 """
 STUCK_RUN = """
 import pathlib, sys, time
@@ -30,12 +43,24 @@ run_domain(toy_engine(pathlib.Path(sys.argv[1])))
 """
 
 
+def sleeping(process):
+    return [each.name() for each in cluster.alive(process)].count("sleep")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_children_end_and_queued_work_never_starts(number):
-    with cluster.running([sys.executable, "-c", SLEEPERS], cwd=ROOT, stderr=subprocess.PIPE) as process:
-        cluster.wait_for(lambda: [each.name() for each in cluster.alive(process)].count("sleep") == 2)
+def test_children_end_and_queued_work_never_starts(number, tmp_path):
+    command = [sys.executable, "-c", SLOW_SIGNALS + SLEEPERS, tmp_path / "started"]
+    with cluster.running(command, cwd=ROOT, stderr=subprocess.PIPE) as process:
+        cluster.wait_for(lambda: sleeping(process) == 2)
         cluster.stop(process, number)
         assert process.stderr.read() == b""
+    assert not (tmp_path / "started").exists()
+
+
+def test_children_born_during_the_stop_end_too():
+    with cluster.running([sys.executable, "-c", SLOW_SIGNALS + RESTLESS], cwd=ROOT) as process:
+        cluster.wait_for(lambda: sleeping(process) >= 2)
+        cluster.stop(process, signal.SIGTERM)
 
 
 def test_a_stopped_run_is_recorded_as_cancelled(tmp_path):

@@ -14,7 +14,6 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-import psutil
 from celery import Celery, signals
 from dagster_celery.executor import CeleryExecutor
 from dagster_celery.make_app import make_app
@@ -23,7 +22,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from fraud_assets.assets.cluster import BROKER_VARIABLE, CELERY_SETTINGS, LEASE_SECONDS
-from fraud_assets.processes import before_stopping, end, take_charge
+from fraud_assets.processes import before_stopping, end_children, take_charge
 
 # Each step gets a fresh process, which sees the current settings. These are loaded once, before it forks.
 _PRELOADED = ("fraud_assets.assets.wiring", "fraud_assets.scoring.tables", "great_expectations", "matplotlib.figure")
@@ -64,7 +63,7 @@ def serve(queues: Sequence[str], processes: int) -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    with before_stopping(lambda: end([child.pid for child in psutil.Process().children()], grace=0)):
+    with before_stopping(lambda: end_children(grace=0)):
         worker.start()
 
 

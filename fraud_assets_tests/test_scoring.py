@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, fbeta_score, roc_auc_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -16,8 +15,8 @@ from fraud_assets.scoring.candidates import (
     XGBOOST,
 )
 from fraud_assets.scoring.dataset import Dataset, protected_columns
+from fraud_assets.scoring.estimators import Isolation
 from fraud_assets.scoring.evaluation import evaluation
-from fraud_assets.scoring.isolation import Isolation
 from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
 from fraud_assets.scoring.ranking import rank_rows
 from fraud_assets.scoring.signal import judge_signal
@@ -25,7 +24,7 @@ from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.study import Study
 from fraud_assets.scoring.threads import one_thread, run_fits
 from fraud_assets.scoring.training import train
-from fraud_assets.scoring.trials import SEED, Trial, random_trials
+from fraud_assets.scoring.trials import Trial, random_trials
 from fraud_assets.scoring.wording import Wording
 
 SPEC = Scoring("case", candidates=(LOGISTIC_REGRESSION, FOCUSED_TREES))
@@ -131,12 +130,10 @@ def test_a_reason_reads_plainly():
     assert days.sentence(11.5, 37.5, "claim") == "Days: “8 to 15”; the median claim has “more than 30”"
 
 
-@pytest.mark.parametrize("rows", [2, 90, 500])
-def test_the_isolation_forest_equals_scikit_learns(rows):
-    features = dataset(new=100).features
-    ours = Isolation(20).fit(features.head(rows), None)
-    theirs = IsolationForest(n_estimators=20, random_state=SEED).fit(ours.encoder.transform(features.head(rows)))
-    assert ours.score(features) == pytest.approx(-theirs.score_samples(ours.encoder.transform(features)), abs=1e-12)
+def test_the_isolation_forest_scores_the_odd_row_highest():
+    features = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=list("abcd"))
+    features.loc[17] = 6
+    assert Isolation(20).fit(features, None).score(features).argmax() == 17
 
 
 def test_a_candidate_that_uses_no_label_is_not_sampled_by_them():

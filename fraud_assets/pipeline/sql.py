@@ -45,8 +45,7 @@ def sql_variant(domain: str, file: str, name: str, description: str, **other_inp
 def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Mapping[str, Any] | None = None) -> Table:
     query = sqlglot.parse_one(text, "duckdb")
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
-    description, key = _header(text)
-    is_view = "\n-- view\n" in text
+    description, key, is_view = _header(text)
 
     def build(build: Build) -> Output:
         if is_view:
@@ -86,10 +85,11 @@ def _with_values(query: exp.Query, variables: Mapping[str, Any]) -> str:
     return query.transform(literal).sql("duckdb", comments=False)
 
 
-def _header(text: str) -> tuple[str, tuple[str, ...]]:
+def _header(text: str) -> tuple[str, tuple[str, ...], bool]:
+    """The description, the key, and whether it is a view."""
     lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), text.splitlines())]
     key = [name for line in lines if line.startswith("key:") for name in re.findall(r"\w+", line[4:])]
-    return " ".join(line for line in lines if not re.match("key:|view$", line)), tuple(key)
+    return " ".join(line for line in lines if not re.match("key:|view$", line)), tuple(key), "view" in lines
 
 
 def _inputs(query: exp.Query) -> tuple[str, ...]:

@@ -6,8 +6,7 @@ from typing import Any
 
 from sklearn.linear_model import LogisticRegression
 
-from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator, Focused, Network
-from fraud_assets.scoring.isolation import Isolation
+from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator, Focused, Isolation, Network
 from fraud_assets.scoring.single_feature import BestSingleFeature
 
 

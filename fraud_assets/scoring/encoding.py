@@ -20,7 +20,7 @@ class Encoder:
         self.scale = scale
 
     def fit(self, features: pd.DataFrame) -> Self:
-        self.levels = {name: _common_levels(features[name].array) for name in _categories(features)}
+        self.levels = {str(name): _common_levels(c.array) for name, c in features.items() if is_category(c)}
         self.numbers = [name for name in features.columns if name not in self.levels]
         if self.scale:
             numbers = self._numbers(features, np.float64)
@@ -67,10 +67,6 @@ class Encoder:
         """In place."""
         numbers[:, self.long_tailed] = np.arcsinh(numbers[:, self.long_tailed] / self.unit)
         return numbers
-
-
-def _categories(features: pd.DataFrame) -> list[str]:
-    return [str(name) for name, dtype in features.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
 
 
 def _medians(numbers: np.ndarray) -> np.ndarray:

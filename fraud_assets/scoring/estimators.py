@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 from scipy.special import logit
+from sklearn.ensemble import IsolationForest
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -55,6 +56,20 @@ class Network(Classifier):
         weights = compute_sample_weight("balanced", labels).astype(np.float32)
         self.model.fit(self.encoder.fit_transform(features), labels, sample_weight=weights)
         return self
+
+
+class Isolation:
+    """Isolation Forest, which never looks at the labels."""
+
+    def __init__(self, trees: int = 200) -> None:
+        self.model, self.encoder = IsolationForest(n_estimators=trees, random_state=SEED), Encoder(scale=True)
+
+    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
+        self.model.fit(self.encoder.fit_transform(features))
+        return self
+
+    def score(self, features: pd.DataFrame) -> np.ndarray:
+        return np.asarray(-self.model.score_samples(self.encoder.transform(features)))
 
 
 class Boosted:

@@ -10,8 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from fraud_assets.scoring.autoencoder import Autoencoder
 from fraud_assets.scoring.candidates import STANDARD_CANDIDATES, Candidate
 from fraud_assets.scoring.dataset import Dataset
-from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator
-from fraud_assets.scoring.isolation import Isolation
+from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator, Isolation
 from fraud_assets.scoring.trials import SEED, Trial, forward_trials
 
 YEAR = "accident_year"

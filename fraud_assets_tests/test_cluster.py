@@ -1,15 +1,19 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import psutil
 import pytest
 import sqlalchemy as sa
 
+from fraud_assets.assets import publication
 from fraud_assets.assets.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
 from fraud_assets.domains.conservator.simulator import simulate
+from fraud_assets.pipeline import publish
 from fraud_assets_tests import cluster
 from fraud_assets_tests.support import build, command, engine_for, query
+from fraud_assets_tests.toy import ROWS, toy_engine
 
 
 def holds_a_stage(worker):
@@ -55,6 +59,27 @@ def test_two_workers_give_one_machines_results_though_one_is_killed_mid_step(tmp
         assert repr(query(home, "conservator", rows)) == repr(query(tmp_path / "alone", "conservator", rows)), table
     assert (home / "reports" / "conservator" / "index.html").exists()
     assert cluster.PASSWORD not in str(stored) + (tmp_path / "log").read_text()
+
+
+def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkeypatch):
+    engine = build(toy_engine(tmp_path), "ranked", [2020, 2021, 2022])
+    amended, copy, rivals = toy_engine(tmp_path, [*ROWS, "c,2022-06-06,500"]), publish._copy_stages, []
+    amended.materialize("raw_spending", [2020])  # reads the file, so that the rival is quick
+    count = "SELECT count(*) FROM raw_spending"
+    with ThreadPoolExecutor() as pool:
+
+        def copy_beside_a_rival(*arguments):
+            rivals.append(pool.submit(build, amended, "ranked", [2022]))
+            wait(rivals, timeout=2)
+            copy(*arguments)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(publication, "on_cluster", lambda: True)
+            patch.setattr(publish, "_copy_stages", copy_beside_a_rival)
+            publication._publish(engine)
+        assert query(tmp_path / "home", "toy", count) == [(len(ROWS),)]
+        publish.publish(rivals[0].result())
+    assert query(tmp_path / "home", "toy", count) == [(len(ROWS) + 1,)]
 
 
 def test_a_server_that_is_down_is_named_without_its_password(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from fraud_assets.domains.conservator.categories import Catalogue, minnesota
 from fraud_assets.errors import UserError
+from fraud_assets.report.build import build_report
 from fraud_assets_tests.support import build, engine_for, query, stage
 
 FOUR = "CaseFileID,Transaction Date,Amount,Transaction Category"
@@ -91,6 +92,27 @@ def test_spending_written_as_negative_is_turned_round_but_a_refund_is_not(tmp_pa
         assert read(tmp_path / name, "dollars", table="spending_by_group", ledger=ledger) == [(97,)]
 
 
+def test_short_signed_statements_follow_the_others(tmp_path):
+    months = {f"month{n}": [FOUR, *[f"a,2020-{n:02}-01,-5,196"] * 3, f"a,2020-{n:02}-02,-9,197"] for n in range(1, 7)}
+    months["month1"].append("a,2020-01-03,5,196")
+    unsigned = [FOUR, *["b,2020-01-01,7,196"] * 40]
+    rows = read(tmp_path, "entity_id", "amount", **months, unsigned=unsigned, refund=[FOUR, "b,2020-02-01,-7,196"])
+    assert [row for row in rows if row[1] < 0] == [("a", -5), ("b", -7)]
+
+
+def test_in_a_signed_export_what_arrives_under_an_unknown_name_is_no_refund(tmp_path):
+    arriving = ["900,Deposit", "4,Shop", "50,Transfer", "-60,Transfer"]
+    ledger = [FOUR, *(f"a,2020-01-0{n},{row}" for n, row in enumerate(arriving, 1)), *["a,2020-02-01,-5,Shop"] * 30]
+    expected = [(900, "income"), (-4, "spending"), (50, "transfer_in"), (60, "transfer_out"), (5, "spending")]
+    assert read(tmp_path, "amount", "flow", ledger=ledger)[:5] == expected
+
+
+def test_a_ledger_whose_signs_cannot_be_settled_fails_a_check(tmp_path):
+    ledger = [FOUR, *["a,2020-01-01,-5,Shop"] * 20, *["a,2020-01-02,90,Deposit"] * 10]
+    findings = build(engine_with(tmp_path, ledger=ledger), "evidence", [2020]).store.get("evidence", 2020).findings
+    assert [finding.subject for finding in findings if not finding.passed] == ["evidence.amount"]
+
+
 def test_time_on_record_is_the_time_really_observed(tmp_path):
     def daily(person, first, days):
         return [f"{person},{first + timedelta(day)},5,196" for day in range(days)]
@@ -142,3 +164,9 @@ def test_categories_that_share_a_name_keep_their_groups_in_any_order():
     )
     assert one_way == other_way
     assert [category.group for category in one_way[:2]] == ["Home", "Travel"]
+
+
+def test_a_ledger_of_one_person_gets_its_report(tmp_path):
+    ledger = [FOUR, *(f"a,2020-{month:02}-{day:02},17,196" for month in range(1, 13) for day in (1, 15))]
+    engine = build(engine_with(tmp_path, ledger=ledger), years=[2020])
+    assert build_report(engine.place.home, "conservator").open_cases == 1

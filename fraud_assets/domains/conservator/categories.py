@@ -37,6 +37,7 @@ class Category:
     group: str
     role: str
     is_income: bool
+    is_guessed: bool = False  # from the words of its name
 
     def renamed(self, name: str) -> "Category":
         """A group of its own follows its name."""
@@ -107,7 +108,7 @@ def _guess(name: str) -> Category:
     words = " ".join(re.findall(r"[^\W_]+", name.casefold()))
     role = next((role for role, pattern in _ROLE_WORDS.items() if re.search(rf"\b({pattern})\b", words)), "ordinary")
     arrives = role == "transfer" and re.search(r"\btransfers? (from|in)\b", words) is not None
-    return Category(name, name, role, role in _INCOME_ROLES or arrives)
+    return Category(name, name, role, role in _INCOME_ROLES or arrives, is_guessed=True)
 
 
 def _key(text: str) -> str:

@@ -7,7 +7,9 @@ import polars as pl
 from fraud_assets.domains.conservator.categories import Catalogue
 from fraud_assets.pipeline.table import Build, Output
 
-_CATEGORY = {"category": pl.String, "category_group": pl.String, "role": pl.String, "usually_income": pl.Boolean}
+_CATEGORY = dict.fromkeys(("category", "category_group", "role"), pl.String) | dict.fromkeys(
+    ("usually_income", "is_guessed"), pl.Boolean
+)
 _AS_WRITTEN = ["TransactionCategoryId", "CategoryName"]
 _SIGNED_SHARE, _FEWEST_SIGNED = 0.8, 10
 
@@ -43,13 +45,13 @@ def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
     written = raw.select(_AS_WRITTEN).unique()
     found = Catalogue(categories).resolve(written.rows())
     lookup = written.hstack(pl.DataFrame(list(map(astuple, found)), _CATEGORY, orient="row"))
-    rows = raw.join(lookup, on=_AS_WRITTEN, nulls_equal=True).with_columns(flow=_flow())
+    rows = _without_signs(raw.join(lookup, on=_AS_WRITTEN, nulls_equal=True).with_columns(flow=_flow()))
     report = pl.col("ReportId")
     is_someone_else = report.is_in(raw["CaseFileId"].drop_nulls().unique().implode())
     return rows.select(
         entity_id=pl.coalesce("CaseFileId", pl.when(is_someone_else).then("report " + report).otherwise(report)),
         day="TransactionDate",
-        amount=pl.when(_spending_is_signed()).then(-pl.col("Amount")).otherwise("Amount"),
+        amount="Amount",
         category="category",
         description="Description",
         category_group="category_group",
@@ -87,8 +89,25 @@ def _flow() -> pl.Expr:
     )
 
 
-def _spending_is_signed() -> pl.Expr:
+def _without_signs(rows: pl.DataFrame) -> pl.DataFrame:
     """A bank's export writes money going out as negative; nobody's spending is nearly all refunds."""
-    goes_out = pl.col("flow").is_in(["spending", "transfer_out"])
-    negative = (goes_out & (pl.col("Amount") < 0)).sum().over("source")
-    return goes_out & (negative >= _FEWEST_SIGNED) & (negative > _SIGNED_SHARE * goes_out.sum().over("source"))
+    amount, goes_out = pl.col("Amount"), pl.col("flow").is_in(["spending", "transfer_out"])
+    is_negative = goes_out & (amount < 0)
+    if rows.select(is_negative.sum()).item() < _FEWEST_SIGNED:
+        return rows
+    signed = (is_negative.sum() >= _FEWEST_SIGNED) & (is_negative.sum() > _SIGNED_SHARE * goes_out.sum())
+    # A month's statement is too short to tell, so it follows its person's other rows, or everyone's.
+    may_follow = (2 * is_negative.sum() >= goes_out.sum()).over("source")
+    follows = may_follow & (signed | signed.over(pl.coalesce("CaseFileId", "ReportId")))
+    rows = rows.with_columns(is_signed=goes_out & (signed.over("source") | follows))
+    is_signed, is_transfer = pl.col("is_signed"), pl.col("flow") == "transfer_out"
+    is_unknown = pl.col("is_guessed") & (pl.col("IsIncome").fill_null(0) == pl.col("IsExpense").fill_null(0))
+    brings_more = amount.filter(is_signed).sum().over("category") > 0
+    arrives = is_signed & is_unknown & (amount > 0) & (is_transfer | brings_more)
+    return rows.with_columns(
+        Amount=pl.when(is_signed & ~arrives).then(-amount).otherwise(amount),
+        role=pl.when(arrives & ~is_transfer).then(pl.lit("other_income")).otherwise("role"),
+        flow=pl.when(arrives)
+        .then(pl.col("flow").replace({"spending": "income", "transfer_out": "transfer_in"}))
+        .otherwise("flow"),
+    )

@@ -50,6 +50,14 @@ def python_tables(budget: float, max_rejected_share: float) -> list[Table]:
         column="entity_id",
         inputs=("raw_transactions",),
     )
+    signs = Check(
+        "ranges",
+        "SELECT round(coalesce(avg((amount < 0)::INT), 0), 2) FROM checked WHERE flow = 'spending'",
+        "a share of {} of the payments are read as refunds; if that is too many, give IsIncome and drop the signs",
+        high=0.2,
+        blocking=False,
+        column="amount",
+    )
     everyone = reconciled("people", "count(*)", time_on_record="count(*)")
     return [
         Table(
@@ -59,6 +67,7 @@ def python_tables(budget: float, max_rejected_share: float) -> list[Table]:
             ("raw_transactions", "raw_categories"),
             checks=(
                 nameless,
+                signs,
                 reconciled("rows", "count(*)", raw_transactions=f"count(*) {named}"),
                 reconciled("dollars", "sum(abs(amount))", raw_transactions=f"sum(abs(Amount)) {named}"),
             ),

@@ -252,3 +252,11 @@ def test_definitions_load_whatever_the_files_hold(tmp_path, name):
     (job,) = [job for job in build_definitions([engine]).resolve_all_job_defs() if not job.name.startswith("__")]
     assert {"raw_rows", "column_types", "ranked"} <= {key.path[-1] for key in job.asset_layer.executable_asset_keys}
     assert "custom" not in BUILT_IN
+
+
+@pytest.mark.parametrize(("other", "expected"), [(100, 0.38), (1, 38)])
+def test_percentages_take_the_scale_of_the_files_without_the_sign(tmp_path, other, expected):
+    bare = as_csv(["id", "used"], [(n, n / other) for n in range(1, 60)])
+    signed = as_csv(["id", "used"], [(100 + n, f"{n}%") for n in range(20, 50)])
+    rows = table(own(tmp_path, 'id = "id"', bare=bare, signed=signed), "raw_rows")
+    assert rows.filter(pl.col("entity_id").is_in(["38", "138"]))["used"].to_list() == [expected] * 2

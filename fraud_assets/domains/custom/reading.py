@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fraud_assets.domains.custom.labels import read_label
 from fraud_assets.domains.custom.layout import lay_out, role_names
 from fraud_assets.domains.custom.options import Options
+from fraud_assets.domains.custom.percentages import has_percent, on_one_scale, without_percent
 from fraud_assets.domains.custom.plan import LEFT_OUT, make_plan
 from fraud_assets.errors import UserError
 from fraud_assets.pipeline.raw import reading_finding, server_finding
@@ -20,8 +20,7 @@ from fraud_assets.sources.columns import ORIGIN, Source, plain_name
 from fraud_assets.sources.extract import Extract, extract_rows
 from fraud_assets.sources.files import data_files, unpack
 from fraud_assets.sources.folder import file_hashes
-from fraud_assets.sources.grid import TEXT_TYPES, Grid, Unrecognised, read_grids
-from fraud_assets.sources.infer import PERCENT
+from fraud_assets.sources.grid import Grid, Unrecognised, read_grids
 from fraud_assets.sources.merge import Merged, merge, refuse_many_bad_rows
 from fraud_assets.sources.sqlserver_table import ServerTable
 
@@ -72,11 +71,13 @@ def _type_rows(grids: Sequence[Grid], options: Options) -> Output:
     source = replace(SOURCE, columns=tuple(columns.values()), key=(names["id"],))
 
     def read(numbers: set[int]) -> Merged:
-        extracts = []
+        extracts, percentages = [], []
         for n in sorted(numbers):
             positions = {name: each.field.positions[n] for name, each in kept.items() if n in each.field.positions}
-            extracts.append(_extract(grids[n], source, positions, options))
-        merged = merge(source, extracts)
+            numeric = [name for name in positions if columns[name].kind == "number"]
+            percentages.append({name for name in numeric if has_percent(grids[n].cells[positions[name]])})
+            extracts.append(_extract(grids[n], source, positions, percentages[-1], options))
+        merged = merge(source, on_one_scale(extracts, percentages))
         refuse_many_bad_rows(merged, options.max_rejected_share)
         return merged
 
@@ -91,23 +92,17 @@ def _type_rows(grids: Sequence[Grid], options: Options) -> Output:
     return Output(rows.select("entity_id", pl.exclude("entity_id", *ORIGIN), *ORIGIN), findings, rejected, metadata)
 
 
-def _extract(grid: Grid, source: Source, positions: Mapping[str, int], options: Options) -> Extract:
+def _extract(
+    grid: Grid, source: Source, positions: Mapping[str, int], percentages: set[str], options: Options
+) -> Extract:
     """Columns that are left out go first, so that `rejected` does not hold them either."""
-    numeric = {column.name for column in source.columns if column.kind == "number"}
     places = dict(sorted(positions.items(), key=lambda item: item[1]))
-    cells = [_without_percent(grid.cells[p]) if name in numeric else grid.cells[p] for name, p in places.items()]
+    cells = [without_percent(grid.cells[p]) if name in percentages else grid.cells[p] for name, p in places.items()]
     narrow = replace(grid, header=[grid.header[p] for p in places.values()], cells=pa.table(cells, names=list(places)))
     extract = extract_rows(narrow, source, {name: place for place, name in enumerate(places)}, options)
     if extract.rows.is_empty() and extract.rejected.is_empty():
         raise UserError(f"{grid.name} is empty: it has a header and no rows.")
     return extract
-
-
-def _without_percent(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if cells.type not in TEXT_TYPES:
-        return cells
-    text = cells.cast(pa.large_string())
-    return pc.replace_substring_regex(text, PERCENT, "") if pc.any(pc.match_substring(text, "%")).as_py() else cells
 
 
 def _with_listed_labels(rows: pl.DataFrame, lists: pl.DataFrame, key: str, label: str) -> tuple[pl.DataFrame, Finding]:

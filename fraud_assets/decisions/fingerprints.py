@@ -1,12 +1,14 @@
-"""Whether a case's source rows are still those that were judged, though the table has gained or lost columns.
+"""Whether a case's source rows are still those that were judged, though columns or spellings have changed.
 
 A fingerprint covers the columns of its day without naming them. So each layout that reviewers were shown is kept
-beside the log, and fingerprints are compared under all of them.
+beside the log, and fingerprints are compared under all of them. A new file can change a category's commonest
+spelling in old rows too, so a loose fingerprint, blind to letter case and spaces, is kept with each.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import duckdb
 
@@ -20,8 +22,17 @@ _LAYOUTS = "layouts.json"
 _NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}
 
 Layout = tuple[str, ...]  # the columns that a fingerprint covers, sorted
-# Under each layout, the decided fingerprints with a digest a column, which still compare once a column has gone.
-Layouts = dict[Layout, dict[str, list[str]]]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What is kept of a decided fingerprint."""
+
+    loose: str
+    digests: list[str]  # a loose one for each column, which still compare once a column has gone
+
+
+Layouts = dict[Layout, dict[str, Judged]]
 
 
 @dataclass(frozen=True)
@@ -29,8 +40,8 @@ class Evidence:
     """Of one case. Empty where it has left the extracts."""
 
     fingerprint: str = ""
-    digests: Collection[str] = ()
-    former: Collection[str] = ()  # the fingerprints of the same rows under other layouts
+    kept: Judged | None = None
+    former: Collection[str] = ()  # the fingerprints of the same rows under other layouts or spellings
 
     def is_as(self, judged: str) -> bool:
         return judged == self.fingerprint or judged in self.former
@@ -47,34 +58,39 @@ def measure_evidence(
     narrower = [old for old in layouts if set(old) < set(layout)]
     wider = {old: _by_remaining_columns(old, layout, layouts[old]) for old in layouts if not set(old) <= set(layout)}
     fingerprints = ", ".join(map(_fingerprint, [layout, *narrower]))
-    digests = ", ".join(_fingerprint([name], length=8) for name in layout)
-    filed = {fingerprint: (old, kept) for old, judged in layouts.items() for fingerprint, kept in judged.items()}
+    loose = ", ".join(_fingerprint(each, is_loose=True) for each in [layout, *narrower])
+    digests = ", ".join(_fingerprint([name], length=8, is_loose=True) for name in layout)
+    filed = {each: (old, kept.digests) for old, judged in layouts.items() for each, kept in judged.items()}
+    spellings = defaultdict(list)
+    for judged in layouts.values():
+        for each, kept in judged.items():
+            spellings[kept.loose].append(each)
     found = {}
-    for entity_id, period, (current, *narrow), own in connection.execute(
-        f"SELECT entity_id, period, [{fingerprints}], [{digests}] FROM {rows} GROUP BY entity_id, period"
+    for entity_id, period, (current, *narrow), alike, own in connection.execute(
+        f"SELECT entity_id, period, [{fingerprints}], [{loose}], [{digests}] FROM {rows} GROUP BY entity_id, period"
     ).fetchall():
+        narrow += [each for one in alike for each in spellings.get(one, ())]
         # An empty cell adds nothing to a fingerprint, so one that was judged empty looks like a column not yet there.
         former = [each for each in narrow if each not in filed or _agree(*filed[each], layout, own)]
-        for old, judged in wider.items():
-            former += judged.get(_of_shared(layout, own, old), ())
-        found[entity_id, period] = Evidence(current, own, former)
+        for old, remaining in wider.items():
+            former += remaining.get(_of_shared(layout, own, old), ())
+        found[entity_id, period] = Evidence(current, Judged(alike[0], own), former)
     return found
 
 
-def _fingerprint(columns: Iterable[str], length: int = 12) -> str:
+def _fingerprint(columns: Iterable[str], length: int = 12, is_loose: bool = False) -> str:
     """Logs hold these, so the formula must never change. It ignores row order; DuckDB's own hash is not stable."""
-    cells = "".join(f", {quoted(name)}::TEXT" for name in columns)
+    cell = r", regexp_replace(lower({}::TEXT), '\s+|\.$', '', 'g')" if is_loose else ", {}::TEXT"
+    cells = "".join(cell.format(quoted(name)) for name in columns)
     return f"left(md5(sum(md5_number_lower(concat_ws('|', ''{cells})))::TEXT), {length})"
 
 
-def _by_remaining_columns(
-    old: Layout, new: Layout, judged: Mapping[str, list[str]]
-) -> dict[tuple[str, ...], list[str]]:
+def _by_remaining_columns(old: Layout, new: Layout, judged: Mapping[str, Judged]) -> dict[tuple[str, ...], list[str]]:
     """A few remaining columns could agree by chance, so most must remain."""
     fingerprints: dict[tuple[str, ...], list[str]] = {}
     if 2 * len(set(old) & set(new)) > len(old):
-        for fingerprint, digests in judged.items():
-            fingerprints.setdefault(_of_shared(old, digests, new), []).append(fingerprint)
+        for fingerprint, kept in judged.items():
+            fingerprints.setdefault(_of_shared(old, kept.digests, new), []).append(fingerprint)
     return fingerprints
 
 
@@ -90,10 +106,13 @@ def _of_shared(layout: Layout, digests: Iterable[str], other: Layout) -> tuple[s
 def read_layouts(log: Log) -> Layouts:
     path = log.folder / _LAYOUTS
     try:
-        return {tuple(each["columns"]): each["judged"] for each in json.loads(path.read_text("utf-8"))}
+        return {
+            tuple(layout["columns"]): {each: Judged(**kept) for each, kept in layout["judged"].items()}
+            for layout in json.loads(path.read_text("utf-8"))
+        }
     except FileNotFoundError:
         return {}
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise damaged(path) from None
 
 
@@ -104,7 +123,7 @@ def keep_layout(log: Log, layout: Layout, judged: Mapping[str, Evidence]) -> Non
         in_layout = {each for each, rows in judged.items() if each == rows.fingerprint}  # not from an older workbook
         new = in_layout - {fingerprint for kept in layouts.values() for fingerprint in kept}
         if new or layout not in layouts:
-            layouts.setdefault(layout, {}).update({each: list(judged[each].digests) for each in sorted(new)})
+            layouts.setdefault(layout, {}).update({each: kept for each in sorted(new) if (kept := judged[each].kept)})
             with replacing(log.folder / _LAYOUTS) as draft:
                 content = [{"columns": columns, "judged": kept} for columns, kept in layouts.items()]
-                draft.write_text(json.dumps(content, ensure_ascii=False), "utf-8")
+                draft.write_text(json.dumps(content, ensure_ascii=False, default=asdict), "utf-8")

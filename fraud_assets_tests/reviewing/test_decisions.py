@@ -179,6 +179,13 @@ def test_a_new_column_reopens_nothing_but_counts_in_later_decisions(desk):
     assert [statuses[person] for person in PEOPLE[:3]] == ["cleared", "cleared", "reopened"]
 
 
+def test_another_spelling_of_the_same_rows_reopens_nothing(desk):
+    desk.run([(*row, "web shop") for row in ROWS], more_columns=["payee"])
+    recorded(desk, filled(desk, "lower.xlsx", "cleared"))
+    desk.run([(*row, "WEBSHOP") for row in ROWS], more_columns=["payee"])
+    assert {(row["entity_id"], row["period"]): row["status"] for row in read_sheet(desk.workbook)}[TOP] == "cleared"
+
+
 def test_a_cell_that_was_judged_empty_reopens_its_case_when_it_is_filled(desk):
     desk.run([(*row, "") for row in ROWS], more_columns=["payee"])
     recorded(desk, filled(desk, "empty.xlsx", "cleared"))

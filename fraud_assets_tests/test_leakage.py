@@ -110,3 +110,9 @@ def test_public_files_lose_their_identifier_alone(file, label, identifier):
     labels = rows.pop(label).to_numpy()
     features = frame(rows.rename(columns={identifier: "x"}))
     assert list(find_leaks(features, labels)) == ["x"]
+
+
+def test_a_file_sorted_by_an_hour_keeps_it_but_not_a_batch_number():
+    hour = np.random.default_rng(1).integers(0, 24, ROWS)
+    filed = np.lexsort((NUMBER, hour)).argsort()
+    assert list(find_leaks(frame({"hour": hour, "batch": filed // 70}), LABELS, filed)) == ["batch"]

@@ -130,6 +130,24 @@ def test_a_reason_reads_plainly():
     assert days.sentence(11.5, 37.5, "claim") == "Days: “8 to 15”; the median claim has “more than 30”"
 
 
+@pytest.mark.parametrize(
+    ("column", "value", "phrase"),
+    [
+        ("amount", 9999.99, "amount is 9,999.99"),
+        ("amount", 123_456_789.12, "amount is 123.5 million"),
+        ("rate", 1234.5678, "rate is 1,235"),
+        ("model_year", 1999, "model year is 1999"),
+    ],
+)
+def test_a_number_is_spelt_no_more_and_no_less_exactly_than_it_is_known(column, value, phrase):
+    assert Wording.plain(column).phrase(float(np.float32(value))) == phrase
+
+
+def test_a_top_of_one_row_is_no_certainty():
+    value, low, _ = ranking_estimates(Curve.of(np.repeat([0, 1], 10), np.arange(20.0)), 0.05)["precision_at_budget"]
+    assert (value, low) == pytest.approx((1, 0.025))
+
+
 def test_the_isolation_forest_scores_the_odd_row_highest():
     features = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=list("abcd"))
     features.loc[17] = 6

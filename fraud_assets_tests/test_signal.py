@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from fraud_assets.scoring.candidates import FOCUSED_TREES, LOGISTIC_REGRESSION
+from fraud_assets.quality.copies import copies_findings, find_originals
+from fraud_assets.scoring.candidates import FOCUSED_TREES, LOGISTIC_REGRESSION, XGBOOST
 from fraud_assets.scoring.dataset import Dataset
+from fraud_assets.scoring.ranking import rank_rows
 from fraud_assets.scoring.signal import judge_signal
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.study import Study
@@ -56,3 +58,44 @@ def test_forward_choices_are_validated_on_later_rows_and_a_thin_last_year_joins_
     assert trials[0].protocol == "forward"
     assert trials[0].test.tolist() == list(range(300, 608))
     assert all(fitted.max() < validated.min() for trial in trials for fitted, validated in trial.inner)
+
+
+def test_frauds_copied_under_new_ids_are_no_signal_and_share_their_originals_score():
+    noise = dataset(600, 90, 0)
+    rows = np.r_[np.arange(600), np.flatnonzero(noise.labels), np.flatnonzero(noise.labels)]
+    copied = replace(noise.only(rows), ids=pl.Series(range(len(rows))).cast(pl.String))
+    spec = Scoring("case", candidates=(XGBOOST,))
+    assert judge_signal(Study(replace(spec, merges_copies=False), copied)).verdict == "signal"
+    study = Study(spec, copied)
+    assert judge_signal(study) == judge_signal(Study(spec, noise))
+    assert judge_signal(study).verdict == "noise"
+    scores = rank_rows(study, 0.05, True).sort(pl.col("entity_id").cast(int))["score"].to_numpy()
+    assert np.array_equal(scores, scores[rows])
+    (finding,) = copies_findings(study.originals, copied.labels)
+    assert not finding.passed and finding.detail.startswith("180 labelled rows, 180 of them positive")
+
+
+def test_rows_that_agree_by_chance_or_at_other_times_are_no_copies():
+    random, rows = np.random.default_rng(0), np.arange(1000)
+    coarse = pd.DataFrame(random.integers(0, 6, (1000, 4)))
+    of_one_shop = pd.DataFrame(random.normal(size=(30, 6))).take(rows % 30)
+    twice = pd.DataFrame(random.normal(size=(500, 3))).take(rows % 500)
+    labels = np.zeros(1000, np.int8)
+    assert np.array_equal(find_originals(twice, labels), rows % 500)
+    for features, time in ((coarse, None), (of_one_shop, None), (twice, rows)):
+        assert np.array_equal(find_originals(features, labels, time), rows)
+
+
+def test_reviewed_rows_teach_the_model_of_new_work_and_test_none():
+    """They come from the top of a ranking, and among them it looks like chance."""
+    everyone = dataset(1500, 300, 1.2, time=np.repeat([0, 1, 2], 500))
+    top = 1000 + np.sort(np.argsort(-everyone.features["a"].to_numpy()[1000:])[:80])
+    labelled = np.r_[np.arange(1000), top]
+    shuffled = everyone.only(np.r_[labelled, np.setdiff1d(np.arange(1500), labelled)])
+    decided = replace(shuffled, labels=shuffled.labels[:1080], time=shuffled.time[:1080], reviewed=80)
+    spec = Scoring("case", candidates=QUICK, trials=forward_trials)
+    before, after = Study(spec, decided.testable), Study(spec, decided)
+    assert judge_signal(after) == judge_signal(before)
+    both = rank_rows(before, 0.05, True).join(rank_rows(after, 0.05, True), on="entity_id")
+    unmoved = both.filter(pl.col("score") == pl.col("score_right"))["entity_id"].cast(int)
+    assert both.height == 1500 and sorted(unmoved) == labelled.tolist()

@@ -24,7 +24,7 @@ def built(root, write):
 def dataset(engine):
     with duckdb.connect() as connection:
         connection.register("features", stage(engine, "features"))
-        connection.register("training_labels", stage(engine, "labels"))
+        connection.register("training_labels", stage(engine, "labels").with_columns(only_trains=False))
         return load_dataset(connection, "features")
 
 
@@ -104,3 +104,14 @@ def test_the_demo_ranks_the_new_year_and_reports_every_audit(demo):
     assert {("selected",), ("autoencoder",), ("autoencoder_with_isolation_forest",)} <= set(
         query(home, "vehicle", recall)
     )
+
+
+def test_copies_under_new_ids_change_no_count(tmp_path):
+    def copy_frauds(folder):
+        claims = pl.read_csv(folder / "claims_2021.csv", infer_schema=False).filter(FraudFound_P="1")
+        claims.with_columns(PolicyNumber="copy " + pl.col("PolicyNumber")).write_csv(folder / "copies.csv")
+
+    plain = stage(built(tmp_path, lambda folder: sample.write(folder, 0, 200)), "features")
+    copied = stage(built(tmp_path, copy_frauds), "features")
+    assert copied.height > plain.height
+    assert copied.filter(~pl.col("entity_id").str.starts_with("copy")).equals(plain)

@@ -35,7 +35,10 @@ def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str
     if is_named_like_money(name) or _A_RANK.search(name):
         return None
     # A file sorted by an honest measure follows the row order too, but not in a straight line.
-    orders = [rows] if filed is None else [rows, filed[rows]]
+    # An hour or an age is spread evenly enough for that, but its values repeat, and not equally often as a batch's do.
+    repeats = column.value_counts()
+    is_measure = own_share <= 0.9 and repeats.sort_index().iloc[1:-1].var() > repeats.mean() / 4
+    orders = [rows] if filed is None or is_measure else [rows, filed[rows]]
     if any(abs(np.corrcoef(values, order)[0, 1]) > 0.995 for order in orders):
         return "follows the order of the rows"
     if values.min() > _EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.quality.copies import copies_findings
 from fraud_assets.quality.correlation import correlation
 from fraud_assets.quality.drift import drift
 from fraud_assets.quality.leakage import leakage
@@ -67,7 +68,8 @@ def _leakage(spec: Scoring, build: Build) -> Output:
     study = open_study(spec, build)
     leaks = {name: why for name, why in study.barred.items() if name in study.leaks or name in spec.barred}
     trusted = trusted_columns(spec, study.data)
-    return Output(*leakage(leaks, len(study.data.features.columns.difference([*spec.context, *trusted])), trusted))
+    rows, findings = leakage(leaks, len(study.data.features.columns.difference([*spec.context, *trusted])), trusted)
+    return Output(rows, [*findings, *copies_findings(study.originals, study.data.testable.labels)])
 
 
 def _drift(spec: Scoring, build: Build) -> Output:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import duckdb
@@ -28,6 +28,18 @@ class Dataset:
     features: pd.DataFrame  # float32 and category columns
     labels: np.ndarray  # 0 or 1, of the labelled rows only
     time: np.ndarray | None = None  # of the labelled rows only
+    reviewed: int = 0  # the last labelled rows: a ranking picked them, so they train a model but cannot test one
+
+    @property
+    def testable(self) -> "Dataset":
+        """The same rows, with the reviewed ones as new work."""
+        count = len(self.labels) - self.reviewed
+        time = None if self.time is None else self.time[:count]
+        return replace(self, labels=self.labels[:count], time=time, reviewed=0)
+
+    def only(self, labelled: np.ndarray) -> "Dataset":
+        time = None if self.time is None else self.time[labelled]
+        return Dataset(self.ids.gather(labelled), self.features.take(labelled), self.labels[labelled], time)
 
     @property
     def labelled(self) -> pd.DataFrame:
@@ -40,7 +52,7 @@ class Dataset:
     @cached_property
     def training_digest(self) -> str:
         """Of all that a model may see, and nothing else."""
-        state = hashlib.sha256(repr(list(self.features.columns)).encode() + self.labels.tobytes())
+        state = hashlib.sha256(repr([*self.features.columns, self.reviewed]).encode() + self.labels.tobytes())
         for _, column in self.labelled.items():
             is_number = column.dtype == np.float32
             values = column if is_number else pd.util.hash_pandas_object(column, index=False)
@@ -57,11 +69,12 @@ def protected_columns(columns: Iterable[str]) -> list[str]:
 def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
     relation = connection.table(quoted(table))
     has_time = "time" in connection.table("training_labels").columns
+    when = "time" if has_time else "NULL AS time"
     rows = connection.sql(
-        f"""SELECT entity_id::TEXT AS entity_id, position, label, {"time" if has_time else "NULL AS time"}
+        f"""SELECT entity_id::TEXT AS entity_id, position, label, only_trains, {when}
             FROM (SELECT entity_id, row_number() OVER () - 1 AS position FROM {quoted(table)})
             LEFT JOIN training_labels USING (entity_id)
-            ORDER BY label IS NULL, time, length(entity_id), entity_id"""
+            ORDER BY label IS NULL, coalesce(only_trains, false), time, length(entity_id), entity_id"""
     ).pl()
     order = rows["position"].to_numpy()
     columns: dict[str, np.ndarray | pd.Categorical] = {}
@@ -77,7 +90,8 @@ def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
     time = known["time"].rank("dense").fill_null(0).to_numpy().astype(np.int64) if has_time else None
     # A copy joins the numbers into one block, from which thousands of small fits take their rows faster.
     features = pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
-    return Dataset(rows["entity_id"], features, known["label"].to_numpy().astype(np.int8), time)
+    labels, reviewed = known["label"].to_numpy().astype(np.int8), int(known["only_trains"].sum())
+    return Dataset(rows["entity_id"], features, labels, time, reviewed)
 
 
 def _read_columns(relation: duckdb.DuckDBPyRelation, rows: int) -> Iterator[pl.Series]:

@@ -19,12 +19,14 @@ from fraud_assets.warehouse.connection import quoted
 
 TRAINING_LABELS = "training_labels"
 FEWEST_RANDOM = 20
+_ENOUGH_TO_TEST = 50  # labels of the rarer class
 
-_GIVEN = "SELECT * REPLACE (entity_id::TEXT AS entity_id) FROM labels"
+_GIVEN = "SELECT * REPLACE (entity_id::TEXT AS entity_id), false AS only_trains FROM labels"
 _OVERLAID = f"""
-    SELECT * EXCLUDE (decision) REPLACE (coalesce(decision, label) AS label)
-    FROM ({_GIVEN}) FULL JOIN (SELECT entity_id, label AS decision FROM standing)
+    SELECT * EXCLUDE (decision) REPLACE (coalesce(decision, label) AS label, {{}} AS only_trains)
+    FROM ({_GIVEN}) AS given FULL JOIN (SELECT entity_id, label AS decision FROM standing)
     USING (entity_id)"""
+_POOLED, _APART = _OVERLAID.format("false"), _OVERLAID.format("given.label IS NULL AND decision IS NOT NULL")
 
 
 def label_tables(spec: Scoring) -> list[Table]:
@@ -35,40 +37,48 @@ def label_tables(spec: Scoring) -> list[Table]:
         ("labels", "decisions", spec.inputs, *([spec.judged.evidence] if spec.judged else [])),
         key=("entity_id",),
         reports=("feedback",),
+        columns={"only_trains": "True where a decision is the only label, and no model is tested on it."},
         lineage=lambda _: {name: [("decisions", name), ("labels", name)] for name in ("entity_id", "label")},
     )
     return [decisions_table(), labels]
 
 
 def _training_labels(spec: Scoring, build: Build) -> Output:
-    """Decided cases come from the top of a queue, so alone they must earn the right to replace its ranking."""
+    """Decided cases come from the top of a queue, where any ranking looks like chance.
+
+    So they test models only where the extracts have too few labels, and must then earn the right to.
+    """
     decisions = unchanged_decisions(build, spec.judged) if spec.judged else build.polars("decisions")
     build.connection.register("standing", decisions.drop_nulls("label"))
     query = "SELECT count(*), count(*) FILTER (lane = ?) FROM standing"
     ((decided, drawn),) = build.connection.execute(query, [RANDOM]).fetchall()
-    objection = None
-    if decided and not _is_learnable(spec, build, _GIVEN) and _is_learnable(spec, build, _OVERLAID):
+    given, pooled = _rarer_class(spec, build, _GIVEN), _rarer_class(spec, build, _POOLED)
+    is_learnable, labels, use = given >= FEWEST_OF_A_CLASS, _APART, "count as labels"
+    if pooled >= FEWEST_OF_A_CLASS and (not is_learnable or given < min(_ENOUGH_TO_TEST, pooled / 2)):
         objection = (
             f"a model must see ordinary cases too, which takes {FEWEST_RANDOM} from the random sample, not {drawn}"
             if drawn < FEWEST_RANDOM
             else _rehearse(spec, build)
         )
-    use = f"are not learned from yet: {objection}" if objection else "count as labels"
+        if not objection:
+            labels = _POOLED
+        elif not is_learnable:
+            labels, use = _GIVEN, f"are not learned from yet: {objection}"
     finding = Finding("feedback", TRAINING_LABELS, True, f"{decided:,} confirmed or cleared cases {use}.")
-    return Output(_OVERLAID if decided and not objection else _GIVEN, [finding])
+    return Output(labels if decided else _GIVEN, [finding])
 
 
-def _is_learnable(spec: Scoring, build: Build, labels: str) -> bool:
+def _rarer_class(spec: Scoring, build: Build, labels: str) -> int:
     ((fewest,),) = build.connection.execute(
         f"""SELECT least(count(*) FILTER (label = 0), count(*) FILTER (label = 1)) FROM ({labels})
             WHERE entity_id IN (SELECT entity_id::TEXT FROM {quoted(spec.inputs)})"""
     ).fetchall()
-    return bool(fewest >= FEWEST_OF_A_CLASS)
+    return int(fewest)
 
 
 def _rehearse(spec: Scoring, build: Build) -> str | None:
     """Why a model of the decisions would do no better, if so. Its fits are stored, and used again if it would."""
-    build.connection.execute(f"CREATE VIEW {TRAINING_LABELS} AS {_OVERLAID}")
+    build.connection.execute(f"CREATE VIEW {TRAINING_LABELS} AS {_POOLED}")
     study = load_study(spec, build)
     data = study.data
     if judge_signal(study).verdict != "signal":

@@ -27,7 +27,7 @@ def open_study(spec: Scoring, build: Build) -> Study:
 
 def load_study(spec: Scoring, build: Build) -> Study:
     data, folder = load_dataset(build.connection, spec.inputs), build.place.home.folder("models", build.place.domain)
-    return Study(spec, data, leaks_of(spec, data, _filing_order(build, data)), folder)
+    return Study(spec, data, leaks_of(spec, data.testable, _filing_order(build, data)), folder)
 
 
 def leaks_of(spec: Scoring, data: Dataset, filed: np.ndarray | None = None) -> dict[str, str]:

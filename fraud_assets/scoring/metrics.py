@@ -83,7 +83,15 @@ def ranking_estimates(curve: Curve, budget: float) -> dict[str, Estimate]:
     draws = _resample(curve.positives, curve.negatives)
     batches = np.array_split(draws, min(draws.size // _CELLS_AT_ONCE + 1, _RESAMPLES))
     measured = [_ranking_metrics(batch[:, 0], batch[:, 1], budget).values() for batch in batches]
-    return _intervals(curve.metrics(budget), np.vstack([np.column_stack(list(each)) for each in measured]))
+    estimates = _intervals(curve.metrics(budget), np.vstack([np.column_stack(list(each)) for each in measured]))
+    value, low, high = estimates["precision_at_budget"]
+    # Resampling cannot doubt a top whose rows all agree, so that takes the exact bound.
+    bound = 0.025 ** (1 / (budget * (curve.positives + curve.negatives).sum()))
+    if np.isclose(value, 1):
+        low = min(low, bound)
+    elif value == 0:
+        high = max(high, 1 - bound)
+    return estimates | {"precision_at_budget": (value, float(low), float(high))}
 
 
 def _ranking_metrics(positives: np.ndarray, negatives: np.ndarray, budget: float) -> dict[str, np.ndarray]:

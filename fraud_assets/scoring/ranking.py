@@ -36,6 +36,9 @@ def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
     scores, scorer = np.full(len(features), np.nan), np.full(len(features), -1)
     for number, (_, rows, values) in enumerate(scorers):
         scores[rows], scorer[rows] = values, number
+    if with_labels:
+        copied = study.originals
+        scores[: len(copied)], scorer[: len(copied)] = scores[copied], scorer[copied]
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scorer >= 0)]
     # The budget is a share of all rows, however few of them could be scored.
     explained = np.union1d(

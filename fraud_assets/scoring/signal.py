@@ -57,8 +57,8 @@ class _Test:
 
 def judge_signal(study: Study) -> Signal:
     if not study.protocols:
-        negatives, positives = np.bincount(study.data.labels, minlength=2)
-        later = ", and both classes again later in time" * study.data.is_learnable
+        negatives, positives = map(int, np.bincount(study.data.labels[study.tested], minlength=2))
+        later = ", and both classes again later in time" * (min(negatives, positives) >= FEWEST_OF_A_CLASS)
         return Signal(
             "too_few_labels",
             f"Too few labels to learn from or test on ({positives:,} positive, {negatives:,} negative; "

@@ -28,6 +28,7 @@ class Scoring:
     amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
     # Where an id may come to mean another row: a decision is a label only while this evidence is unchanged.
     judged: Casework | None = None
+    merges_copies: bool = True  # needless where rows of one moment always share a trial
     recall_targets: tuple[float, ...] = ()  # thresholds to report beside those for best F2 and F1
     # Given a blend and rows: reasons that set a value against its owner's habits.
     departures: Callable[[Blend, pd.DataFrame], list[Departure]] | None = None

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from fraud_assets.errors import UserError
 from fraud_assets.home import replacing
+from fraud_assets.quality.copies import find_originals
 from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.scoring.blend import Blend, blend
 from fraud_assets.scoring.candidates import BEST_SINGLE_FEATURE, Candidate
@@ -18,7 +19,7 @@ from fraud_assets.scoring.dataset import Dataset, protected_columns
 from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.spec import Scoring
 from fraud_assets.scoring.training import Fit, train
-from fraud_assets.scoring.trials import Trial
+from fraud_assets.scoring.trials import Trial, with_reviewed
 from fraud_assets.versions import code_version, digest
 
 SELECTED = "selected"
@@ -66,8 +67,26 @@ class Study:
         return digest(code_version(), self.data.training_digest, self.allowed)[:12]
 
     @cached_property
+    def originals(self) -> np.ndarray:
+        """For each testable row, the first of its copies, which stands for them all."""
+        data = self.data.testable
+        if not (data.is_learnable and self.spec.merges_copies):
+            return np.arange(len(data.labels))
+        return find_originals(data.labelled[self.allowed], data.labels, data.time)
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        return np.flatnonzero(self.originals == np.arange(len(self.originals)))
+
+    @cached_property
     def trials(self) -> list[Trial]:
-        return self.spec.trials(self.data) if self.data.is_learnable else []
+        if not has_both_classes(self.data.labels[self.tested]):
+            return []
+        if len(self.tested) == len(self.originals):
+            trials = self.spec.trials(self.data.testable)
+        else:
+            trials = [trial.placed(self.tested) for trial in self.spec.trials(self.data.only(self.tested))]
+        return with_reviewed(trials, np.arange(len(self.originals), len(self.data.labels)))
 
     @property
     def candidates(self) -> dict[str, Candidate]:

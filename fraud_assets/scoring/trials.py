@@ -13,7 +13,7 @@ SEED = 42
 FOLDS = 5
 
 Split = tuple[np.ndarray, np.ndarray]
-Protocol = Literal["cross_validation", "holdout", "forward", "earlier", "final"]
+Protocol = Literal["cross_validation", "holdout", "forward", "earlier", "reviewed", "final"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Trial:
     """Settings, blend and thresholds are chosen on `inner`, which splits `train`; `test` only measures.
 
     The one `final` trial has no test rows: its model scores the unlabelled ones. An `earlier` trial
-    ranks an early block of time, and is left out of the evaluation.
+    ranks an early block of time, and a `reviewed` one the decided cases; both are left out of the evaluation.
     """
 
     protocol: Protocol
@@ -39,6 +39,20 @@ class Trial:
     @property
     def validation(self) -> np.ndarray:
         return np.concatenate([rows for _, rows in self.inner])
+
+    def placed(self, rows: np.ndarray) -> "Trial":
+        """For a trial that was drawn among `rows` alone."""
+        inner = [(rows[fitted], rows[validated]) for fitted, validated in self.inner]
+        return replace(self, train=rows[self.train], test=rows[self.test], inner=inner)
+
+
+def with_reviewed(trials: list[Trial], reviewed: np.ndarray) -> list[Trial]:
+    """The model of new work learns from the reviewed rows. They are ranked by the one that it replaces."""
+    if not trials or not len(reviewed):
+        return trials
+    *measured, final = trials
+    before = replace(final, protocol="reviewed", test=reviewed, ranks=True)
+    return [*measured, before, replace(final, train=np.r_[final.train, reviewed])]
 
 
 def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> list[Trial]:

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Unit = Literal["number", "dollars", "share", "times", "flag"]
+import numpy as np
+
+from fraud_assets.sources.columns import words
+
+Unit = Literal["number", "dollars", "share", "times", "flag", "year"]
 Departure = tuple[
     int, str, float, str
 ]  # from a habit: the row, the column, how far it lifts the score, and the sentence
+_EXACT_BELOW = 2**24  # models hold numbers in 32 bits, so further digits would be made up
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,8 @@ class Wording:
 
     @classmethod
     def plain(cls, column: str) -> "Wording":
-        return cls(" ".join(column.replace("_", " ").replace("{}", "").split()) + " is {}")
+        name = " ".join(column.replace("_", " ").replace("{}", "").split())
+        return cls(name + " is {}", "year" if "year" in words(column).split() else "number")
 
     def phrase(self, value: object) -> str:
         return self.own.replace("{}", self._spelt(value))
@@ -36,7 +42,7 @@ class Wording:
         return f"{self.own.replace('{}', own)}; the {typical} {noun} {self.peer.replace('{}', theirs)}"
 
     def _spelt(self, value: object) -> str:
-        return spell(next((words for number, words in self.names if number == value), value), self.unit)
+        return spell(next((name for number, name in self.names if number == value), value), self.unit)
 
 
 def spell(value: object, unit: Unit = "number") -> str:
@@ -51,7 +57,15 @@ def spell(value: object, unit: Unit = "number") -> str:
     if unit == "dollars":
         return dollars(value)
     digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return f"{digits} times" if unit == "times" else digits
+    if unit == "times":
+        return f"{digits} times"
+    if unit == "year" and 1_000 <= value < 3_000:
+        return f"{value:.0f}"
+    if _EXACT_BELOW <= abs(value) < 1e15:
+        return f"{value / 1e6:,.1f} million"
+    # Cents stay, since 9,999.99 says what 10,000 does not.
+    has_cents = 10 <= abs(value) < 1e5 and value % 1 and np.float32(round(value, 2)) == np.float32(value)
+    return f"{value:,.2f}".rstrip("0") if has_cents else digits
 
 
 def dollars(value: float) -> str:

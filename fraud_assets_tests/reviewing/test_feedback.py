@@ -66,6 +66,7 @@ def test_decisions_become_labels_of_the_next_training(tmp_path):
     published(tmp_path, labels, replaced=queued[2])
     after = dict(query(tmp_path, "orders", "SELECT entity_id, label FROM ranked"))
     assert [after[name] for name, _ in rows] == [1, None, 0, None]
+    assert query(tmp_path, "orders", "SELECT entity_id FROM training_labels WHERE only_trains") == [(queued[0],)]
     assert query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked") != version
     assert [row["outcome"] for row in read_sheet(workbook) if row["entity_id"] == queued[0]] == ["confirmed"]
 
@@ -94,3 +95,19 @@ def test_decisions_alone_replace_an_unlabelled_ranking_only_when_they_do_better(
     )
     assert detail in output.findings[0].detail
     assert connection.sql(output.rows).pl()["label"].count() == (200 if detail == "count as labels" else 0)
+
+
+@pytest.mark.parametrize(("given", "drawn", "apart"), [(12, 40, 0), (12, 5, 200), (50, 40, 200)])
+def test_decisions_test_models_only_where_the_extracts_have_too_few_labels(tmp_path, given, drawn, apart):
+    known = [row for label in (0, 1) for row in [n for n in range(200, ROWS) if TRUTH[n] == label][:given]]
+    labels = [TRUTH[row] if row in known else None for row in range(ROWS)]
+    lanes = ["random"] * drawn + ["queue"] * (200 - drawn)
+    connection = duckdb.connect()
+    connection.register("features", FEATURES)
+    connection.register("labels", pl.DataFrame({"entity_id": IDS, "label": pl.Series(labels, dtype=pl.Int8)}))
+    connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": TRUTH[:200], "lane": lanes}))
+    output = label_tables(replace(SPEC, judged=None))[-1].build(
+        Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {})
+    )
+    rows = connection.sql(output.rows).pl()
+    assert (rows["label"].count(), rows["only_trains"].sum()) == (200 + 2 * given, apart)

@@ -1,18 +1,34 @@
 -- One row a claim. Counts are taken within the claim's year and use no label, so a new year changes no earlier row.
 -- key: entity_id
-WITH counted AS (
+WITH marked AS (
+    -- A copy under a new id counts once, or the counts of an oversampled file would tell its labels.
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY accident_year, accident_month, accident_week, accident_weekday, claim_month, claim_week,
+                claim_weekday, fault, cover, policy_type, vehicle_category, make, accident_area, agent_type,
+                address_change, representative, deductible, driver_rating, driver_age, holder_age, vehicle_age,
+                vehicle_price, days_policy_to_accident, days_policy_to_claim, past_claims, supplements, cars,
+                police_report, witness
+        ) = 1 AS is_first
+    FROM claims
+),
+
+counted AS (
     SELECT
         *,
         -- The extract has no dates. A claim's month that comes before the accident's is in the next year.
         30.44 * ((claim_month - accident_month + 12) % 12) + 7 * (claim_week - accident_week) AS rough_days,
         (claim_weekday - accident_weekday + 7) % 7 AS odd_days,
-        count(*) OVER (PARTITION BY accident_year, accident_month, representative) AS representative_claims,
-        count(representative) OVER this_month / count(DISTINCT representative) OVER this_month AS usual_claims,
-        count(accident_month) OVER (PARTITION BY accident_year, fault, cover = 'Liability', accident_month)
-            * count(DISTINCT accident_month) OVER alike / count(accident_month) OVER alike AS accident_surge,
-        count(claim_month) OVER (PARTITION BY accident_year, fault, cover = 'Liability', claim_month)
-            * count(DISTINCT claim_month) OVER alike / count(claim_month) OVER alike AS filing_surge
-    FROM claims
+        count(*) FILTER (is_first) OVER (PARTITION BY accident_year, accident_month, representative)
+            AS representative_claims,
+        count(representative) FILTER (is_first) OVER this_month / count(DISTINCT representative) OVER this_month
+            AS usual_claims,
+        count(accident_month) FILTER (is_first) OVER (PARTITION BY accident_year, fault, cover = 'Liability', accident_month)
+            * count(DISTINCT accident_month) OVER alike / count(accident_month) FILTER (is_first) OVER alike AS accident_surge,
+        count(claim_month) FILTER (is_first) OVER (PARTITION BY accident_year, fault, cover = 'Liability', claim_month)
+            * count(DISTINCT claim_month) OVER alike / count(claim_month) FILTER (is_first) OVER alike AS filing_surge
+    FROM marked
     WINDOW
         this_month AS (PARTITION BY accident_year, accident_month),
         alike AS (PARTITION BY accident_year, fault, cover = 'Liability')

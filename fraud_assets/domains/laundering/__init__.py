@@ -65,6 +65,7 @@ def scoring(options: Options) -> Scoring:
         (XGBOOST,),
         forward_fifths,
         judged=_CASEWORK,
+        merges_copies=False,
         amounts=("evidence.amount_usd",),
         unscored_reason="Not scored: too early for a model trained only on earlier transfers",
     )

@@ -19,8 +19,8 @@ _INPUTS = """
     SELECT training_labels.label, epoch("at") AS time, (time - min(time) OVER ())::FLOAT AS seconds,
         amount_paid::FLOAT AS amount_paid, amount_received::FLOAT AS amount_received,
         (hash(COLUMNS('^(from|to)_(bank|account)$|_currency$|^payment_format$')) % 1000000)::FLOAT
-    FROM (SELECT * EXCLUDE (label) FROM evidence) JOIN (SELECT entity_id, label FROM training_labels) AS training_labels
-        USING (entity_id)
+    FROM (SELECT * EXCLUDE (label) FROM evidence)
+    JOIN (SELECT entity_id, label FROM training_labels WHERE NOT only_trains) AS training_labels USING (entity_id)
     WHERE training_labels.label IS NOT NULL
     ORDER BY time, source, line"""
 

@@ -11,7 +11,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent import futures
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import TypeVar
@@ -25,6 +26,7 @@ Result = TypeVar("Result")
 
 _GRACE_SECONDS = 5  # Docker kills after ten
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, a quarter of the imports' time goes to collecting
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _last_acts: list[Callable[[], object]] = []
 
 
@@ -42,19 +44,30 @@ def take_charge() -> None:
     """Sets up a process of ours: Ctrl+C, SIGTERM and a closed terminal stop it."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # else leaving takes two seconds, to collect the libraries
-    for number in signal.Signals:
-        is_hangup = number.name == "SIGHUP" and signal.getsignal(number) != signal.SIG_IGN  # as under nohup
-        if is_hangup or number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPS:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
 
 
 def _stop(number: int, _: object) -> None:
-    for repeat in (signal.SIGINT, signal.SIGTERM):
+    for repeat in _STOPS:
         signal.signal(repeat, signal.SIG_IGN)
     for act in _last_acts[::-1]:
         with suppress(Exception):
             act()
     os._exit(128 + number)
+
+
+def aside(work: Callable[[], Result]) -> Result:
+    """Does it in another thread, while this one keeps waking to look for a stop.
+
+    An endless wait would miss it: Polars makes waits outlast Ctrl+C, and any thread may be handed a signal.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        while futures.wait([future], 0.1).not_done:
+            pass
+        return future.result()
 
 
 def end(pids: Iterable[int], grace: float = _GRACE_SECONDS) -> None:
@@ -91,7 +104,8 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: in
             before_stopping(lambda: end(_pool_pids())),
             ProcessPoolExecutor(min(len(items), most), multiprocessing.get_context("spawn"), _start_child) as pool,
         ):
-            return list(pool.map(work, items))
+            results = pool.map(work, items)
+            return aside(lambda: list(results))
     except BrokenExecutor:
         raise UserError("A process was killed, perhaps for lack of memory. Run the domains one by one.") from None
 

@@ -16,6 +16,7 @@ SLEEPERS = """
 import subprocess, sys
 from fraud_assets.processes import side_by_side, take_charge
 take_charge()
+import polars
 side_by_side(subprocess.call, [["sleep", "600"], ["sleep", "600"], ["touch", sys.argv[1]]], 2)
 """
 # As on a busy machine, where a process has time to act between one signal and the next.
@@ -33,11 +34,11 @@ side_by_side(exec, [work] * 2, 2)
 """
 STUCK_RUN = """
 import pathlib, sys, time
+from fraud_assets.processes import take_charge
+take_charge()  # before the libraries, as in the command
 from fraud_assets.assets.runs import run_domain
 from fraud_assets.pipeline.engine import Engine
-from fraud_assets.processes import take_charge
 from fraud_assets_tests.toy import toy_engine
-take_charge()
 Engine.materialize = lambda *_: (print("working", flush=True), time.sleep(600))
 run_domain(toy_engine(pathlib.Path(sys.argv[1])))
 """
@@ -61,6 +62,19 @@ def test_children_born_during_the_stop_end_too():
     with cluster.running([sys.executable, "-c", SLOW_SIGNALS + RESTLESS], cwd=ROOT) as process:
         cluster.wait_for(lambda: sleeping(process) >= 2)
         cluster.stop(process, signal.SIGTERM)
+
+
+def test_a_second_signal_does_not_start_the_stop_again():
+    script = """
+import os, signal
+from fraud_assets.processes import before_stopping, take_charge
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+take_charge()
+with before_stopping(lambda: (os.write(1, b"once"), signal.raise_signal(signal.SIGHUP))):
+    signal.raise_signal(signal.SIGTERM)
+"""
+    result = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True)
+    assert (result.stdout, result.returncode) == (b"once", 143)
 
 
 def test_a_stopped_run_is_recorded_as_cancelled(tmp_path):

@@ -1,7 +1,6 @@
 """Runs a domain's job from the command line, on the record."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -21,7 +20,7 @@ from fraud_assets.pipeline.engine import Engine
 from fraud_assets.pipeline.publish import is_published
 from fraud_assets.pipeline.raw import reads_server
 from fraud_assets.pipeline.table import Place
-from fraud_assets.processes import before_stopping, side_by_side
+from fraud_assets.processes import aside, before_stopping, side_by_side
 from fraud_assets.report import build as report
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -34,8 +33,7 @@ def run_domain(engine: Engine, years: Sequence[int] = ()) -> None:
     if outside := [year for year in years if domain.yearly and year not in domain.years]:
         raise UserError(f"{outside[0]} is not between first_year = {domain.first_year} and this year.")
     # In the main thread, Dagster would take Ctrl+C for one step's failure, and on a cluster wait for the workers.
-    with ThreadPoolExecutor(1) as aside:
-        aside.submit(_run_in_turn, engine, years).result()
+    aside(partial(_run_in_turn, engine, years))
 
 
 def is_up_to_date(engine: Engine, years: Sequence[int] = ()) -> bool:

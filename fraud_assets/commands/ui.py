@@ -13,7 +13,7 @@ from fraud_assets.assets.lost_runs import fail_ui_runs
 from fraud_assets.assets.wiring import build_definitions, load_engines
 from fraud_assets.errors import UserError
 from fraud_assets.home import DATA_VARIABLE, DEMO_DATA, HOME_VARIABLE, chosen_data, chosen_home, home_with_results
-from fraud_assets.processes import before_stopping, end
+from fraud_assets.processes import aside, before_stopping, end
 
 _HOST = "127.0.0.1"
 
@@ -39,7 +39,7 @@ def main(arguments: Namespace) -> int:
         dagster = subprocess.Popen([*command, *address], env=os.environ | variables)
         # Left to itself, Dagster's code server would outlive the UI for as long as its runs take.
         with before_stopping(lambda: end([dagster.pid])):
-            dagster.wait()
+            aside(dagster.wait)
     raise UserError("Dagster stopped by itself; its messages are above.")
 
 

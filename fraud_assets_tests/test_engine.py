@@ -1,5 +1,6 @@
 import shutil
 import stat
+from dataclasses import replace
 
 import dagster as dg
 import duckdb
@@ -68,6 +69,37 @@ def test_published_years_survive_the_loss_of_the_stages(tmp_path):
     build(toy_engine(tmp_path), years=[2021])
     assert scores(tmp_path) == before
     assert query(tmp_path / "home", "toy", "SELECT count(*) FROM raw_spending") == [(4,)]
+
+
+def test_years_without_stages_keep_one_set_of_records_and_go_stale_when_an_earlier_one_is_amended(tmp_path):
+    def published(table):
+        return query(tmp_path / "home", "toy", f"FROM {table} ORDER BY ALL")
+
+    build(toy_engine(tmp_path), years=YEARS)
+    before = [published(table) for table in ("findings", "inputs", "periods")]
+    shutil.rmtree(tmp_path / "home" / "stages")
+    for budget in (0.05, 0.1):
+        build(toy_engine(tmp_path, review_budget=budget), years=[2022])
+        assert [published(table) for table in ("findings", "inputs", "periods")] == before
+    shutil.rmtree(tmp_path / "home" / "stages")
+    build(toy_engine(tmp_path, [*ROWS, "b,2021-06-06,100"]), years=[2021])
+    assert published("periods") == [(2020, False), (2021, False), (2022, True)]
+    assert [row[-1] for row in published("findings") if row[0] == "stale"] == [2022]
+
+
+def test_years_ranked_with_other_settings_are_stale(tmp_path):
+    build(toy_engine(tmp_path), years=YEARS)
+    build(toy_engine(tmp_path, review_budget=0.5, stale_after_days=9), years=[2021, 2022])
+    failed = query(tmp_path / "home", "toy", "SELECT detail FROM findings WHERE NOT passed")
+    assert failed == [("2020 was ranked with other settings. Run 2020 again.",)]
+
+
+def test_years_before_a_raised_first_year_count_for_nothing(tmp_path):
+    build(toy_engine(tmp_path / "raised"), years=YEARS)
+    for name in ("raised", "fresh"):
+        engine = toy_engine(tmp_path / name, ROWS[2:])
+        build(replace(engine, domain=replace(engine.domain, first_year=2021)), years=[2021, 2022])
+    assert scores(tmp_path / "raised") == scores(tmp_path / "fresh")
 
 
 def test_impossible_dates_are_rejected_once(tmp_path):

@@ -31,7 +31,7 @@ def all_years(engine: Engine) -> list[int]:
         years = years_with_rows(engine.domain, engine.place)
     except Exception:
         years = set()  # the run itself reports the fault, and keeps it in its history
-    years |= {stage.year for stage in engine.store.all("ranked") if stage.year and stage.year in engine.domain.years}
+    years |= {stage.year for stage in engine.stages("ranked") if stage.year}
     return list(range(min(years), max(years) + 1)) if years else [date.today().year]
 
 

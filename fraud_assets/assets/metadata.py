@@ -44,7 +44,7 @@ def warehouse_metadata(engine: Engine, replaced: bool) -> dict[str, Any]:
         "path": dg.MetadataValue.path(path),
         "replaced": replaced,
         "last_replaced": dg.MetadataValue.timestamp(path.stat().st_mtime),
-        "dagster/row_count": sum(stage.row_count for stage in engine.store.all("ranked")),
+        "dagster/row_count": sum(stage.row_count for stage in engine.stages("ranked")),
     }
 
 

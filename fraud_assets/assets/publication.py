@@ -47,14 +47,14 @@ def _is_left_to_other_years(context: dg.AssetExecutionContext, engine: Engine) -
     if "dagster/backfill" not in context.run.tags or not context.has_partition_key:
         return False
     is_empty = not engine.store.get("ranked", int(context.partition_key))
-    return is_empty and not all(engine.store.all(name) for name in engine.domain.tables)
+    return is_empty and not all(engine.stages(name) for name in engine.domain.tables)
 
 
 def _publish(engine: Engine) -> bool:
     """On a cluster, other years' runs go on meanwhile, and must not replace a stage that is being copied."""
     with ExitStack() as held:
         for name in engine.domain.tables if on_cluster() else ():
-            for stage in engine.store.all(name):
+            for stage in engine.stages(name):
                 held.enter_context(engine.store.lock(name, stage.year))
         return publish(engine)
 

@@ -96,13 +96,22 @@ class Engine:
             for year in self.partitions(name, years)
         )
 
+    def stages(self, name: str) -> list[Stage]:
+        """Oldest year first. Years before a raised `first_year` stay on disk, and count for nothing."""
+        return [stage for stage in self.store.all(name) if stage.year is None or stage.year in self.domain.years]
+
+    @property
+    def settings_version(self) -> str:
+        """Of the settings that can change a result."""
+        return digest(self.domain.options.model_dump(exclude={"memory_limit", "schedule", "stale_after_days"}))
+
     def inputs(self, table: Table, year: int | None) -> dict[str, list[Stage]]:
         """The stages behind each view. An empty year of a source is no input, so it stales nothing."""
         stages = {}
         for view in table.views:
             parent = view.removesuffix(TO_DATE)
             if view.endswith(TO_DATE):
-                earlier = [s for s in self.store.all(parent) if s.year and year and s.year <= year]
+                earlier = [s for s in self.stages(parent) if s.year and year and s.year <= year]
                 stages[view] = [stage for stage in earlier if stage.row_count or stage.year == year]
             else:
                 stage = self.store.get(parent, year if parent in self.domain.yearly else None)
@@ -120,9 +129,8 @@ class Engine:
 
     def _recipe(self, table: Table, year: int | None) -> str:
         outside = table.outside(self.place) if table.outside else ""
-        options = self.domain.options.model_dump(exclude={"memory_limit", "schedule", "stale_after_days"})
         state = time.time_ns() if outside is None else outside
-        return digest(code_version(), options, self.input_versions(table, year), state)
+        return digest(code_version(), self.settings_version, self.input_versions(table, year), state)
 
     def _current(self, table: Table, year: int | None) -> Stage | None:
         stage = self.store.get(table.name, year)
@@ -179,6 +187,7 @@ class Engine:
             metadata=dict(output.metadata),
             query=query,
             code=code_version(),
+            settings=self.settings_version,
         )
         self.store.commit(stage)
         return stage

@@ -1,12 +1,22 @@
 """Published years outlive their stages, as after a restore from a backup of the warehouse alone."""
 
+from dataclasses import astuple
+
 import duckdb
 
 from fraud_assets.errors import UserError
 from fraud_assets.pipeline.engine import Engine
-from fraud_assets.warehouse.connection import quoted
+from fraud_assets.quality.findings import Finding
+from fraud_assets.sources.columns import ORIGIN
+from fraud_assets.warehouse.connection import quoted, scan
 from fraud_assets.warehouse.published import attached
 from fraud_assets.warehouse.stages import Stage
+
+AMENDED = "from rows that have been amended since"
+
+
+def stale_finding(year: int | None, cause: str) -> Finding:
+    return Finding("stale", "ranked", False, f"{year} was ranked {cause}. Run {year} again.")
 
 
 def keep_unstaged_years(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: dict[str, list[Stage]]) -> None:
@@ -19,7 +29,7 @@ def keep_unstaged_years(connection: duckdb.DuckDBPyConnection, engine: Engine, s
     try:
         with attached(connection, engine.place.home, engine.domain.name):
             published = {year for (year,) in connection.execute("SELECT period FROM published.periods").fetchall()}
-            lost = published - emptied - {stage.year for stage in stages["ranked"]}
+            lost = published.intersection(engine.domain.years) - emptied - {stage.year for stage in stages["ranked"]}
             old = {name for (name,) in connection.execute("SHOW TABLES FROM published").fetchall()}
             for name in old & {*engine.domain.yearly, "findings", "rejected", "inputs", "periods"} if lost else ():
                 years = lost - {stage.year for stage in stages.get(name, ())}
@@ -27,9 +37,29 @@ def keep_unstaged_years(connection: duckdb.DuckDBPyConnection, engine: Engine, s
                     f"CREATE TABLE memory.kept.{quoted(name)} AS FROM published.{quoted(name)} WHERE period IN ?",
                     [sorted(years)],
                 )
+            earlier = [stage for root in roots for stage in root if stage.year and stage.year <= max(lost, default=0)]
+            if amended := [s.year for s in earlier if s.year and s.table in old and _differs(connection, engine, s)]:
+                _mark_stale(connection, min(amended))
     except (duckdb.IOException, duckdb.CatalogException, duckdb.SerializationException) as error:
         path = engine.place.home.warehouse(engine.domain.name)
         raise UserError(f"{path} is damaged or not ours ({error}). Move it away and run again.") from None
+
+
+def _differs(connection: duckdb.DuckDBPyConnection, engine: Engine, stage: Stage) -> bool:
+    """From the published rows of its year, in anything but their files and lines."""
+    old = f"published.{quoted(stage.table)}"
+    shared = set(stage.columns).intersection(connection.table(old).columns).difference(ORIGIN)
+    content = f"SELECT sum(hash({', '.join(map(quoted, sorted(shared)))}))"
+    query = f"SELECT ({content} FROM {old} WHERE period = ?), ({content} FROM {scan([engine.store.path(stage)])})"
+    ((before, now),) = connection.execute(query, [stage.year]).fetchall()
+    return bool(before != now)
+
+
+def _mark_stale(connection: duckdb.DuckDBPyConnection, first: int) -> None:
+    marked = "UPDATE memory.kept.periods SET stale = true WHERE period >= ? AND NOT stale RETURNING period"
+    for (year,) in connection.execute(marked, [first]).fetchall():
+        finding = astuple(stale_finding(year, AMENDED))
+        connection.execute("INSERT INTO memory.kept.findings VALUES (?, ?, ?, ?, ?)", [*finding, year])
 
 
 def restore_unstaged_years(connection: duckdb.DuckDBPyConnection) -> None:
@@ -37,4 +67,6 @@ def restore_unstaged_years(connection: duckdb.DuckDBPyConnection) -> None:
         old = f"memory.kept.{quoted(name)}"
         shared = set(connection.table(old).columns) & set(connection.table(quoted(name)).columns)
         columns = ", ".join(map(quoted, sorted(shared)))
+        # A year whose first stages were built again, for a later year's sake, has records of those too.
+        connection.execute(f"DELETE FROM {quoted(name)} WHERE period IN (SELECT period FROM {old})")
         connection.execute(f"INSERT INTO {quoted(name)} BY NAME SELECT {columns} FROM {old}")

@@ -13,8 +13,7 @@ from filelock import FileLock
 from fraud_assets.errors import UserError
 from fraud_assets.home import replacing
 from fraud_assets.pipeline.engine import Engine
-from fraud_assets.pipeline.kept_years import keep_unstaged_years, restore_unstaged_years
-from fraud_assets.quality.findings import Finding
+from fraud_assets.pipeline.kept_years import AMENDED, keep_unstaged_years, restore_unstaged_years, stale_finding
 from fraud_assets.versions import code_version, digest
 from fraud_assets.warehouse.connection import literal, quoted, scan
 from fraud_assets.warehouse.published import FORMAT_VERSION, publishing
@@ -62,7 +61,7 @@ def publish(engine: Engine) -> bool:
 
 
 def _stages(engine: Engine) -> Stages:
-    return {name: engine.store.all(name) for name in engine.domain.tables}
+    return {name: engine.stages(name) for name in engine.domain.tables}
 
 
 def _receipt(engine: Engine, stages: Stages) -> str:
@@ -73,7 +72,7 @@ def _receipt(engine: Engine, stages: Stages) -> str:
 
 
 def _stale_years(engine: Engine, stages: Stages) -> set[int]:
-    """Years built from inputs that have changed since. Without years, such a mix is never published."""
+    """Years built from inputs or settings that have changed since. Without years, such a mix is never published."""
     stale: set[tuple[str, int | None]] = set()
     for name, table in engine.domain.tables.items():
         if not stages[name]:
@@ -86,6 +85,7 @@ def _stale_years(engine: Engine, stages: Stages) -> set[int]:
                 raise UserError(f"Nothing was published: {name} is older than its inputs. Materialize it first.")
             if changed or any((parent.table, parent.year) in stale for parent in parents):
                 stale.add((name, stage.year))
+    stale |= {("ranked", stage.year) for stage in stages["ranked"] if stage.settings != engine.settings_version}
     return {year for _, year in stale if year}
 
 
@@ -130,11 +130,7 @@ def _write_records(connection: duckdb.DuckDBPyConnection, engine: Engine, stages
     years = [stage.year for stage in stages["ranked"] if stage.year]
     findings = [(finding, stage.year) for stage in every for finding in stage.findings]
     for ranked in [stage for stage in stages["ranked"] if stage.year in stale]:
-        # Other code may store the same rows as other bytes, so an amendment cannot be told from an upgrade.
-        is_amended = ranked.code == code_version()
-        cause = "from rows that have been amended since" if is_amended else "by another release of fraud-assets"
-        detail = f"{ranked.year} was ranked {cause}. Run {ranked.year} again."
-        findings.append((Finding("stale", "ranked", False, detail), ranked.year))
+        findings.append((stale_finding(ranked.year, _why_stale(engine, ranked)), ranked.year))
     hashes = {(*item, stage.year) for stage in every for item in stage.metadata.get("sha256", {}).items()}
     _insert(connection, "findings", [(*asdict(finding).values(), year) for finding, year in findings])
     _insert(connection, "inputs", sorted(hashes, key=str))
@@ -153,6 +149,13 @@ def _write_records(connection: duckdb.DuckDBPyConnection, engine: Engine, stages
             json.dumps(asdict(domain.casework)),
         ],
     )
+
+
+def _why_stale(engine: Engine, ranked: Stage) -> str:
+    # Other code may store the same rows as other bytes, so an amendment cannot be told from an upgrade.
+    if ranked.code != code_version():
+        return "by another release of fraud-assets"
+    return AMENDED if ranked.settings == engine.settings_version else "with other settings"
 
 
 def _insert(connection: duckdb.DuckDBPyConnection, table: str, rows: list[tuple]) -> None:

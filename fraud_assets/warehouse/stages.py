@@ -30,6 +30,7 @@ class Stage:
     metadata: dict[str, Any] = field(default_factory=dict)
     query: str | None = None  # of a view
     code: str = ""  # the version of the code that made it
+    settings: str = ""  # and that of the settings
 
     @property
     def version(self) -> str:

@@ -70,8 +70,8 @@ def _verdict(assessment: Assessment, is_scored: np.ndarray, budget: float) -> Fi
     found = 0.0
     if not len(assessment.rehearsed):
         detail += (
-            f"Only {is_scored.sum():,} people have enough data; below {FEWEST_TO_REHEARSE}, peers say little and "
-            "signals are weighed by a fixed rule."
+            f"There is enough data on only {is_scored.sum():,} of the people; below {FEWEST_TO_REHEARSE}, peers say "
+            "little and signals are weighed by a fixed rule."
         )
     else:
         found = float(np.mean(assessment.rehearsed > np.quantile(assessment.suspicion[is_scored], 1 - budget)))

@@ -87,6 +87,18 @@ def test_years_without_stages_keep_one_set_of_records_and_go_stale_when_an_earli
     assert [row[-1] for row in published("findings") if row[0] == "stale"] == [2022]
 
 
+def test_a_restored_year_whose_extract_is_gone_stays_until_it_is_asked_for(tmp_path):
+    run_domain(toy_engine(tmp_path))
+    before = scores(tmp_path)
+    shutil.rmtree(tmp_path / "home" / "stages")
+    run_domain(engine := toy_engine(tmp_path, ROWS[2:]))
+    assert scores(tmp_path)[:2] == before[:2]
+    assert query(tmp_path / "home", "toy", "SELECT count(*) FROM raw_spending") == [(4,)]
+    assert is_up_to_date(engine) and not is_up_to_date(engine, [2020])
+    run_domain(engine, [2020])
+    assert {period for period, _, _ in scores(tmp_path)} == {2021, 2022}
+
+
 def test_years_ranked_with_other_settings_are_stale(tmp_path):
     build(toy_engine(tmp_path), years=YEARS)
     build(toy_engine(tmp_path, review_budget=0.5, stale_after_days=9), years=[2021, 2022])

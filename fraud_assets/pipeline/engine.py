@@ -91,7 +91,7 @@ class Engine:
 
     def is_current(self, years: Sequence[int] = ()) -> bool:
         return all(
-            self.store.get(name, year) is None if self._has_nothing_to_read(table, year) else self._current(table, year)
+            year in self.store.dropped(name) if self._has_nothing_to_read(table, year) else self._current(table, year)
             for name, table in self.domain.tables.items()
             for year in self.partitions(name, years)
         )

@@ -24,20 +24,20 @@ def keep_unstaged_years(connection: duckdb.DuckDBPyConnection, engine: Engine, s
     connection.execute("CREATE SCHEMA memory.kept")
     if not engine.place.home.warehouse(engine.domain.name).exists():
         return
-    roots = [stages[name] for name, table in engine.domain.tables.items() if table.yearly]
-    emptied = {stage.year for root in roots for stage in root} - {s.year for root in roots for s in root if s.row_count}
+    roots = [stage for name, table in engine.domain.tables.items() if table.yearly for stage in stages[name]]
+    staged = {*engine.store.dropped("ranked"), *(stage.year for stage in engine.store.all("ranked"))}
     try:
         with attached(connection, engine.place.home, engine.domain.name):
             published = {year for (year,) in connection.execute("SELECT period FROM published.periods").fetchall()}
-            lost = published.intersection(engine.domain.years) - emptied - {stage.year for stage in stages["ranked"]}
+            lost = published - staged
             old = {name for (name,) in connection.execute("SHOW TABLES FROM published").fetchall()}
             for name in old & {*engine.domain.yearly, "findings", "rejected", "inputs", "periods"} if lost else ():
-                years = lost - {stage.year for stage in stages.get(name, ())}
+                years = lost - {stage.year for stage in stages.get(name, ()) if stage.row_count}
                 connection.execute(
                     f"CREATE TABLE memory.kept.{quoted(name)} AS FROM published.{quoted(name)} WHERE period IN ?",
                     [sorted(years)],
                 )
-            earlier = [stage for root in roots for stage in root if stage.year and stage.year <= max(lost, default=0)]
+            earlier = [stage for stage in roots if stage.row_count and (stage.year or 0) <= max(lost, default=0)]
             if amended := [s.year for s in earlier if s.year and s.table in old and _differs(connection, engine, s)]:
                 _mark_stale(connection, min(amended))
     except (duckdb.IOException, duckdb.CatalogException, duckdb.SerializationException) as error:

@@ -68,7 +68,7 @@ def _receipt(engine: Engine, stages: Stages) -> str:
     path = engine.place.home.warehouse(engine.domain.name)
     file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
     content = [(s.table, s.files, s.query, s.inputs, s.findings, s.metadata) for each in stages.values() for s in each]
-    return digest(code_version(), engine.domain.options.model_dump(), file, content)
+    return digest(code_version(), engine.domain.options.model_dump(), file, content, engine.store.dropped("ranked"))
 
 
 def _stale_years(engine: Engine, stages: Stages) -> set[int]:

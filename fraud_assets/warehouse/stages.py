@@ -81,7 +81,13 @@ class StageStore:
         self._remove(stage.table, stage.year, but={manifest.name, *stage.files.values()})
 
     def drop(self, table: str, year: int | None) -> None:
-        self._remove(table, year, but=set())
+        """Leaves a mark, since a year that was found empty differs from one whose stage is lost."""
+        mark = self.folder(table) / f"{year}.empty"
+        self._remove(table, year, but={mark.name})
+        mark.touch()
+
+    def dropped(self, table: str) -> list[int]:
+        return sorted(int(path.stem) for path in self.folder(table).glob("*.empty"))
 
     def _remove(self, table: str, year: int | None, but: set[str]) -> None:
         for path in self.folder(table).glob(f"{year or 'all'}.*"):

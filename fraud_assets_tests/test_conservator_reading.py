@@ -93,9 +93,10 @@ def test_spending_written_as_negative_is_turned_round_but_a_refund_is_not(tmp_pa
 
 
 def test_short_signed_statements_follow_the_others(tmp_path):
-    months = {f"month{n}": [FOUR, *[f"a,2020-{n:02}-01,-5,196"] * 3, f"a,2020-{n:02}-02,-9,197"] for n in range(1, 7)}
+    months = {f"month{n}": [FOUR, *[f"a,2020-{n:02}-01,-5,196"] * 7, f"a,2020-{n:02}-02,-9,197"] for n in range(1, 7)}
     months["month1"].append("a,2020-01-03,5,196")
-    unsigned = [FOUR, *["b,2020-01-01,7,196"] * 40]
+    months["newcomer"] = [FOUR, *["c,2020-12-01,-5,196"] * 3]
+    unsigned = [FOUR, *["b,2020-01-01,7,196"] * 10]
     rows = read(tmp_path, "entity_id", "amount", **months, unsigned=unsigned, refund=[FOUR, "b,2020-02-01,-7,196"])
     assert [row for row in rows if row[1] < 0] == [("a", -5), ("b", -7)]
 

@@ -115,4 +115,5 @@ def test_public_files_lose_their_identifier_alone(file, label, identifier):
 def test_a_file_sorted_by_an_hour_keeps_it_but_not_a_batch_number():
     hour = np.random.default_rng(1).integers(0, 24, ROWS)
     filed = np.lexsort((NUMBER, hour)).argsort()
-    assert list(find_leaks(frame({"hour": hour, "batch": filed // 70}), LABELS, filed)) == ["batch"]
+    columns = {"hour": hour, "tray": filed // 70, "batch": hour}
+    assert list(find_leaks(frame(columns), LABELS, filed)) == ["tray", "batch"]

@@ -46,6 +46,11 @@ def test_a_tiny_last_period_is_not_taken_for_noise():
     assert "last period alone has too few labels" in signal.detail
 
 
+def test_reviewed_rows_play_no_part_when_all_periods_are_the_test():
+    decided = replace(dataset(460, 90, 0.9, time=np.repeat([0, 1, 2], [388, 12, 60])), reviewed=60)
+    assert "on 400 rows" in judge(decided, forward_trials).detail
+
+
 def test_a_pattern_that_has_ended_is_no_signal():
     time = np.repeat(range(5), 600)
     assert judge(dataset(3000, 600, 1.5 * (time < 4), time=time), forward_trials).verdict == "noise"
@@ -99,3 +104,12 @@ def test_reviewed_rows_teach_the_model_of_new_work_and_test_none():
     both = rank_rows(before, 0.05, True).join(rank_rows(after, 0.05, True), on="entity_id")
     unmoved = both.filter(pl.col("score") == pl.col("score_right"))["entity_id"].cast(int)
     assert both.height == 1500 and sorted(unmoved) == labelled.tolist()
+
+
+def test_copies_are_found_in_a_narrow_table_but_orders_of_one_product_are_none():
+    random, rows = np.random.default_rng(0), np.arange(1000)
+    narrow = pd.DataFrame({"amount": random.normal(size=500), "channel": rows[:500] % 2}).take(rows % 500)
+    assert np.array_equal(find_originals(narrow, (rows % 10 == 0).astype(np.int8)), rows % 500)
+    product = random.integers(0, 200, 1000)
+    labels = ((product < 10) & (random.random(1000) < 0.5)).astype(np.int8)
+    assert np.array_equal(find_originals(pd.DataFrame(random.normal(size=(200, 4))).take(product), labels), rows)

@@ -6,7 +6,7 @@ import pandas as pd
 from fraud_assets.quality.findings import Finding
 
 _BY_CHANCE = 0.01  # how many twins a row may expect, for one to count as a copy
-_FEWEST_DISTINCT, _MANY = 0.1, 0.05  # shares of the rows
+_FEWEST_DISTINCT, _MOST_DISPUTED, _MANY = 0.1, 0.1, 0.05  # shares of the rows
 
 
 def find_originals(features: pd.DataFrame, labels: np.ndarray, time: np.ndarray | None = None) -> np.ndarray:
@@ -16,15 +16,20 @@ def find_originals(features: pd.DataFrame, labels: np.ndarray, time: np.ndarray 
     """
     rows = np.arange(len(labels))
     hashes = pd.util.hash_pandas_object(features, index=False).to_numpy()
-    keys = pd.DataFrame({"values": hashes, "label": labels, "time": 0 if time is None else time})
-    first = pd.Series(rows).groupby([keys[name] for name in keys]).transform("min").to_numpy()
+    keys = pd.DataFrame({"values": hashes, "time": 0 if time is None else time, "label": labels, "row": rows})
+    first = keys.groupby(["values", "time", "label"])["row"].transform("min").to_numpy()
     is_first = first == rows
     if is_first.all() or is_first.mean() < _FEWEST_DISTINCT:
+        return rows
+    # Copies share their label. Where frauds have honest twins, rows just repeat, as orders of one product do.
+    twins = keys.groupby(["values", "time"])["label"]
+    is_twinned_fraud = (labels == 1) & (twins.transform("size") > 1)
+    if (is_twinned_fraud & (twins.transform("min") == 0)).sum() > _MOST_DISPUTED * is_twinned_fraud.sum():
         return rows
     chance_twins = np.full(len(rows), is_first.sum(), float)
     for _, column in features.items():
         codes = pd.factorize(column, use_na_sentinel=False)[0]
-        chance_twins *= np.bincount(codes, is_first)[codes] / is_first.sum()
+        chance_twins *= (np.bincount(codes, is_first)[codes] - 1) / is_first.sum()
     return np.where(chance_twins < _BY_CHANCE, first, rows)
 
 

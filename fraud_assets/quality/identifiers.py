@@ -11,6 +11,7 @@ from fraud_assets.sources.columns import words
 _MOST_ROWS, _FEWEST_VALUES = 50_000, 20
 _SURELY_AN_ID = re.compile(r"\b(id|uuid|guid|rowid)$|^unnamed\b")
 _PERHAPS_AN_ID = re.compile(r"\b(number|num|no|nr|key|ref|reference|code|row|seq|serial)$|^(index|idx)$")
+_A_BATCH = re.compile(r"\b(batch|load|file|run|import|upload|lot|page)\b")
 _A_RANK = re.compile(r"\b(rank|percentile|quantile|pctl)\b")
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -38,7 +39,7 @@ def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str
     # An hour or an age is spread evenly enough for that, but its values repeat, and not equally often as a batch's do.
     repeats = column.value_counts()
     is_measure = own_share <= 0.9 and repeats.sort_index().iloc[1:-1].var() > repeats.mean() / 4
-    orders = [rows] if filed is None or is_measure else [rows, filed[rows]]
+    orders = [rows] if filed is None or (is_measure and not _A_BATCH.search(name)) else [rows, filed[rows]]
     if any(abs(np.corrcoef(values, order)[0, 1]) > 0.995 for order in orders):
         return "follows the order of the rows"
     if values.min() > _EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():

@@ -68,7 +68,8 @@ def judge_signal(study: Study) -> Signal:
     test = _Test.of(study.curve(study.in_protocol(SELECTED, protocol)), protocol)
     measured = test.summary
     if protocol == "forward" and test.p_value >= _SIGNIFICANCE and test.highest_auc >= _USEFUL:
-        ranking = [study.scored(SELECTED, number) for number, trial in enumerate(study.trials) if trial.ranks]
+        numbers = [n for n, trial in enumerate(study.trials) if trial.ranks and trial.protocol != "reviewed"]
+        ranking = [study.scored(SELECTED, number) for number in numbers]
         if len(ranking) > 1:
             test = _Test.of(study.curve(ranking), "all periods")
             measured = f"{test.summary}. The last period alone has too few labels to tell: {measured}"

@@ -98,11 +98,12 @@ def _without_signs(rows: pl.DataFrame) -> pl.DataFrame:
     signed = (is_negative.sum() >= _FEWEST_SIGNED) & (is_negative.sum() > _SIGNED_SHARE * goes_out.sum())
     # A month's statement is too short to tell, so it follows its person's other rows, or everyone's.
     may_follow = (2 * is_negative.sum() >= goes_out.sum()).over("source")
-    follows = may_follow & (signed | signed.over(pl.coalesce("CaseFileId", "ReportId")))
+    person = pl.coalesce("CaseFileId", "ReportId")
+    follows = may_follow & (signed.over(person) | (signed & (goes_out.sum().over(person) < _FEWEST_SIGNED)))
     rows = rows.with_columns(is_signed=goes_out & (signed.over("source") | follows))
     is_signed, is_transfer = pl.col("is_signed"), pl.col("flow") == "transfer_out"
     is_unknown = pl.col("is_guessed") & (pl.col("IsIncome").fill_null(0) == pl.col("IsExpense").fill_null(0))
-    brings_more = amount.filter(is_signed).sum().over("category") > 0
+    brings_more = amount.filter(is_signed).sum().over(person, "category") > 0
     arrives = is_signed & is_unknown & (amount > 0) & (is_transfer | brings_more)
     return rows.with_columns(
         Amount=pl.when(is_signed & ~arrives).then(-amount).otherwise(amount),

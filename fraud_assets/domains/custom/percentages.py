@@ -11,6 +11,8 @@ from fraud_assets.sources.extract import Extract
 from fraud_assets.sources.grid import TEXT_TYPES
 from fraud_assets.sources.infer import PERCENT
 
+_LARGEST_FRACTION = 1.5  # a share of a limit may pass 1
+
 
 def has_percent(cells: pa.ChunkedArray) -> bool:
     return cells.type in TEXT_TYPES and bool(pc.any(pc.match_substring(cells.cast(pa.large_string()), "%")).as_py())
@@ -24,12 +26,12 @@ def on_one_scale(extracts: Sequence[Extract], percentages: Sequence[set[str]]) -
     """`percentages` are each extract's columns with the sign. Where the others hold fractions, those become so too."""
     pairs = list(zip(extracts, percentages, strict=True))
 
-    def size(name: str, has_sign: bool) -> float:
-        values = [extract.rows[name] for extract, own in pairs if (name in own) == has_sign]
-        return pl.concat([pl.Series([], dtype=pl.Float64), *values]).abs().replace(0, None).to_frame().median().item()
+    def is_small(name: str, has_sign: bool) -> bool:
+        columns = [extract.rows[name] for extract, own in pairs if (name in own) == has_sign]
+        values = pl.concat([pl.Series([], dtype=pl.Float64), *columns]).abs()
+        return 0 < (values.quantile(0.95) or 0) <= _LARGEST_FRACTION
 
-    sizes = {name: (size(name, False), size(name, True)) for name in set().union(*percentages)}
-    fractions = {name for name, (bare, signed) in sizes.items() if bare and signed and signed > 10 * bare}
+    fractions = {name for name in set().union(*percentages) if is_small(name, False) and not is_small(name, True)}
     return [
         replace(extract, rows=extract.rows.with_columns((pl.col(name) / 100).round(12) for name in own & fractions))
         for extract, own in pairs

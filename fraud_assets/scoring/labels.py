@@ -64,7 +64,10 @@ def _training_labels(spec: Scoring, build: Build) -> Output:
             labels = _POOLED
         elif not is_learnable:
             labels, use = _GIVEN, f"are not learned from yet: {objection}"
-    finding = Finding("feedback", TRAINING_LABELS, True, f"{decided:,} confirmed or cleared cases {use}.")
+    detail = f"{decided:,} confirmed or cleared cases {use}."
+    if lapsed := build.polars("decisions")["label"].count() - decided:
+        detail += f" {lapsed:,} more do not: their rows have changed, or are no longer under those ids."
+    finding = Finding("feedback", TRAINING_LABELS, not lapsed, detail)
     return Output(labels if decided else _GIVEN, [finding])
 
 

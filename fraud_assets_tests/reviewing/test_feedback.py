@@ -67,6 +67,8 @@ def test_decisions_become_labels_of_the_next_training(tmp_path):
     after = dict(query(tmp_path, "orders", "SELECT entity_id, label FROM ranked"))
     assert [after[name] for name, _ in rows] == [1, None, 0, None]
     assert query(tmp_path, "orders", "SELECT entity_id FROM training_labels WHERE only_trains") == [(queued[0],)]
+    ((passed, detail),) = query(tmp_path, "orders", "SELECT passed, detail FROM findings WHERE check_name = 'feedback'")
+    assert not passed and "1 more do not" in detail
     assert query(tmp_path, "orders", "SELECT DISTINCT model_version FROM ranked") != version
     assert [row["outcome"] for row in read_sheet(workbook) if row["entity_id"] == queued[0]] == ["confirmed"]
 

@@ -104,8 +104,17 @@ def test_one_file_of_both_kinds_of_claim_with_padded_codes_gives_the_same_claims
     visits = pl.read_csv(extracts / "outpatient.csv", infer_schema=False)
     padded = pl.col("DiagnosisGroupCode").str.zfill(5)
     rewrite(extracts / "inpatient.csv", lambda stays: pl.concat([stays, visits], how="diagonal").with_columns(padded))
+    with pytest.raises(UserError, match="in an outpatient file too"):
+        built(extracts, "claims")
     (extracts / "outpatient.csv").unlink()
     assert_frame_equal(built(extracts, "claims").drop("source", "line"), apart, check_row_order=False)
+
+
+def test_providers_that_two_kinds_of_claim_spell_apart_fail_a_check(extracts):
+    rewrite(extracts / "inpatient.csv", lambda stays: stays.with_columns(pl.col("Provider").str.to_lowercase()))
+    engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "features")
+    failed = [finding.subject for finding in engine.store.get("features", None).findings if not finding.passed]
+    assert failed == ["features.entity_id"]
 
 
 @pytest.mark.parametrize(

@@ -260,3 +260,41 @@ def test_percentages_take_the_scale_of_the_files_without_the_sign(tmp_path, othe
     signed = as_csv(["id", "used"], [(100 + n, f"{n}%") for n in range(20, 50)])
     rows = table(own(tmp_path, 'id = "id"', bare=bare, signed=signed), "raw_rows")
     assert rows.filter(pl.col("entity_id").is_in(["38", "138"]))["used"].to_list() == [expected] * 2
+
+
+def test_a_file_that_spells_fraud_in_another_way_is_named(tmp_path):
+    settings = 'id = "id"\nlabel = "y"\nfraud_value = "Chargeback"'
+    files = {
+        name: as_csv(["id", "x", "y"], [(f"{name}{n}", n, labels[n % 2]) for n in range(10)])
+        for name, labels in {"a": ("Chargeback", "Settled"), "b": ("Settled", "Pending"), "c": (1, 0)}.items()
+    }
+    with pytest.raises(UserError, match=r"c\.csv spells y in another way"):
+        table(own(tmp_path, settings, **files), "raw_rows")
+    (tmp_path / "data" / "cards" / "c.csv").unlink()
+    assert table(own(tmp_path, settings), "raw_rows")["y"].sum() == 5
+
+
+def test_codes_and_answers_are_matched_across_files(tmp_path):
+    old = as_csv(["id", "mcc", "online"], [(n, 5400 + n % 4, ("Yes", "No")[n % 2]) for n in range(40)])
+    new = as_csv(["id", "mcc", "online"], [(n, 5400.0 + n % 4, "YN"[n % 2]) for n in range(40, 60)])
+    rows = table(own(tmp_path, 'id = "id"', old=old, new=new), "raw_rows")
+    assert set(rows.select("mcc", "online").rows()) == {
+        ("5400", "Yes"),
+        ("5401", "No"),
+        ("5402", "Yes"),
+        ("5403", "No"),
+    }
+
+
+def test_a_list_of_labels_may_have_ignored_columns_and_says_what_it_overrules(tmp_path):
+    rows = as_csv(["id", "x", "y"], [(n, n, n % 2) for n in range(10)])
+    listed = as_csv(["id", "y", "reviewer"], [(1, 0, "a"), (2, 0, "b")])
+    engine = own(tmp_path, 'id = "id"\nlabel = "y"\nignore = ["reviewer"]', rows=rows, listed=listed)
+    assert table(engine, "raw_rows")["y"].sum() == 4
+    (failed,) = (finding for finding in engine.store.get("raw_rows", None).findings if not finding.passed)
+    assert "1 overrule" in failed.detail
+
+
+def test_a_point_in_a_file_of_semicolons_is_not_guessed(tmp_path):
+    with pytest.raises(UserError, match="decimal_mark"):
+        table(own(tmp_path, 'id = "id"\namount = "sum"', new="id;sum\na;12.450\nb;875\nc;3.120\n"), "raw_rows")

@@ -315,3 +315,42 @@ def test_a_file_that_grows_while_it_is_watched_is_refused(tmp_path, monkeypatch)
     monkeypatch.setattr(files.time, "sleep", lambda seconds: path.write_text(CLEAN, "utf-8"))
     with pytest.raises(UserError, match=r"a\.csv is still being written"):
         files.settled_hash(path)
+
+
+def test_a_files_own_dates_overrule_the_setting_but_one_slip_does_not(read):
+    def months(*days):
+        rows = "".join(f"{n},{day},1,a\n" for n, day in enumerate(["02/03/2024", *days]))
+        return [day.month for day in read(HEADER + rows, date_order="dmy").rows["Day"]]
+
+    assert months("02/13/2024", "02/14/2024", "02/15/2024") == [2] * 4
+    assert months("02/13/2024") == [3]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [
+        ("007 008 009", "7 8 9 10", "007 008 009 10"),
+        ("7 8 9", "007 008 009", "007 008 009"),
+        ("A1 A2 A3 A4", "a1 a2 a3", "A1 A2 A3 A4"),
+        ("007 008 009 7", "8 9", "007 008 009 7 8 9"),
+        ("007", "7", "007 7"),
+    ],
+)
+def test_ids_are_one_where_only_their_files_spell_them_apart(read, first, second, kept):
+    texts = [HEADER + "".join(f"{name},2024-01-31,1,a\n" for name in ids.split()) for ids in (first, second)]
+    assert sorted(read(*texts).rows["PaymentId"]) == sorted(kept.split())
+
+
+def test_columns_that_name_the_same_things_share_their_spellings(read):
+    source = Source("payments", "", (*COLUMNS[:3], Column("Payee", "id", "", same_ids_as="PaymentId")))
+    first = HEADER + "".join(f"00{n},2024-01-31,1,x\n" for n in range(1, 4))
+    second = HEADER + "".join(f"y,2024-02-28,1,{n}\n" for n in range(1, 4))
+    assert read(first, second, source=source).rows["Payee"].to_list()[3:] == ["001", "002", "003"]
+
+
+def test_rows_without_a_key_are_known_by_their_identity_to_the_minute(read):
+    columns = (COLUMNS[0], Column("Day", "timestamp", ""), *COLUMNS[2:])
+    source = Source("payments", "", columns, identity=("PaymentId", "Day", "Amount"))
+    first, second = "a,2024-01-31 10:05:33,1,Cheque\n", "a,2024-01-31 10:05,1,Check\na,2024-01-31 10:06,1,Check\n"
+    days = read(HEADER + first, HEADER + second, source=source).rows["Day"].to_list()
+    assert days == [datetime(2024, 1, 31, 10, 5, 33), datetime(2024, 1, 31, 10, 6)]

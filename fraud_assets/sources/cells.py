@@ -17,7 +17,7 @@ from fraud_assets.sources.spelling import Undecided
 
 _NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N"]
 _NO_VALUE = ("#N/A", "None", "none", "Null", "na")  # empty too, except where they may be a name
-_FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
+FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
     ["0", "0.0", "0.00", "0,0", "no", "n", "false", "f"], 0
 )
 _NUMERIC, _TEMPORAL = ("integer", "number", "money"), ("date", "timestamp")
@@ -84,9 +84,8 @@ def type_cells(
             ]
             marks = numbers.decimal_marks({c: v for c, v in spelt.items() if c not in settled}, grid.separator)
             marks |= dict.fromkeys(settled, str(options.decimal_mark))
-            order = options.date_order or dates.date_order(
-                (column, cell.values) for column, cell in cells.items() if column.kind in _TEMPORAL
-            )
+            days = [(column, cell.values) for column, cell in cells.items() if column.kind in _TEMPORAL]
+            order = dates.date_order(days, options.date_order)
             return dict(zip(positions, pool.map(convert, positions), strict=True))
         except (Undecided, UserError) as error:
             raise UserError(f"{grid.name}: {error}.") from None
@@ -125,7 +124,7 @@ def _parse_words(cells: Distinct, column: Column) -> pl.Series:
         return pl.select(pl.when(~rounded).then(values.str.replace(r"^([0-9]+)\.0$", "${1}"))).to_series()
     folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
     if column.kind == "flag":
-        return folded.replace_strict(_FLAGS, default=None, return_dtype=pl.Int8)
+        return folded.replace_strict(FLAGS, default=None, return_dtype=pl.Int8)
     if column.choices:
         choices = {plain_name(choice): choice for choice in column.choices}
         whole = folded.str.replace(r"\.0$", "")

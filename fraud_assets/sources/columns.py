@@ -30,6 +30,8 @@ class Column:
     maximum: float | None = None
     digits: tuple[int, int] = (18, 4)  # of money: in all, and after the point
     unpadded: bool = False  # an id whose leading zeros mean nothing
+    same_ids_as: str | None = None  # another column that names the same things
+    is_code: bool = False  # text that is matched across files as an id is
     needs_century: bool = False  # as a date of birth does
     beside: str | None = None  # tells two columns of one name apart by their neighbour
     is_label: bool = False  # a row that gains a label is still the same row
@@ -55,6 +57,7 @@ class Source:
     description: str
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()  # without one, identical rows within a file are all kept
+    identity: tuple[str, ...] = ()  # without a key: what makes a row the same in another file, if not all columns
     required: bool = True
     year_column: str | None = None  # partitions the table, and all that follows, by this date's year
     sql_table: str | None = None  # its usual name on SQL Server, used when the folder has no files

@@ -24,11 +24,12 @@ _CLEAR = (
     rf"^(?:[a-z]+day,?\s)?(?<day>[0-9]{{1,2}})(?:st|nd|rd|th|\.)?[-\s/]?(?<month>{_MONTH})\.?[-\s/,]*{_YEAR}",
     rf"^(?:[a-z]+day,?\s)?(?<month>{_MONTH})\.?[-\s]+(?<day>[0-9]{{1,2}})(?:st|nd|rd|th)?[-\s,]+{_YEAR}",
 )
+_SLIPS = 2
 _SERIAL, _SERIAL_ZERO = r"^[0-9]{4,5}([.,][0-9]+)?$", datetime(1899, 12, 30)
 
 
-def date_order(columns: Iterable[tuple[Column, pl.Series]]) -> str:
-    """Decided over all the file's date columns, by the dates that fit one order only."""
+def date_order(columns: Iterable[tuple[Column, pl.Series]], setting: str | None = None) -> str:
+    """Decided over all the file's dates that fit one order only. A slip or two overrule no setting."""
     votes, unclear = {"dmy": 0, "mdy": 0}, []
     for column, values in columns:
         parts = values.str.extract_groups(_UNORDERED).struct.unnest().cast(pl.Int32)
@@ -37,6 +38,8 @@ def date_order(columns: Iterable[tuple[Column, pl.Series]]) -> str:
         if (parts["first"] != parts["then"]).any():
             unclear.append(column.name)
     order = prevailing(votes)
+    if setting and (order is None or votes[order] <= _SLIPS):
+        return setting
     if order is None and unclear:
         raise Undecided(
             f"it is unclear whether the day or the month comes first in {unclear[0]}", 'date_order = "dmy" or "mdy"'

@@ -35,7 +35,7 @@ class Guess:
     def column(self, name: str, nullable: bool = True) -> Column:
         kind: Kind = "text" if self.type == "code" else self.type
         nulls = (*_UNKNOWN, *self.placeholders) if kind in ("number", "date", "timestamp") else ()
-        return Column(name, kind, self.why, nullable=nullable, nulls=nulls)
+        return Column(name, kind, self.why, nullable=nullable, nulls=nulls, is_code=self.type == "code")
 
 
 def count_values(parts: Sequence[pa.ChunkedArray]) -> pl.DataFrame:

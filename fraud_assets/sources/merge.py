@@ -9,6 +9,7 @@ import polars as pl
 from fraud_assets.errors import UserError
 from fraud_assets.sources.columns import ORIGIN, Source
 from fraud_assets.sources.extract import REJECTED, Extract
+from fraud_assets.sources.unify import unified
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,7 @@ class Merged:
 
 def merge(source: Source, extracts: Sequence[Extract]) -> Merged:
     rows = pl.concat([pl.DataFrame(schema=source.schema), *(extract.rows for extract in extracts)])
-    rows = rows.with_columns(
-        _commonest_spelling(rows[column.name])
-        for column in source.columns
-        if column.kind == "category" and not column.choices
-    )
+    rows = unified(rows, source, [extract.rows.height for extract in extracts])
     repeats = _repeated_keys(rows, source) if source.key else _overlap(rows, source, extracts)
     rejected = [pl.DataFrame(schema=REJECTED), *(extract.rejected for extract in extracts)]
     if repeats is not None:
@@ -51,17 +48,6 @@ def refuse_many_bad_rows(merged: Merged, share: float) -> None:
                 f"{name}: {bad.height:,} of {read:,} rows are bad, more than max_rejected_share = {share:g}. "
                 f"Most often, as on line {line}: {reason}."
             )
-
-
-def _commonest_spelling(values: pl.Series) -> pl.Series:
-    """`cheque`, `Cheque.` and `CHEQUE` are one category."""
-    counts = values.alias("value").drop_nulls().value_counts().cast({"value": pl.String})
-    counts = counts.sort("count", "value", descending=[True, False])
-    folded = pl.col("value").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.$", "")
-    changes = counts.with_columns(usual=pl.col("value").first().over(folded)).filter(pl.col("value") != pl.col("usual"))
-    if changes.is_empty():
-        return values
-    return values.cast(pl.String).replace(changes["value"], changes["usual"]).cast(values.dtype)
 
 
 def _name_order(name: str) -> list[str]:
@@ -106,6 +92,9 @@ def _overlap(rows: pl.DataFrame, source: Source, extracts: Sequence[Extract]) ->
         return None
     shared = set.intersection(*(set(extract.present) for extract in extracts))
     identity = [column.name for column in source.columns if column.name in shared and not column.is_label]
+    if source.identity:
+        # To the minute, since a spreadsheet drops the seconds.
+        identity, rows = list(source.identity), rows.with_columns(pl.selectors.datetime().dt.truncate("1m"))
     # The hash only narrows the search; the values themselves decide.
     suspects = rows.filter(rows.select(identity).hash_rows().is_duplicated())
     twin = [*identity, "occurrence"]

@@ -67,15 +67,15 @@ def _usual_mark(column: Column, values: pl.Series, either: pl.Series, separator:
     has_comma, has_point = either.str.contains(",").any(), either.str.contains(r"\.").any()
     if has_comma:
         return "." if not has_point and (column.kind != "number" or separator == ",") else None
-    every_value_has_one = len(either) == values.count()
-    if separator is None or (column.kind == "number" and every_value_has_one):
+    may_have_three_decimals = column.kind == "number" and separator != ";"  # semicolons go with decimal commas
+    if separator is None or (may_have_three_decimals and len(either) == values.count()):
         return "."
     # Nobody who writes decimals has 9.000 beside a bare 60, and no other form at all.
     others = values.filter(~values.is_in(either.implode())).drop_nulls()
     is_grouped = either.str.ends_with("00").any() and others.str.contains(r"^-?[1-9][0-9]{0,2}$").any()
     if is_grouped and not others.str.contains("[0-9]{4}").any():
         return ","
-    return "." if column.kind == "number" else None
+    return "." if may_have_three_decimals else None
 
 
 def parse_numbers(values: pl.Series, column: Column, mark: str) -> pl.Series:

@@ -1,6 +1,6 @@
 """Reads the label column as 0 and 1."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -45,8 +45,8 @@ def _is_among(cell: pl.Expr, values: Sequence[str]) -> pl.Expr:
     return _folded(cell).is_in(pl.select(_folded(pl.lit(pl.Series(values)))).to_series().to_list())
 
 
-def read_label(name: str, parts: Sequence[pa.ChunkedArray], options: Options) -> Label:
-    counts, value = count_values(parts), pl.col("value")
+def read_label(name: str, files: Mapping[str, pa.ChunkedArray], options: Options) -> Label:
+    counts, value = count_values(list(files.values())), pl.col("value")
 
     def rows(chosen: pl.Expr) -> int:
         return int(counts.filter(chosen)["rows"].sum())
@@ -55,6 +55,7 @@ def read_label(name: str, parts: Sequence[pa.ChunkedArray], options: Options) ->
     if options.fraud_value:
         if filled and not rows(_is_among(value, options.fraud_value)):
             raise UserError(f"No row's {options.label} has the `fraud_value` of {SETTINGS_FILE}.")
+        _refuse_other_spellings(files, options)
         return Label(name, options.fraud_value, options.honest_value)
     is_yes, is_no = (_folded(value).str.contains(words) for words in (_YES, _NO))
     # Of labels such as 1 and 2, the rarer is the other class. Rejected as slips, its rows would take every fraud away.
@@ -67,3 +68,22 @@ def read_label(name: str, parts: Sequence[pa.ChunkedArray], options: Options) ->
         f"{options.label} holds {counts.height:,} different values, and not yes and no. "
         f"Say which means fraud with `fraud_value` in {SETTINGS_FILE}."
     )
+
+
+def _refuse_other_spellings(files: Mapping[str, pa.ChunkedArray], options: Options) -> None:
+    """A file of 1 and 0, beside one that says Chargeback, would have no fraud in it."""
+    value = pl.col("value")
+    found = {name: count_values([cells]) for name, cells in files.items()}
+    with_fraud = [name for name, own in found.items() if own.filter(_is_among(value, options.fraud_value)).height]
+    known = [
+        *options.fraud_value,
+        *options.honest_value,
+        *(each for name in with_fraud for each in found[name]["value"]),
+    ]
+    is_yes = _folded(value).str.contains(_YES) & _folded(value).str.contains(_NO).any()
+    for name, own in found.items():
+        if own.filter((is_yes | _is_among(value, _FRAUD)) & ~_is_among(value, known)).height:
+            raise UserError(
+                f"{name} spells {options.label} in another way: some rows say yes or fraud, which is not the "
+                f"`fraud_value` of {SETTINGS_FILE}. Add that spelling to it."
+            )

@@ -53,7 +53,7 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
     fields = lay_out([grid.header for grid in grids], options)
     by_role = {field.role: field for field in fields}
     label_places = by_role["label"].positions if options.label else {}
-    data_fields = [field for field in fields if field.role not in ("id", "label") and not field.is_unnamed]
+    data_fields = [field for field in fields if field.role not in ("id", "label", "ignore") and not field.is_unnamed]
     with_data = {number for field in data_fields for number in field.positions}
     label_lists = label_places.keys() - with_data if with_data else set()
     tables = set(range(len(grids))) - label_lists

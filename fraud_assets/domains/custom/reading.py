@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 import pyarrow as pa
 
-from fraud_assets.domains.custom.labels import read_label
+from fraud_assets.domains.custom.labels import Label, read_label
 from fraud_assets.domains.custom.layout import lay_out, role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.percentages import has_percent, on_one_scale, without_percent
@@ -65,7 +65,10 @@ def _type_rows(grids: Sequence[Grid], options: Options) -> Output:
     kept = {each.field.stored: each for each in plan.columns if each.role != LEFT_OUT}
     columns, label = {name: each.column for name, each in kept.items()}, None
     if name := names.get("label"):
-        parts = [grids[number].cells.column(place) for number, place in kept[name].field.positions.items()]
+        parts = {
+            grids[number].name: grids[number].cells.column(place)
+            for number, place in kept[name].field.positions.items()
+        }
         label = read_label(name, parts, options)
         columns[name] = label.column
     source = replace(SOURCE, columns=tuple(columns.values()), key=(names["id"],))
@@ -85,7 +88,7 @@ def _type_rows(grids: Sequence[Grid], options: Options) -> Output:
     rows, rejected, findings = merged.rows, merged.rejected, [reading_finding(source, merged)]
     if label and plan.label_lists:
         lists = read(plan.label_lists)
-        rows, finding = _with_listed_labels(rows, lists.rows, names["id"], label.name)
+        rows, finding = _with_listed_labels(rows, lists.rows, names["id"], label)
         rejected, findings = pl.concat([rejected, lists.rejected]), [*findings, reading_finding(source, lists), finding]
     rows = rows.with_columns([label.flag] if label else []).rename({names["id"]: "entity_id"})
     metadata = {"rows_rejected": rejected.height, "columns": [each.record for each in plan.columns]}
@@ -105,7 +108,11 @@ def _extract(
     return extract
 
 
-def _with_listed_labels(rows: pl.DataFrame, lists: pl.DataFrame, key: str, label: str) -> tuple[pl.DataFrame, Finding]:
-    unknown = lists.join(rows, on=key, how="anti").height
-    finding = Finding("reading", SOURCE.table, not unknown, f"{unknown:,} ids in a list of labels have no row")
-    return rows.update(lists.select(key, label), on=key), finding
+def _with_listed_labels(
+    rows: pl.DataFrame, lists: pl.DataFrame, key: str, label: Label
+) -> tuple[pl.DataFrame, Finding]:
+    unknown, updated = lists.join(rows, on=key, how="anti").height, rows.update(lists.select(key, label.name), on=key)
+    changed = (rows.select(label.flag).to_series() != updated.select(label.flag).to_series()).sum()
+    detail = f"{unknown:,} ids in a list of labels have no row"
+    detail += f", and {changed:,} overrule another label in their row" * bool(changed)
+    return updated, Finding("reading", SOURCE.table, not unknown and not changed, detail)

@@ -27,6 +27,7 @@ TRANSFERS = Source(
             ("Account.1", "Account_duplicated_0", "Account2", "Account"),
             nullable=False,
             beside="To Bank",
+            same_ids_as="From Account",
         ),
         _amount("Amount Received", "In the receiving currency.", nullable=True),
         Column("Receiving Currency", "category", "The currency that arrived."),
@@ -35,6 +36,7 @@ TRANSFERS = Source(
         Column("Payment Format", "category", "Such as ACH, Cheque or Wire."),
         Column("Is Laundering", "flag", "1 for laundering; empty for new work.", required=False, is_label=True),
     ),
+    identity=("Timestamp", "From Bank", "From Account", "To Bank", "To Account", "Amount Paid"),
 )
 
 RATES = Source(

@@ -28,6 +28,15 @@ _CHECKS = {
         has_rows(),
         reconciled("rows", "count(*)", raw_inpatient_claims="count(*)", raw_outpatient_claims="count(*)"),
         reconciled("dollars", "sum(reimbursed)", raw_inpatient_claims=_PAID, raw_outpatient_claims=_PAID),
+        Check(
+            "reconciliation",
+            """SELECT count(*) FROM raw_outpatient_claims SEMI JOIN (
+                   FROM raw_inpatient_claims
+                   WHERE AdmissionDt IS NULL AND DischargeDt IS NULL AND DiagnosisGroupCode IS NULL
+               ) USING (ClaimID)""",
+            "{} visits are in a file of both kinds of claim and in an outpatient file too; keep them in one",
+            column="claim_id",
+        ),
         no_orphans("patient_id", "patients"),
         no_rows_where("end_date < start_date", "{} claims end before they start", column="end_date", blocking=False),
     ],
@@ -44,6 +53,13 @@ _CHECKS = {
         reconciled("claims", "sum(total_claims)", claims="count(*)"),
         reconciled("dollars", "sum(total_reimbursed)", claims="sum(reimbursed)"),
         in_range("ip_ratio", 0, 1),
+        Check(
+            "keys",
+            "SELECT count(*) - count(DISTINCT ltrim(lower(entity_id), '0')) FROM checked",
+            "{} providers differ from another only in leading zeros or letter case, and are ranked apart",
+            blocking=False,
+            column="entity_id",
+        ),
     ],
     "comparable_claims": [
         Check(

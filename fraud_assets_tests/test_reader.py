@@ -341,6 +341,15 @@ def test_ids_are_one_where_only_their_files_spell_them_apart(read, first, second
     assert sorted(read(*texts).rows["PaymentId"]) == sorted(kept.split())
 
 
+def test_ids_of_files_that_number_different_things_stay_apart(read):
+    def rows(ids, amount=1):
+        return HEADER + "".join(f"{name},2024-01-31,{amount},a\n" for name in ids)
+
+    padded, bare = ["001", "002", "003"], [1, 2, 3]
+    assert read(rows(padded), rows(bare, amount=2)).rows.height == 6
+    assert read(rows([*padded, *range(100, 200)]), rows([*bare, *range(200, 300)]), source=KEYLESS).rows.height == 206
+
+
 def test_columns_that_name_the_same_things_share_their_spellings(read):
     source = Source("payments", "", (*COLUMNS[:3], Column("Payee", "id", "", same_ids_as="PaymentId")))
     first = HEADER + "".join(f"00{n},2024-01-31,1,x\n" for n in range(1, 4))
@@ -348,9 +357,10 @@ def test_columns_that_name_the_same_things_share_their_spellings(read):
     assert read(first, second, source=source).rows["Payee"].to_list()[3:] == ["001", "002", "003"]
 
 
-def test_rows_without_a_key_are_known_by_their_identity_to_the_minute(read):
+def test_rows_without_a_key_are_known_by_their_identity_to_the_minute_where_several_are(read):
     columns = (COLUMNS[0], Column("Day", "timestamp", ""), *COLUMNS[2:])
     source = Source("payments", "", columns, identity=("PaymentId", "Day", "Amount"))
     first, second = "a,2024-01-31 10:05:33,1,Cheque\n", "a,2024-01-31 10:05,1,Check\na,2024-01-31 10:06,1,Check\n"
-    days = read(HEADER + first, HEADER + second, source=source).rows["Day"].to_list()
-    assert days == [datetime(2024, 1, 31, 10, 5, 33), datetime(2024, 1, 31, 10, 6)]
+    assert read(HEADER + first, HEADER + second, source=source).rows.height == 3
+    days = read(HEADER + first * 3, HEADER + second * 3, source=source).rows["Day"].to_list()
+    assert days == [datetime(2024, 1, 31, 10, 5, 33)] * 3 + [datetime(2024, 1, 31, 10, 6)] * 3

@@ -37,7 +37,9 @@ def keep_unstaged_years(connection: duckdb.DuckDBPyConnection, engine: Engine, s
                     f"CREATE TABLE memory.kept.{quoted(name)} AS FROM published.{quoted(name)} WHERE period IN ?",
                     [sorted(years)],
                 )
-            earlier = [stage for stage in roots if stage.row_count and (stage.year or 0) <= max(lost, default=0)]
+            earlier = [
+                s for s in roots if (s.row_count or s.year not in lost) and (s.year or 0) <= max(lost, default=0)
+            ]
             if amended := [s.year for s in earlier if s.year and s.table in old and _differs(connection, engine, s)]:
                 _mark_stale(connection, min(amended))
     except (duckdb.IOException, duckdb.CatalogException, duckdb.SerializationException) as error:

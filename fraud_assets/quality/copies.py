@@ -29,7 +29,9 @@ def find_originals(features: pd.DataFrame, labels: np.ndarray, time: np.ndarray 
     chance_twins = np.full(len(rows), is_first.sum(), float)
     for _, column in features.items():
         codes = pd.factorize(column, use_na_sentinel=False)[0]
-        chance_twins *= (np.bincount(codes, is_first)[codes] - 1) / is_first.sum()
+        others = np.bincount(codes, is_first)[codes] - 1
+        # A value that no other row has is as likely to recur as values in its column do.
+        chance_twins *= np.where(others > 0, others, (others[is_first] > 0).mean()) / is_first.sum()
     return np.where(chance_twins < _BY_CHANCE, first, rows)
 
 

@@ -11,6 +11,8 @@ from fraud_assets.sources.columns import ORIGIN, Source
 from fraud_assets.sources.extract import REJECTED, Extract
 from fraud_assets.sources.unify import unified
 
+_BY_CHANCE = 0.002
+
 
 @dataclass(frozen=True)
 class Merged:
@@ -91,10 +93,16 @@ def _overlap(rows: pl.DataFrame, source: Source, extracts: Sequence[Extract]) ->
     if len(extracts) < 2:
         return None
     shared = set.intersection(*(set(extract.present) for extract in extracts))
-    identity = [column.name for column in source.columns if column.name in shared and not column.is_label]
-    if source.identity:
-        # To the minute, since a spreadsheet drops the seconds.
-        identity, rows = list(source.identity), rows.with_columns(pl.selectors.datetime().dt.truncate("1m"))
+    exact = _twins(rows, source, [c.name for c in source.columns if c.name in shared and not c.is_label])
+    if not source.identity:
+        return exact
+    # A spreadsheet drops the seconds. But a few such matches are distinct rows, not a sign of another spelling.
+    loose = _twins(rows.with_columns(pl.selectors.datetime().dt.truncate("1m")), source, list(source.identity))
+    by_chance = 2 + _BY_CHANCE * (exact.height + min(extract.rows.height for extract in extracts))
+    return loose if loose.height - exact.height > by_chance else exact
+
+
+def _twins(rows: pl.DataFrame, source: Source, identity: list[str]) -> pl.DataFrame:
     # The hash only narrows the search; the values themselves decide.
     suspects = rows.filter(rows.select(identity).hash_rows().is_duplicated())
     twin = [*identity, "occurrence"]

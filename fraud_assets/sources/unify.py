@@ -18,10 +18,23 @@ def unified(rows: pl.DataFrame, source: Source, heights: Sequence[int]) -> pl.Da
     for column in source.columns if len(heights) > 1 else ():
         if (column.kind == "id" or column.is_code) and not column.unpadded:
             alike.setdefault(column.same_ids_as or column.name, []).append(column.name)
-    for names in alike.values():
+    rows = rows.with_columns(_commonest_spelling(rows[name]) for name in categories)
+    for names in sorted(alike.values(), key=lambda names: tuple(names) == source.key):
         ids = _fullest_spelling(pl.concat([rows[name] for name in names]), heights)
-        rows = rows.with_columns(ids.slice(n * rows.height, rows.height).alias(name) for n, name in enumerate(names))
-    return rows.with_columns(_commonest_spelling(rows[name]) for name in categories)
+        new = rows.with_columns(ids.slice(n * rows.height, rows.height).alias(name) for n, name in enumerate(names))
+        if tuple(names) != source.key or _joins_like_rows(rows, new, source):
+            rows = new
+    return rows
+
+
+def _joins_like_rows(before: pl.DataFrame, after: pl.DataFrame, source: Source) -> bool:
+    """Two systems may number different rows 0001 and 1."""
+
+    def joined(columns: Sequence[str]) -> int:
+        return before.select(columns).hash_rows().n_unique() - after.select(columns).hash_rows().n_unique()
+
+    keys = joined(source.key)
+    return keys > 0 and 2 * joined([c.name for c in source.columns if c.required and not c.is_label]) > keys
 
 
 def _commonest_spelling(values: pl.Series) -> pl.Series:
@@ -46,12 +59,15 @@ def _fullest_spelling(values: pl.Series, heights: Sequence[int]) -> pl.Series:
     if twins["folded"].n_unique() < _HABIT:
         return values
     file = pl.Series("file", np.resize(np.repeat(np.arange(len(heights)), heights), len(values)))
-    used = pl.DataFrame([values.alias("value"), file]).unique().cast({"value": pl.String}).join(twins, on="value")
+    every = pl.DataFrame([values.alias("value"), file]).drop_nulls().unique().cast({"value": pl.String})
+    used = every.with_columns(ids=pl.len().over("file")).join(twins, on="value")
+    in_several = every.select(folded.filter(folded.is_duplicated()).n_unique()).item()
+    if _DOMINANCE * in_several < used.select(pl.min("ids")).item():  # the files number different things
+        return values
     within = used.filter(pl.len().over("folded", "file") > 1)["folded"].n_unique()
     if _DOMINANCE * within > twins["folded"].n_unique():
         return values
-    height = pl.lit(pl.Series(heights)).gather("file")
-    order = value.str.ends_with(".0"), value.str.len_chars(), height, value
+    order = value.str.ends_with(".0"), value.str.len_chars(), "ids", value
     across = used.filter(pl.len().over("folded", "file").max().over("folded") == 1)
     return _respelt(
         values, across.sort(order, descending=[False, True, True, False]).unique("value", maintain_order=True)

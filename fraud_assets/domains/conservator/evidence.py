@@ -99,11 +99,14 @@ def _without_signs(rows: pl.DataFrame) -> pl.DataFrame:
     # A month's statement is too short to tell, so it follows its person's other rows, or everyone's.
     may_follow = (2 * is_negative.sum() >= goes_out.sum()).over("source")
     person = pl.coalesce("CaseFileId", "ReportId")
-    follows = may_follow & (signed.over(person) | (signed & (goes_out.sum().over(person) < _FEWEST_SIGNED)))
+    follows = may_follow & (
+        signed.over(person) | (signed & ((goes_out & ~is_negative).sum().over(person) < _FEWEST_SIGNED))
+    )
     rows = rows.with_columns(is_signed=goes_out & (signed.over("source") | follows))
     is_signed, is_transfer = pl.col("is_signed"), pl.col("flow") == "transfer_out"
     is_unknown = pl.col("is_guessed") & (pl.col("IsIncome").fill_null(0) == pl.col("IsExpense").fill_null(0))
-    brings_more = amount.filter(is_signed).sum().over(person, "category") > 0
+    gains = amount.filter(is_signed).sum() > 0
+    brings_more = gains.over("category") & gains.over(person, "category")
     arrives = is_signed & is_unknown & (amount > 0) & (is_transfer | brings_more)
     return rows.with_columns(
         Amount=pl.when(is_signed & ~arrives).then(-amount).otherwise(amount),

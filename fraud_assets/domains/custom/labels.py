@@ -80,9 +80,9 @@ def _refuse_other_spellings(files: Mapping[str, pa.ChunkedArray], options: Optio
         *options.honest_value,
         *(each for name in with_fraud for each in found[name]["value"]),
     ]
-    is_yes = _folded(value).str.contains(_YES) & _folded(value).str.contains(_NO).any()
+    is_yes = _folded(value).str.contains(_YES) & _folded(value).str.contains(_NO).any()  # 1 alone may be beside 2
     for name, own in found.items():
-        if own.filter((is_yes | _is_among(value, _FRAUD)) & ~_is_among(value, known)).height:
+        if own.filter((is_yes | _is_among(value, (*_FRAUD, "yes", "true"))) & ~_is_among(value, known)).height:
             raise UserError(
                 f"{name} spells {options.label} in another way: some rows say yes or fraud, which is not the "
                 f"`fraud_value` of {SETTINGS_FILE}. Add that spelling to it."

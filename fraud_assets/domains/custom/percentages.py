@@ -26,12 +26,12 @@ def on_one_scale(extracts: Sequence[Extract], percentages: Sequence[set[str]]) -
     """`percentages` are each extract's columns with the sign. Where the others hold fractions, those become so too."""
     pairs = list(zip(extracts, percentages, strict=True))
 
-    def is_small(name: str, has_sign: bool) -> bool:
+    def size(name: str, has_sign: bool) -> float:
         columns = [extract.rows[name] for extract, own in pairs if (name in own) == has_sign]
-        values = pl.concat([pl.Series([], dtype=pl.Float64), *columns]).abs()
-        return 0 < (values.quantile(0.95) or 0) <= _LARGEST_FRACTION
+        return pl.concat([pl.Series([], dtype=pl.Float64), *columns]).abs().replace(0, None).quantile(0.95) or 0
 
-    fractions = {name for name in set().union(*percentages) if is_small(name, False) and not is_small(name, True)}
+    named: set[str] = set().union(*percentages)
+    fractions = {name for name in named if 0 < size(name, False) <= min(_LARGEST_FRACTION, size(name, True) / 10)}
     return [
         replace(extract, rows=extract.rows.with_columns((pl.col(name) / 100).round(12) for name in own & fractions))
         for extract, own in pairs

@@ -13,7 +13,7 @@ _SURELY_AN_ID = re.compile(r"\b(id|uuid|guid|rowid)$|^unnamed\b")
 _PERHAPS_AN_ID = re.compile(r"\b(number|num|no|nr|key|ref|reference|code|row|seq|serial)$|^(index|idx)$")
 _A_BATCH = re.compile(r"\b(batch|load|file|run|import|upload|lot|page)\b")
 _A_RANK = re.compile(r"\b(rank|percentile|quantile|pctl)\b")
-_EXACT_IN_FLOAT32 = 2**24
+EXACT_IN_FLOAT32 = 2**24
 
 
 def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str | None:
@@ -36,15 +36,25 @@ def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str
     if is_named_like_money(name) or _A_RANK.search(name):
         return None
     # A file sorted by an honest measure follows the row order too, but not in a straight line.
-    # An hour or an age is spread evenly enough for that, but its values repeat, and not equally often as a batch's do.
-    repeats = column.value_counts()
-    is_measure = own_share <= 0.9 and repeats.sort_index().iloc[1:-1].var() > repeats.mean() / 4
-    orders = [rows] if filed is None or (is_measure and not _A_BATCH.search(name)) else [rows, filed[rows]]
-    if any(abs(np.corrcoef(values, order)[0, 1]) > 0.995 for order in orders):
+    if _is_straight(values, rows) or (
+        filed is not None and _is_straight(values, filed[rows]) and not _is_repeating_measure(column, name, own_share)
+    ):
         return "follows the order of the rows"
-    if values.min() > _EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():
+    if values.min() > EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():
         return "is an identifier or a clock: long numbers that differ only in their last digits"
     return None
+
+
+def _is_straight(values: np.ndarray, order: np.ndarray) -> bool:
+    return bool(abs(np.corrcoef(values, order)[0, 1]) > 0.995)
+
+
+def _is_repeating_measure(column: pd.Series, name: str, own_share: float) -> bool:
+    """An hour or an age can be sorted into a straight line too. Its values repeat, but not equally, as a batch's do."""
+    if own_share > 0.9 or _A_BATCH.search(name):
+        return False
+    repeats = column.value_counts()
+    return bool(repeats.sort_index().iloc[1:-1].var() > repeats.mean() / 4)
 
 
 def runs_in_streaks(column: pd.Series, labels: np.ndarray) -> bool:

@@ -44,31 +44,36 @@ def label_tables(spec: Scoring) -> list[Table]:
 
 
 def _training_labels(spec: Scoring, build: Build) -> Output:
-    """Decided cases come from the top of a queue, where any ranking looks like chance.
-
-    So they test models only where the extracts have too few labels, and must then earn the right to.
-    """
-    decisions = unchanged_decisions(build, spec.judged) if spec.judged else build.polars("decisions")
-    build.connection.register("standing", decisions.drop_nulls("label"))
-    query = "SELECT count(*), count(*) FILTER (lane = ?) FROM standing"
-    ((decided, drawn),) = build.connection.execute(query, [RANDOM]).fetchall()
-    given, pooled = _rarer_class(spec, build, _GIVEN), _rarer_class(spec, build, _POOLED)
-    is_learnable, labels, use = given >= FEWEST_OF_A_CLASS, _APART, "count as labels"
-    if pooled >= FEWEST_OF_A_CLASS and (not is_learnable or given < min(_ENOUGH_TO_TEST, pooled / 2)):
-        objection = (
-            f"a model must see ordinary cases too, which takes {FEWEST_RANDOM} from the random sample, not {drawn}"
-            if drawn < FEWEST_RANDOM
-            else _rehearse(spec, build)
-        )
-        if not objection:
-            labels = _POOLED
-        elif not is_learnable:
-            labels, use = _GIVEN, f"are not learned from yet: {objection}"
-    detail = f"{decided:,} confirmed or cleared cases {use}."
-    if lapsed := build.polars("decisions")["label"].count() - decided:
+    decisions = build.polars("decisions")
+    standing = (unchanged_decisions(build, spec.judged) if spec.judged else decisions).drop_nulls("label")
+    build.connection.register("standing", standing)
+    drawn = standing.filter(lane=RANDOM).height
+    labels, objection = _overlay(spec, build, drawn) if standing.height else (_GIVEN, None)
+    use = f"are not learned from yet: {objection}" if objection else "count as labels"
+    detail = f"{standing.height:,} confirmed or cleared cases {use}."
+    if lapsed := decisions["label"].count() - standing.height:
         detail += f" {lapsed:,} more do not: their rows have changed, or are no longer under those ids."
-    finding = Finding("feedback", TRAINING_LABELS, not lapsed, detail)
-    return Output(labels if decided else _GIVEN, [finding])
+    return Output(labels, [Finding("feedback", TRAINING_LABELS, not lapsed, detail)])
+
+
+def _overlay(spec: Scoring, build: Build, drawn: int) -> tuple[str, str | None]:
+    """The labels' query, and why it leaves the decisions out, if it does.
+
+    Decided cases come from the top of a queue, where any ranking looks like chance. So they test models only where
+    the extracts have too few labels, and must then earn the right to.
+    """
+    given, pooled = _rarer_class(spec, build, _GIVEN), _rarer_class(spec, build, _POOLED)
+    is_learnable = given >= FEWEST_OF_A_CLASS
+    if pooled < FEWEST_OF_A_CLASS or (is_learnable and given >= min(_ENOUGH_TO_TEST, pooled / 2)):
+        return _APART, None
+    objection = (
+        f"a model must see ordinary cases too, which takes {FEWEST_RANDOM} from the random sample, not {drawn}"
+        if drawn < FEWEST_RANDOM
+        else _rehearse(spec, build)
+    )
+    if not objection:
+        return _POOLED, None
+    return (_APART, None) if is_learnable else (_GIVEN, objection)
 
 
 def _rarer_class(spec: Scoring, build: Build, labels: str) -> int:

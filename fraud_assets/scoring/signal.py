@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import hypergeom, norm
 
 from fraud_assets.quality.findings import Finding
-from fraud_assets.quality.samples import FEWEST_OF_A_CLASS
+from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes
 from fraud_assets.scoring.metrics import Curve
 from fraud_assets.scoring.study import SELECTED, Study
 
@@ -57,8 +57,9 @@ class _Test:
 
 def judge_signal(study: Study) -> Signal:
     if not study.protocols:
-        negatives, positives = map(int, np.bincount(study.data.labels[study.tested], minlength=2))
-        later = ", and both classes again later in time" * (min(negatives, positives) >= FEWEST_OF_A_CLASS)
+        labels = study.data.labels[study.tested]
+        negatives, positives = np.bincount(labels, minlength=2)
+        later = ", and both classes again later in time" * has_both_classes(labels)
         return Signal(
             "too_few_labels",
             f"Too few labels to learn from or test on ({positives:,} positive, {negatives:,} negative; "

@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from fraud_assets.quality.identifiers import EXACT_IN_FLOAT32
 from fraud_assets.sources.columns import words
 
 Unit = Literal["number", "dollars", "share", "times", "flag", "year"]
 Departure = tuple[
     int, str, float, str
 ]  # from a habit: the row, the column, how far it lifts the score, and the sentence
-_EXACT_BELOW = 2**24  # models hold numbers in 32 bits, so further digits would be made up
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def spell(value: object, unit: Unit = "number") -> str:
         return f"{digits} times"
     if unit == "year" and 1_000 <= value < 3_000:
         return f"{value:.0f}"
-    if _EXACT_BELOW <= abs(value) < 1e15:
+    if EXACT_IN_FLOAT32 <= abs(value) < 1e15:  # as models hold it, so further digits would be made up
         return f"{value / 1e6:,.1f} million"
     # Cents stay, since 9,999.99 says what 10,000 does not.
     has_cents = 10 <= abs(value) < 1e5 and round(value, 2) % 1 and np.float32(round(value, 2)) == np.float32(value)
@@ -69,7 +69,7 @@ def spell(value: object, unit: Unit = "number") -> str:
 
 
 def dollars(value: float) -> str:
-    sign, size = "-" * (value < 0), abs(value)
+    sign, size = "-" if value < 0 else "", abs(value)
     for least, scale, suffix in ((999.5e6, 1e9, "B"), (999.5e3, 1e6, "M"), (9_999.5, 1e3, "k")):
         if size >= least:
             return f"{sign}${size / scale:,.{1 if size / scale < 10 else 0}f}{suffix}"

@@ -50,6 +50,19 @@ def published(root, labels, replaced=""):
     return build_report(Home(root), "orders")
 
 
+def training_labels(root, labels, outcomes, drawn):
+    """After 200 decisions, of which `drawn` are from the random sample."""
+    lanes = ["random"] * drawn + ["queue"] * (200 - drawn)
+    connection = duckdb.connect()
+    connection.register("features", FEATURES)
+    connection.register("labels", pl.DataFrame({"entity_id": IDS, "label": pl.Series(labels, dtype=pl.Int8)}))
+    connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": outcomes[:200], "lane": lanes}))
+    output = label_tables(replace(SPEC, judged=None))[-1].build(
+        Build(Place("orders", root, Home(root)), connection, None, {})
+    )
+    return output, connection.sql(output.rows).pl()
+
+
 def test_decisions_become_labels_of_the_next_training(tmp_path):
     new = {*IDS[-20:], *FEATURES.filter(pl.col("a") > 2)["entity_id"]}
     labels = [None if name in new else label for name, label in zip(IDS, TRUTH, strict=True)]
@@ -87,29 +100,14 @@ def test_without_signal_nobody_is_listed(tmp_path):
     [(TRUTH, 5, "from the random sample"), (NOISE, 40, "does not beat chance"), (TRUTH, 40, "count as labels")],
 )
 def test_decisions_alone_replace_an_unlabelled_ranking_only_when_they_do_better(tmp_path, outcomes, drawn, detail):
-    lanes = ["random"] * drawn + ["queue"] * (200 - drawn)
-    connection = duckdb.connect()
-    connection.register("features", FEATURES)
-    connection.register("labels", pl.DataFrame({"entity_id": IDS}).with_columns(label=pl.lit(None, pl.Int8)))
-    connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": outcomes[:200], "lane": lanes}))
-    output = label_tables(replace(SPEC, judged=None))[-1].build(
-        Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {})
-    )
+    output, rows = training_labels(tmp_path, [None] * ROWS, outcomes, drawn)
     assert detail in output.findings[0].detail
-    assert connection.sql(output.rows).pl()["label"].count() == (200 if detail == "count as labels" else 0)
+    assert rows["label"].count() == (200 if detail == "count as labels" else 0)
 
 
 @pytest.mark.parametrize(("given", "drawn", "apart"), [(12, 40, 0), (12, 5, 200), (50, 40, 200)])
 def test_decisions_test_models_only_where_the_extracts_have_too_few_labels(tmp_path, given, drawn, apart):
     known = [row for label in (0, 1) for row in [n for n in range(200, ROWS) if TRUTH[n] == label][:given]]
     labels = [TRUTH[row] if row in known else None for row in range(ROWS)]
-    lanes = ["random"] * drawn + ["queue"] * (200 - drawn)
-    connection = duckdb.connect()
-    connection.register("features", FEATURES)
-    connection.register("labels", pl.DataFrame({"entity_id": IDS, "label": pl.Series(labels, dtype=pl.Int8)}))
-    connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": TRUTH[:200], "lane": lanes}))
-    output = label_tables(replace(SPEC, judged=None))[-1].build(
-        Build(Place("orders", tmp_path, Home(tmp_path)), connection, None, {})
-    )
-    rows = connection.sql(output.rows).pl()
+    _, rows = training_labels(tmp_path, labels, TRUTH, drawn)
     assert (rows["label"].count(), rows["only_trains"].sum()) == (200 + 2 * given, apart)

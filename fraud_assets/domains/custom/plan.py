@@ -126,7 +126,7 @@ def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:
 
 def _refuse_stray_files(grids: Sequence[Grid], tables: set[int], fields: Sequence[Field]) -> None:
     """Else one stray file would take most columns away from all rows."""
-    has = {n: [f.written for f in fields if n in f.positions and f.role != "ignore"] for n in sorted(tables)}
+    has = {n: [f.written for f in fields if n in f.positions] for n in sorted(tables)}
     largest = max(has, key=lambda number: len(grids[number].lines))
     for number, names in has.items():
         if 2 * len(lacking := [name for name in has[largest] if name not in names]) > len(has[largest]):

@@ -86,7 +86,7 @@ def _overall(figure: Figure, data: tuple[list[list[float]], tuple[str, ...]]) ->
     axes.set(xscale="log", yscale="log", xlabel="Payments a year", ylabel="Dollars a year")
     for axis, values, written in ((axes.xaxis, payments, "{:,.0f}".format), (axes.yaxis, spent, dollars)):
         steps = [step * 10**power for power in range(13) for step in (1, 3)]
-        ticks = [step for step in steps if values.min() <= step <= values.max()] or [float(values.max())]
+        ticks = [step for step in steps if values.min() <= step <= values.max()] or [values.max()]
         axis.set_ticks(ticks, list(map(written, ticks)))
     axes.minorticks_off()
     keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in _COLOURS]

@@ -11,7 +11,7 @@ from sklearn.ensemble import IsolationForest
 
 from benchmarks import conservator_cards
 from fraud_assets.domains.conservator.simulator import simulate
-from fraud_assets_tests.support import build, engine_for, stage
+from harness.product import build, engine_for, stage
 
 BUDGET = 0.05
 METHODS = ("ranked", "fixed rules", "neighbour rank", "Isolation Forest", "ECOD")

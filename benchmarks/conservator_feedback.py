@@ -8,7 +8,7 @@ import polars as pl
 from benchmarks.conservator import BUDGET, run
 from fraud_assets.domains.conservator.feedback import hear
 from fraud_assets.domains.conservator.simulator import simulate
-from fraud_assets_tests.support import stage
+from harness.product import stage
 
 # The second court allows what the ranking takes for harm, as where gifts and transfers need no order.
 COURTS = {

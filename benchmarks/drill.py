@@ -12,9 +12,9 @@ from pathlib import Path
 import polars as pl
 
 from fraud_assets.cli import main
+from fraud_assets.core.home import Home
 from fraud_assets.domains.conservator.simulator import simulate
-from fraud_assets.home import Home
-from fraud_assets.warehouse.published import open_published
+from fraud_assets.store.published import open_published
 
 DOMAIN = "conservator"
 
@@ -22,7 +22,7 @@ DOMAIN = "conservator"
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
-        "fraud_assets.commands.run",
+        "fraud_assets.cli.running",
         f"fraud_assets.domains.{DOMAIN}",
         "fraud_assets.report.pictures",
         "great_expectations",

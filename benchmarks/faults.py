@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.drill import Drill
-from fraud_assets.sources.limits import MAX_FILE_BYTES
+from fraud_assets.ingest.limits import MAX_FILE_BYTES
 
 _MEMORY_CAP = 2 * 2**30
 
@@ -78,9 +78,9 @@ def overlap(drill: Drill) -> Iterator[str]:
 
 
 def link(drill: Drill) -> Iterator[str]:
-    from fraud_assets.sources.sqlserver import URL_VARIABLE
-    from fraud_assets_tests.tds.server import LoopbackServer
-    from fraud_assets_tests.tds.tables import Tables
+    from fraud_assets.ingest.sqlserver import URL_VARIABLE
+    from harness.tds.server import LoopbackServer
+    from harness.tds.tables import Tables
 
     drill.amend()
     ledger, settings = drill.ledgers[drill.version], drill.data / "fraud-assets.toml"

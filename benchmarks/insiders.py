@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.product import Figure, evaluated
 from fraud_assets.domains.insiders import SCORING
-from fraud_assets.scoring.dataset import Dataset, load_dataset
-from fraud_assets.scoring.evaluation import estimates
-from fraud_assets.scoring.study import SELECTED, Study
-from fraud_assets_tests.support import build, engine_for, stage
+from fraud_assets.models.dataset import Dataset, load_dataset
+from fraud_assets.models.evaluation import estimates
+from fraud_assets.models.study import SELECTED, Study
+from harness.product import build, engine_for, stage
 
 _METRICS = {"roc_auc": "ROC AUC", "f1": "F1 at the threshold for F2", "f1_at_best_f1": "F1 at the threshold for F1"}
 _OTHER_SEEDS = range(1_000, 1_020)

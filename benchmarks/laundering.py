@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from fraud_assets.home import Home
-from fraud_assets.scoring.metrics import Curve, ranking_estimates
-from fraud_assets.warehouse.published import open_published
-from fraud_assets_tests.support import COMMAND
+from fraud_assets.core.home import Home
+from fraud_assets.models.metrics import Curve, ranking_estimates
+from fraud_assets.store.published import open_published
+from harness.product import COMMAND
 
 LABEL = "Is Laundering"
 

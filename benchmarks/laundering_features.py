@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.laundering import generate, generator_arguments, write_transfers
 from fraud_assets.domains.laundering import Options
 from fraud_assets.domains.laundering.graph import compute_graph
-from fraud_assets_tests.support import build, engine_for, stage
+from harness.product import build, engine_for, stage
 
 THREADS, BATCH, DAY_SECONDS = 2, 128, 86_400
 _EDGE_LIST = """

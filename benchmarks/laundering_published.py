@@ -13,13 +13,13 @@ import numpy as np
 from fraud_assets.domains.laundering.evaluation import THIN_TAIL
 from fraud_assets.domains.laundering.trees import XGBOOST
 from fraud_assets.domains.laundering.trials import TEST, VALIDATION
+from fraud_assets.models.dataset import load_dataset
+from fraud_assets.models.metrics import Curve, ranking_estimates, threshold_estimates
+from fraud_assets.models.training import train
+from fraud_assets.models.trials import Trial, time_blocks
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.scoring.dataset import load_dataset
-from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
-from fraud_assets.scoring.training import train
-from fraud_assets.scoring.trials import Trial, time_blocks
-from fraud_assets.warehouse.connection import scan
-from fraud_assets_tests.support import build, engine_for
+from fraud_assets.store.connection import scan
+from harness.product import build, engine_for
 
 _OWN_VALUES = ("amount_usd", "payment_format", "payment_currency", "changes_currency", "same_account", "same_bank")
 _TABLES = ("features", "training_labels", "evidence", "days")

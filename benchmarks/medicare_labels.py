@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.product import Figure, evaluated, run
-from fraud_assets_tests.support import stage
+from harness.product import stage
 
 _LABEL_FILE = "Train-1542865627584.csv"
 _METRIC = "cross_validation", "average_precision"

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from scipy.stats import binomtest
 
 from benchmarks.product import Figure, own_table
-from fraud_assets_tests.support import stage
+from harness.product import stage
 
 _WEAK_AUC = 0.65
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from benchmarks.product import Figure, evaluated, own_table
 from benchmarks.vehicle import LABEL, public_claims
-from fraud_assets_tests.support import stage
+from harness.product import stage
 
 
 def figures(public: Path, scratch: Path) -> list[Figure]:

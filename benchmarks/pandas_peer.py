@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from fraud_assets.sources.columns import Column, Source
-from fraud_assets.sources.header import Recogniser
-from fraud_assets.versions import file_sha256
+from fraud_assets.core.versions import file_sha256
+from fraud_assets.ingest.columns import Column, Source
+from fraud_assets.ingest.header import Recogniser
 
 Tables = dict[str, pd.DataFrame]
 

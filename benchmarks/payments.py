@@ -12,10 +12,10 @@ from scipy.special import expit
 
 from benchmarks.product import Figure, evaluated
 from fraud_assets.domains.payments import SCORING
-from fraud_assets.scoring.dataset import load_dataset
-from fraud_assets.scoring.metrics import Curve
-from fraud_assets.scoring.study import Study
-from fraud_assets_tests.support import build, engine_for, query, stage
+from fraud_assets.models.dataset import load_dataset
+from fraud_assets.models.metrics import Curve
+from fraud_assets.models.study import Study
+from harness.product import build, engine_for, query, stage
 
 _FRAUD_SHARE, _NEW_ROWS, _RESAMPLES, _SEED = 0.065, 30_000, 200, 2_027
 # Each gives the log-odds of fraud, but for a constant.

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from fraud_assets.pipeline.engine import Engine
-from fraud_assets_tests.support import build, engine_for, stage
+from fraud_assets.tables.engine import Engine
+from harness.product import build, engine_for, stage
 
 Figure = tuple[str, str, object, object, object]  # case, published, value, low, high
 

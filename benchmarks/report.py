@@ -13,11 +13,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.sizes import USUAL_SIZES
-from fraud_assets.assets.automation import all_years
-from fraud_assets.decisions.queue import select_queue
-from fraud_assets.decisions.results import open_results
-from fraud_assets.home import Home
-from fraud_assets_tests.support import COMMAND, build, engine_for
+from fraud_assets.cases.queue import select_queue
+from fraud_assets.cases.results import open_results
+from fraud_assets.core.home import Home
+from fraud_assets.defs.automation import all_years
+from harness.product import COMMAND, build, engine_for
 
 
 def publish(domain: str, root: Path) -> None:

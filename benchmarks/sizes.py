@@ -18,7 +18,7 @@ def medicare(folder: Path, claims: int) -> None:
 
 def published_medicare(folder: Path, claims: int) -> None:
     """The public rows as they are spelt, repeated under new ids up to the published files' lengths."""
-    from fraud_assets_tests.support import PUBLIC
+    from harness.product import PUBLIC
 
     files = {
         "beneficiaries": ("Train_Beneficiary", 138_556),
@@ -66,7 +66,7 @@ def insiders(folder: Path, people: int) -> None:
 
 
 def laundering(folder: Path, transfers: int) -> None:
-    from fraud_assets_tests.support import PUBLIC
+    from harness.product import PUBLIC
 
     generator = PUBLIC.parent / "tools" / "make_transfers.py"
     arguments = [folder / "transfers.csv", "--rows", str(transfers), "--seed", str(_SEED)]

@@ -51,12 +51,12 @@ def measured(costs: Costs, name: str, floor: int = 0) -> Iterator[None]:
 
 def product(domain: str, root: Path, work: str | None) -> Costs:
     """Without `work`: every stage, the publication and the report."""
-    from fraud_assets.assets.automation import all_years
-    from fraud_assets.pipeline.publish import publish
+    from fraud_assets.core.versions import code_version
+    from fraud_assets.defs.automation import all_years
     from fraud_assets.quality.suites import batch_definition
     from fraud_assets.report.build import build_report
-    from fraud_assets.versions import code_version
-    from fraud_assets_tests.support import engine_for, tables_for
+    from fraud_assets.tables.publish import publish
+    from harness.product import engine_for, tables_for
 
     costs: Costs = {}
     with tempfile.TemporaryDirectory(dir=root) as home:

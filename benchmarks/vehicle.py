@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.product import Figure, evaluated, run
-from fraud_assets.scoring.metrics import Curve, ranking_estimates
-from fraud_assets_tests.support import stage
+from fraud_assets.models.metrics import Curve, ranking_estimates
+from harness.product import stage
 
 LABEL = "FraudFound_P"
 

@@ -3,8 +3,8 @@ import os
 import pytest
 from filelock import FileLock
 
-from fraud_assets.sources import files
-from fraud_assets_tests.support import command
+from fraud_assets.ingest import files
+from harness.product import command
 
 # No test may reach a developer's own servers or folders.
 for variable in ("MSSQL_URL", "BROKER_URL", "POSTGRES_URL", "WEBHOOK_URL", "DATA", "HOME"):

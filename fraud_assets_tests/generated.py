@@ -3,9 +3,9 @@
 from importlib import import_module
 from pathlib import Path
 
+from fraud_assets.core.settings import DomainOptions, SharedOptions
 from fraud_assets.domains import BUILT_IN, CUSTOM, load_domains
-from fraud_assets.settings import DomainOptions, SharedOptions
-from fraud_assets_tests.support import ROOT
+from harness.product import ROOT
 
 _NOTE = "<!-- Written by `python -m fraud_assets_tests.generated`. -->\n"
 _SETTINGS = """# Settings

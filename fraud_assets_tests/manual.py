@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from fraud_assets_tests.support import ROOT
+from harness.product import ROOT
 
 CLUSTER = ROOT / "docs" / "cluster.md"
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]

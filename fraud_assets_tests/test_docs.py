@@ -17,13 +17,13 @@ from urllib.request import Request, urlopen
 import duckdb
 import pytest
 
-from fraud_assets.assets.instance import dagster_home
 from fraud_assets.cli import main
+from fraud_assets.core.home import Home
+from fraud_assets.defs.instance import dagster_home
 from fraud_assets.domains import BUILT_IN, load_domains
-from fraud_assets.home import Home
-from fraud_assets_tests import cluster
+from fraud_assets_tests.defs import cluster
 from fraud_assets_tests.manual import CLUSTER, PAGES, blocks, quoted, shell_commands
-from fraud_assets_tests.support import COMMAND, ROOT
+from harness.product import COMMAND, ROOT
 
 ON_ONE_MACHINE = shell_commands([page for page in PAGES if page != CLUSTER])  # test_cluster.py runs the others
 

@@ -4,11 +4,11 @@ import dagster as dg
 
 from fraud_assets.domains import BUILT_IN, CUSTOM
 from fraud_assets_tests.generated import pages
-from fraud_assets_tests.support import ROOT
+from harness.product import ROOT
 
 # Each may import only itself and those before it.
-LAYERS = """errors settings home versions processes sources quality.findings warehouse quality pipeline decisions
-scoring report domains assets definitions commands cli __main__""".split()  # noqa: SIM905
+LAYERS = """core ingest quality.findings store quality tables features cases models report domains defs web definitions
+cli __main__""".split()  # noqa: SIM905
 
 
 def imports():
@@ -32,8 +32,8 @@ def test_imports_run_one_way():
     assert [(module, imported) for module, imported in ours if layer(imported) > layer(module)] == []
 
 
-def test_only_the_assets_package_knows_dagster():
-    assert {module.split(".")[1] for module, imported in imports() if imported.startswith("dagster")} == {"assets"}
+def test_only_the_defs_package_knows_dagster():
+    assert {module.split(".")[1] for module, imported in imports() if imported.startswith("dagster")} == {"defs"}
 
 
 def test_a_domain_is_imported_by_itself_alone():

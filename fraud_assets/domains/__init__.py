@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
-from fraud_assets.errors import UserError
-from fraud_assets.pipeline.domain import Domain
-from fraud_assets.settings import SETTINGS_FILE, Settings, load_settings
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE, Settings, load_settings
+from fraud_assets.tables.domain import Domain
 
 CUSTOM = "custom"
 BUILT_IN = sorted(module.name for module in pkgutil.iter_modules(__path__) if module.ispkg and module.name != CUSTOM)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fraud_assets.warehouse.connection import quoted
+from fraud_assets.store.connection import quoted
 
 CHECKED = "checked"  # the view of the table under test, before it is committed
 

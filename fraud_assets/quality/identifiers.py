@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from fraud_assets.ingest.columns import words
 from fraud_assets.quality.samples import is_named_like_money, sample_rows
-from fraud_assets.sources.columns import words
 
 _MOST_ROWS, _FEWEST_VALUES = 50_000, 20
 _SURELY_AN_ID = re.compile(r"\b(id|uuid|guid|rowid)$|^unnamed\b")

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from fraud_assets.sources.columns import words
+from fraud_assets.ingest.columns import words
 
 FEWEST_OF_A_CLASS = 10
 

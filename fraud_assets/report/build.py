@@ -6,12 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fraud_assets.decisions.log import Log, last_number
-from fraud_assets.decisions.queue import select_queue
-from fraud_assets.decisions.results import open_results
-from fraud_assets.home import Home
+from fraud_assets.cases.log import Log, last_number
+from fraud_assets.cases.queue import select_queue
+from fraud_assets.cases.results import open_results
+from fraud_assets.core.home import Home
+from fraud_assets.core.versions import code_version, digest
 from fraud_assets.report.folder import CASES, INDEX, PICTURES, WORKBOOK, Receipt, sort_workbooks, swap_in
-from fraud_assets.versions import code_version, digest
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from fraud_assets.decisions.record import copy_of, keep_copy, plan_import
-from fraud_assets.decisions.results import Results
-from fraud_assets.errors import UserError
-from fraud_assets.home import put_in_place, replacing
-from fraud_assets.versions import file_sha256
+from fraud_assets.cases.record import copy_of, keep_copy, plan_import
+from fraud_assets.cases.results import Results
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import put_in_place, replacing
+from fraud_assets.core.versions import file_sha256
 
 INDEX, WORKBOOK, CASES, PICTURES = "index.html", "queue.xlsx", "cases", "pictures"
 _RECEIPT = ".receipt.json"

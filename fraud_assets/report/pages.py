@@ -7,10 +7,10 @@ from pathlib import Path
 
 import jinja2
 
-from fraud_assets.decisions.log import Decision
-from fraud_assets.decisions.queue import RANDOM, Queue
-from fraud_assets.decisions.rates import hit_rates
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.log import Decision
+from fraud_assets.cases.queue import RANDOM, Queue
+from fraud_assets.cases.rates import hit_rates
+from fraud_assets.cases.results import Results, Row
 from fraud_assets.report import words
 from fraud_assets.report.case.files import case_files
 from fraud_assets.report.folder import Workbooks

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from fraud_assets.decisions.results import Results
-from fraud_assets.warehouse.connection import quoted
+from fraud_assets.cases.results import Results
+from fraud_assets.store.connection import quoted
 
 _MOST_ROWS = 50_000
 

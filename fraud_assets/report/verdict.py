@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fraud_assets.decisions.log import Decision
-from fraud_assets.decisions.queue import QUEUE, RANDOM, Queue
-from fraud_assets.decisions.rates import hit_rates
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.log import Decision
+from fraud_assets.cases.queue import QUEUE, RANDOM, Queue
+from fraud_assets.cases.rates import hit_rates
+from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.words import PROTOCOLS, percent, plural
 
 Level = Literal["good", "care", "unproven", "none"]

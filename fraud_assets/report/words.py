@@ -4,11 +4,11 @@ import re
 from datetime import datetime
 from decimal import Decimal
 
-from fraud_assets.decisions.log import Decision
-from fraud_assets.decisions.queue import LABELLED, OTHER, QUEUE, RANDOM, Case
-from fraud_assets.pipeline.domain import Casework
-from fraud_assets.scoring.wording import dollars
-from fraud_assets.versions import digest
+from fraud_assets.cases.log import Decision
+from fraud_assets.cases.queue import LABELLED, OTHER, QUEUE, RANDOM, Case
+from fraud_assets.core.versions import digest
+from fraud_assets.models.wording import dollars
+from fraud_assets.tables.domain import Casework
 
 LANES = {QUEUE: "Queue", RANDOM: "Random sample", LABELLED: "Already labelled", OTHER: "Chosen by a reviewer"}
 PROTOCOLS = {"forward": "tested on later rows", "cross_validation": "cross-validated", "holdout": "on a holdout"}

@@ -7,10 +7,10 @@ from pathlib import Path
 import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
-from fraud_assets.decisions.entries import Stamp
-from fraud_assets.decisions.log import OUTCOMES
-from fraud_assets.decisions.queue import LABELLED, QUEUE, RANDOM, Case, Queue
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.entries import Stamp
+from fraud_assets.cases.log import OUTCOMES
+from fraud_assets.cases.queue import LABELLED, QUEUE, RANDOM, Case, Queue
+from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.folder import CASES
 from fraud_assets.report.verdict import Verdict
 from fraud_assets.report.words import LANES, file_name, money_name, on_record, signed, why

@@ -4,15 +4,15 @@ from datetime import date
 
 from pydantic import Field
 
-from fraud_assets.decisions.tables import decisions_table
+from fraud_assets.cases.tables import decisions_table
+from fraud_assets.core.settings import DomainOptions
 from fraud_assets.domains.conservator.audits import AUDITS
 from fraud_assets.domains.conservator.sources import SOURCES
 from fraud_assets.domains.conservator.tables import python_tables
-from fraud_assets.pipeline.domain import Casework, Domain
-from fraud_assets.pipeline.raw import raw_tables
-from fraud_assets.pipeline.sql import sql_tables
 from fraud_assets.quality.checks import in_range, reconciled
-from fraud_assets.settings import DomainOptions
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.raw import raw_tables
+from fraud_assets.tables.sql import sql_tables
 
 
 class Options(DomainOptions):

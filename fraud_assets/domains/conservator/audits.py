@@ -3,12 +3,12 @@
 import pandas as pd
 
 from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
-from fraud_assets.pipeline.table import Build, Output
+from fraud_assets.models.audits import audit_table
 from fraud_assets.quality.correlation import correlation
 from fraud_assets.quality.drift import drift
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.uniformity import uniformity
-from fraud_assets.scoring.audits import audit_table
+from fraud_assets.tables.table import Build, Output
 
 _CIRCUMSTANCES = ("days_observed", "transactions", "means", "care_share")
 _NO_LEAKS = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fraud_assets.sources.columns import plain_name
+from fraud_assets.ingest.columns import plain_name
 
 _EXPENSE = 2
 _INCOME_ROLES = ("regular_income", "other_income")

@@ -5,7 +5,7 @@ from dataclasses import astuple
 import polars as pl
 
 from fraud_assets.domains.conservator.categories import Catalogue
-from fraud_assets.pipeline.table import Build, Output
+from fraud_assets.tables.table import Build, Output
 
 _CATEGORY = dict.fromkeys(("category", "category_group", "role"), pl.String) | dict.fromkeys(
     ("usually_income", "is_guessed"), pl.Boolean

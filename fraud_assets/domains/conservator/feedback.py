@@ -8,10 +8,10 @@ from sklearn.linear_model import LogisticRegression
 
 from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
 from fraud_assets.domains.conservator.scoring.folds import folds
+from fraud_assets.models.metrics import Curve
+from fraud_assets.models.threads import one_thread
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.scoring.metrics import Curve
-from fraud_assets.scoring.threads import one_thread
 
 FEWEST_OF_EACH = 20
 _FOLDS, _RESAMPLES, _CONFIDENCE = 5, 500, 0.95

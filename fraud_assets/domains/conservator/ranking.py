@@ -3,10 +3,10 @@
 import polars as pl
 from scipy.special import expit
 
+from fraud_assets.core.versions import code_version, digest
 from fraud_assets.domains.conservator.feedback import hear
 from fraud_assets.domains.conservator.wording import ABSENT
-from fraud_assets.pipeline.table import Build, Output
-from fraud_assets.versions import code_version, digest
+from fraud_assets.tables.table import Build, Output
 
 COLUMNS = {
     "entity_id": "The person, or the report where the extract names no person.",

@@ -1,6 +1,6 @@
 """The ledger and its optional table of categories."""
 
-from fraud_assets.sources.columns import Column, Source
+from fraud_assets.ingest.columns import Column, Source
 
 ROLES = {
     "ordinary": "Everyday spending.",

@@ -7,8 +7,8 @@ import polars as pl
 from fraud_assets.domains.conservator import evidence, groups, measures, ranking, reasons
 from fraud_assets.domains.conservator.scoring.assessment import year_with_trusted_past
 from fraud_assets.domains.conservator.scoring.years import read_entries
-from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import Check, in_range, reconciled
+from fraud_assets.tables.table import Build, Output, Table
 
 
 def _groups(build: Build) -> Output:

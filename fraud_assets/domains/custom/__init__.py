@@ -1,20 +1,20 @@
 """A user's own table as a domain. Its columns are known only once it is read, so declaring it reads nothing."""
 
+from fraud_assets.core.versions import digest
 from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.reading import SOURCE, read_table
 from fraud_assets.domains.custom.tables import own_tables
-from fraud_assets.pipeline.domain import Casework, Domain
-from fraud_assets.pipeline.raw import ORIGIN_COLUMNS
-from fraud_assets.pipeline.table import Table
+from fraud_assets.ingest.folder import file_hashes
+from fraud_assets.models.candidates import STANDARD_CANDIDATES
+from fraud_assets.models.ratios import RATIO_MODELS
+from fraud_assets.models.spec import Scoring
+from fraud_assets.models.tables import scoring_tables
+from fraud_assets.models.trials import forward_trials, random_trials
 from fraud_assets.quality.checks import has_rows
-from fraud_assets.scoring.candidates import STANDARD_CANDIDATES
-from fraud_assets.scoring.ratios import RATIO_MODELS
-from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.tables import scoring_tables
-from fraud_assets.scoring.trials import forward_trials, random_trials
-from fraud_assets.sources.folder import file_hashes
-from fraud_assets.versions import digest
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.raw import ORIGIN_COLUMNS
+from fraud_assets.tables.table import Table
 
 _INNOCENT_EXPLANATIONS = (
     "A rare value may be a slip of typing or of the export.",

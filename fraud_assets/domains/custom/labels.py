@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 import pyarrow as pa
 
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.errors import UserError
-from fraud_assets.settings import SETTINGS_FILE
-from fraud_assets.sources.columns import Column
-from fraud_assets.sources.infer import count_values
+from fraud_assets.ingest.columns import Column
+from fraud_assets.ingest.infer import count_values
 
 _FRAUD = ("fraud", "fraudulent")
 _HONEST = ("legit", "legitimate", "genuine", "honest", "normal", "ok", "not fraud", "no fraud", "non fraud")

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.errors import UserError
-from fraud_assets.settings import SETTINGS_FILE
-from fraud_assets.sources.columns import plain_name
+from fraud_assets.ingest.columns import plain_name
 
 RESERVED = ("entity_id", "source", "line", "period")
 _PATTERN = re.compile(r"\*|\^.*\$")  # names that Polars would take for several columns

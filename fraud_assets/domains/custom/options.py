@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from fraud_assets.settings import DomainOptions
-from fraud_assets.sources.infer import Type
+from fraud_assets.core.settings import DomainOptions
+from fraud_assets.ingest.infer import Type
 
 
 def _as_texts(value: object) -> tuple[str, ...]:

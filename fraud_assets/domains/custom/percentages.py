@@ -7,9 +7,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fraud_assets.sources.extract import Extract
-from fraud_assets.sources.grid import TEXT_TYPES
-from fraud_assets.sources.infer import PERCENT
+from fraud_assets.ingest.extract import Extract
+from fraud_assets.ingest.grid import TEXT_TYPES
+from fraud_assets.ingest.infer import PERCENT
 
 _LARGEST_FRACTION = 1.5  # a share of a limit may pass 1
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 import pyarrow as pa
 
+from fraud_assets.core.errors import UserError
 from fraud_assets.domains.custom.layout import Field, find, lay_out
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.errors import UserError
-from fraud_assets.sources.cells import distinct_cells
-from fraud_assets.sources.columns import Column
-from fraud_assets.sources.grid import Grid
-from fraud_assets.sources.infer import Guess, count_values, infer, infer_time
+from fraud_assets.ingest.cells import distinct_cells
+from fraud_assets.ingest.columns import Column
+from fraud_assets.ingest.grid import Grid
+from fraud_assets.ingest.infer import Guess, count_values, infer, infer_time
 
 FEATURE, SHOWN, LEFT_OUT = "feature", "evidence only", "left out"
 _FEWEST_NEW_ROWS, _NEARLY_ALWAYS, _GLANCE = 20, 0.9, 100

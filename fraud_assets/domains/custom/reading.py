@@ -6,23 +6,23 @@ from dataclasses import replace
 import polars as pl
 import pyarrow as pa
 
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.labels import Label, read_label
 from fraud_assets.domains.custom.layout import lay_out, role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.percentages import has_percent, on_one_scale, without_percent
 from fraud_assets.domains.custom.plan import LEFT_OUT, make_plan
-from fraud_assets.errors import UserError
-from fraud_assets.pipeline.raw import reading_finding, server_finding
-from fraud_assets.pipeline.table import Output, Place
+from fraud_assets.ingest.columns import ORIGIN, Source, plain_name
+from fraud_assets.ingest.extract import Extract, extract_rows
+from fraud_assets.ingest.files import data_files, unpack
+from fraud_assets.ingest.folder import file_hashes
+from fraud_assets.ingest.grid import Grid, Unrecognised, read_grids
+from fraud_assets.ingest.merge import Merged, merge, refuse_many_bad_rows
+from fraud_assets.ingest.sqlserver_table import ServerTable
 from fraud_assets.quality.findings import Finding
-from fraud_assets.settings import SETTINGS_FILE
-from fraud_assets.sources.columns import ORIGIN, Source, plain_name
-from fraud_assets.sources.extract import Extract, extract_rows
-from fraud_assets.sources.files import data_files, unpack
-from fraud_assets.sources.folder import file_hashes
-from fraud_assets.sources.grid import Grid, Unrecognised, read_grids
-from fraud_assets.sources.merge import Merged, merge, refuse_many_bad_rows
-from fraud_assets.sources.sqlserver_table import ServerTable
+from fraud_assets.tables.raw import reading_finding, server_finding
+from fraud_assets.tables.table import Output, Place
 
 SOURCE = Source("rows", "The table as it was read, typed, with every row's file and line.", ())
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import polars as pl
 
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.versions import digest
 from fraud_assets.domains.custom.layout import free_name
 from fraud_assets.domains.custom.plan import FEATURE
 from fraud_assets.domains.custom.reading import SOURCE
-from fraud_assets.errors import UserError
-from fraud_assets.pipeline.table import Build, Output, Place, Table
 from fraud_assets.quality.checks import has_rows, reconciled
 from fraud_assets.quality.findings import Finding
-from fraud_assets.versions import digest
-from fraud_assets.warehouse.connection import quoted
-from fraud_assets.warehouse.stages import StageStore
+from fraud_assets.store.connection import quoted
+from fraud_assets.store.stages import StageStore
+from fraud_assets.tables.table import Build, Output, Place, Table
 
 _COLUMN_TYPES = {
     "column_name": "As the extract spells it.",

@@ -2,19 +2,19 @@
 
 from functools import partial
 
+from fraud_assets.core.settings import DomainOptions
 from fraud_assets.domains.insiders.models import CANDIDATES
 from fraud_assets.domains.insiders.people import PEOPLE
 from fraud_assets.domains.insiders.published import COLUMNS, PUBLISHED_MODEL
 from fraud_assets.domains.insiders.sources import INSIDERS
-from fraud_assets.pipeline.domain import Casework, Domain
-from fraud_assets.pipeline.raw import raw_tables
-from fraud_assets.pipeline.sql import sql_tables
+from fraud_assets.models.spec import Scoring
+from fraud_assets.models.tables import scoring_tables
+from fraud_assets.models.trials import random_trials
+from fraud_assets.models.wording import Wording
 from fraud_assets.quality.checks import in_range
-from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.tables import scoring_tables
-from fraud_assets.scoring.trials import random_trials
-from fraud_assets.scoring.wording import Wording
-from fraud_assets.settings import DomainOptions
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.raw import raw_tables
+from fraud_assets.tables.sql import sql_tables
 
 Options = DomainOptions
 

@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from fraud_assets.domains.insiders import published
-from fraud_assets.scoring.candidates import Candidate
-from fraud_assets.scoring.estimators import Classifier, Estimator
-from fraud_assets.scoring.trials import SEED
+from fraud_assets.models.candidates import Candidate
+from fraud_assets.models.estimators import Classifier, Estimator
+from fraud_assets.models.trials import SEED
 
 _KEPT_FEATURES = 5
 

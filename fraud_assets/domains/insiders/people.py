@@ -3,9 +3,9 @@
 import polars as pl
 
 from fraud_assets.domains.insiders.sources import AMOUNTS, COUNTS, INSIDERS, PARTS
-from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.quality.findings import Finding
+from fraud_assets.tables.table import Build, Output, Table
 
 _ROUNDING = 1  # dollar, for each figure in a sum
 _NEAR, _FEWEST_OTHERS, _FEWEST_COLUMNS, _LINES_SHOWN = 0.1, 3, 2, 10

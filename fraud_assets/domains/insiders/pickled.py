@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from fraud_assets.errors import UserError
-from fraud_assets.sources.limits import MAX_COLUMNS
+from fraud_assets.core.errors import UserError
+from fraud_assets.ingest.limits import MAX_COLUMNS
 
 MAX_BYTES, MAX_CELLS, MAX_CELL_LENGTH = 2 * 2**20, 500_000, 300
 

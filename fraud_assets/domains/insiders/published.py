@@ -5,12 +5,12 @@ import polars as pl
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
 
-from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.models.evaluation import evaluation_rows
+from fraud_assets.models.metrics import Estimate, confusion_metrics
+from fraud_assets.models.threads import one_thread
+from fraud_assets.models.trials import SEED
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.scoring.evaluation import evaluation_rows
-from fraud_assets.scoring.metrics import Estimate, confusion_metrics
-from fraud_assets.scoring.threads import one_thread
-from fraud_assets.scoring.trials import SEED
+from fraud_assets.tables.table import Build, Output, Table
 
 COLUMNS = ("ratio_to_poi", "ratio_from_poi", "shared_receipt_with_poi")
 NAME = "published_tree_label_derived"

@@ -1,7 +1,7 @@
 """The insiders extract: a pickle of plain dicts, or a table with the name in its first column."""
 
 from fraud_assets.domains.insiders.pickled import read_pickle
-from fraud_assets.sources.columns import Column, Source
+from fraud_assets.ingest.columns import Column, Source
 
 # Each stated total, and the parts that should add up to it.
 PARTS = {

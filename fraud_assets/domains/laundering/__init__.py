@@ -10,12 +10,12 @@ from fraud_assets.domains.laundering.sources import sources
 from fraud_assets.domains.laundering.trees import XGBOOST
 from fraud_assets.domains.laundering.trials import forward_fifths
 from fraud_assets.domains.laundering.wording import wording
-from fraud_assets.pipeline.domain import Casework, Domain
-from fraud_assets.pipeline.raw import raw_tables
-from fraud_assets.pipeline.sql import sql_tables
+from fraud_assets.models.spec import Scoring
+from fraud_assets.models.tables import scoring_tables
 from fraud_assets.quality.checks import Check, reconciled, unique_key
-from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.tables import scoring_tables
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.raw import raw_tables
+from fraud_assets.tables.sql import sql_tables
 
 __all__ = ["Options", "declare", "scoring"]
 

@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 
 from fraud_assets.domains.laundering.trials import TEST, VALIDATION
-from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.models.autoencoder import Autoencoder
+from fraud_assets.models.evaluation import EVALUATION, evaluation_rows
+from fraud_assets.models.metrics import Curve, ranking_estimates, threshold_estimates
+from fraud_assets.models.threads import one_thread
+from fraud_assets.models.training import Model
+from fraud_assets.models.trials import time_blocks
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.scoring.autoencoder import Autoencoder
-from fraud_assets.scoring.evaluation import EVALUATION, evaluation_rows
-from fraud_assets.scoring.metrics import Curve, ranking_estimates, threshold_estimates
-from fraud_assets.scoring.threads import one_thread
-from fraud_assets.scoring.training import Model
-from fraud_assets.scoring.trials import time_blocks
+from fraud_assets.tables.table import Build, Output, Table
 
 _HIDDEN_LAYERS, _MOST_TRAINING_ROWS = (8, 6, 5, 6, 8), 50_000
 # Each text becomes an arbitrary code, as under label encoding, with nothing to fit.

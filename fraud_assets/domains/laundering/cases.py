@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.shapes import shape_of
-from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import reconciled
+from fraud_assets.tables.table import Build, Output, Table
 
 _FEWEST_ALERTS = 20  # the top of the queue is drawn, however low its scores
 _ALERTS = """

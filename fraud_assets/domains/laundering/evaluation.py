@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from fraud_assets.pipeline.table import Build, Output, Table
+from fraud_assets.models.evaluation import EVALUATION, protocol_evaluation
+from fraud_assets.models.loading import open_study
+from fraud_assets.models.spec import Scoring
+from fraud_assets.models.study import Study
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.scoring.evaluation import EVALUATION, protocol_evaluation
-from fraud_assets.scoring.loading import open_study
-from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.study import Study
+from fraud_assets.tables.table import Build, Output, Table
 
 WITHOUT_TAIL = "forward_without_thin_tail"
 

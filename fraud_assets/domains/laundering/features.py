@@ -2,13 +2,13 @@
 
 from functools import partial
 
+from fraud_assets.core.errors import UserError
 from fraud_assets.domains.laundering.graph import daily_features
 from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.wording import wording
-from fraud_assets.errors import UserError
-from fraud_assets.pipeline.table import Build, Output, Table
 from fraud_assets.quality.checks import no_rows_where, reconciled, unique_key
-from fraud_assets.warehouse.connection import quoted, scan
+from fraud_assets.store.connection import quoted, scan
+from fraud_assets.tables.table import Build, Output, Table
 
 _ENDS = {"sender": "from_account", "receiver": "to_account"}
 # Running sums that met their events out of order would break this.

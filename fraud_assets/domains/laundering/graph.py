@@ -7,10 +7,10 @@ from pathlib import Path
 
 import duckdb
 
+from fraud_assets.core.home import replacing
+from fraud_assets.core.versions import SQL_ROOT, code_version, digest
 from fraud_assets.domains.laundering.options import Options
-from fraud_assets.home import replacing
-from fraud_assets.versions import SQL_ROOT, code_version, digest
-from fraud_assets.warehouse.connection import literal
+from fraud_assets.store.connection import literal
 
 FOLLOWED = 8  # counterparties on each side, and trails at each step, that a search goes on with
 HOPS = 7  # steps back along a trail, so the longest cycle has eight transfers

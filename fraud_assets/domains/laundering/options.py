@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from fraud_assets.settings import DomainOptions
+from fraud_assets.core.settings import DomainOptions
 
 
 class Options(DomainOptions):

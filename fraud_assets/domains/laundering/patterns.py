@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from fraud_assets.errors import UserError
+from fraud_assets.core.errors import UserError
 
 _BEGIN = re.compile(r"BEGIN LAUNDERING ATTEMPT - ([A-Z-]+)")
 _COLUMNS = ("made_at", "paying_bank", "paying_account", "paid_bank", "paid_account")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from fraud_assets.errors import UserError
-from fraud_assets.pipeline.table import Build, Output, Table
-from fraud_assets.sources.columns import plain_name
+from fraud_assets.core.errors import UserError
+from fraud_assets.ingest.columns import plain_name
+from fraud_assets.tables.table import Build, Output, Table
 
 _BUILT_IN = Path(__file__).with_name("rates.csv")
 _MOST_DOLLARS, _NAMED = 1e15, 5

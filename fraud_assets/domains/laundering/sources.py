@@ -1,9 +1,9 @@
 """Transfers in the layout of IBM's AMLworld files, and the three files that may go with them."""
 
+from fraud_assets.core.errors import UserError
 from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.patterns import parse_patterns
-from fraud_assets.errors import UserError
-from fraud_assets.sources.columns import ORIGIN, Column, Source, plain_name
+from fraud_assets.ingest.columns import ORIGIN, Column, Source, plain_name
 
 _BITCOIN_DIGITS = (24, 8)
 

@@ -7,9 +7,9 @@ import pandas as pd
 import xgboost
 from scipy.special import expit
 
-from fraud_assets.scoring.candidates import Candidate
-from fraud_assets.scoring.encoding import Encoder
-from fraud_assets.scoring.trials import SEED
+from fraud_assets.models.candidates import Candidate
+from fraud_assets.models.encoding import Encoder
+from fraud_assets.models.trials import SEED
 
 _COMMON = {"objective": "binary:logistic", "tree_method": "hist", "nthread": 1, "seed": SEED}
 _SCOUT = _COMMON | {"eta": 0.3, "max_depth": 5, "max_bin": 64}

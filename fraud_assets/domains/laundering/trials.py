@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fraud_assets.models.dataset import Dataset
+from fraud_assets.models.trials import Split, Trial, random_splits, time_blocks
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.scoring.dataset import Dataset
-from fraud_assets.scoring.trials import Split, Trial, random_splits, time_blocks
 
 VALIDATION, TEST = 3, 4  # the fifths that follow the first 60%
 

@@ -1,7 +1,7 @@
 """Each feature of a transfer in an investigator's words."""
 
 from fraud_assets.domains.laundering.options import Options
-from fraud_assets.scoring.wording import Wording
+from fraud_assets.models.wording import Wording
 
 _WITHIN = "with one is within {}"
 

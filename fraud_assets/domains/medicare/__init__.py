@@ -4,15 +4,15 @@ from datetime import date
 
 from pydantic import Field
 
+from fraud_assets.core.settings import DomainOptions
 from fraud_assets.domains.medicare.sources import SOURCES
 from fraud_assets.domains.medicare.wording import WORDING
-from fraud_assets.pipeline.domain import Casework, Domain
-from fraud_assets.pipeline.raw import raw_tables
-from fraud_assets.pipeline.sql import sql_tables, sql_variant
+from fraud_assets.models.spec import Scoring
+from fraud_assets.models.tables import scoring_tables
 from fraud_assets.quality.checks import Check, has_rows, in_range, no_orphans, no_rows_where, reconciled
-from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.tables import scoring_tables
-from fraud_assets.settings import DomainOptions
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.raw import raw_tables
+from fraud_assets.tables.sql import sql_tables, sql_variant
 
 
 class Options(DomainOptions):

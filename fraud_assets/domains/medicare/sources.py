@@ -1,6 +1,6 @@
 """The four Medicare extracts."""
 
-from fraud_assets.sources.columns import Column, Source
+from fraud_assets.ingest.columns import Column, Source
 
 CONDITIONS = {
     "Alzheimer": "Alzheimer's disease",

@@ -1,7 +1,7 @@
 """Each Medicare feature in a reviewer's words."""
 
 from fraud_assets.domains.medicare.sources import CONDITIONS
-from fraud_assets.scoring.wording import Wording
+from fraud_assets.models.wording import Wording
 
 WORDING = {
     "total_claims": Wording("Filed {} claims", peer="filed {}"),

@@ -5,8 +5,8 @@ import pandas as pd
 
 from fraud_assets.domains.payments.models import WithHistory
 from fraud_assets.domains.payments.transformers import AMOUNT, AVERAGE
-from fraud_assets.scoring.blend import Blend
-from fraud_assets.scoring.wording import Departure, spell
+from fraud_assets.models.blend import Blend
+from fraud_assets.models.wording import Departure, spell
 
 HABIT_WORDS = {
     "transaction_type": "Its type is {}",

@@ -16,7 +16,7 @@ from scipy.special import expit
 from sklearn.impute import SimpleImputer
 
 from fraud_assets.domains.payments.shapes import Shapes
-from fraud_assets.scoring.encoding import Encoder
+from fraud_assets.models.encoding import Encoder
 
 Term = tuple[int, ...]  # the shapes that are multiplied
 

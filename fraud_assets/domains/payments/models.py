@@ -14,9 +14,9 @@ from sklearn.model_selection import ParameterSampler
 
 from fraud_assets.domains.payments.interactions import Interactions
 from fraud_assets.domains.payments.transformers import AMOUNT, AVERAGE, HABITS, USER, AmountZScore, Rarity, Ratios
-from fraud_assets.scoring.candidates import Candidate
-from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator
-from fraud_assets.scoring.trials import SEED
+from fraud_assets.models.candidates import Candidate
+from fraud_assets.models.estimators import Boosted, Classifier, Estimator
+from fraud_assets.models.trials import SEED
 
 _COUNTS = ("account_age_days", "previous_failed_attempts", "login_attempts_last_24h", "transaction_hour")
 _NUMBERS = (AMOUNT, AVERAGE, "ip_risk_score", *_COUNTS)

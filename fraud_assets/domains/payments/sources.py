@@ -1,6 +1,6 @@
 """The payments extract."""
 
-from fraud_assets.sources.columns import Column, Source
+from fraud_assets.ingest.columns import Column, Source
 
 PAYMENTS = Source(
     "payments",

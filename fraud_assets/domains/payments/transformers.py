@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from fraud_assets.scoring.encoding import is_category
-from fraud_assets.scoring.tally import Tally
+from fraud_assets.models.encoding import is_category
+from fraud_assets.models.tally import Tally
 
 USER, AMOUNT, AVERAGE = "user_id", "transaction_amount", "avg_transaction_amount"
 HABITS = ("device_location", "payment_mode", "device_type", "transaction_type")

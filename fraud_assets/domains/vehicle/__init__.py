@@ -1,15 +1,15 @@
 """Vehicle insurance claims, ranked by models that are chosen for how they do on a later year."""
 
+from fraud_assets.core.settings import DomainOptions
 from fraud_assets.domains.vehicle.models import CANDIDATES, YEAR, yearly_trials
 from fraud_assets.domains.vehicle.sources import CLAIMS, MONTHS, RANGES, WEEKDAYS, midpoint
 from fraud_assets.domains.vehicle.wording import WORDING
-from fraud_assets.pipeline.domain import Casework, Domain
-from fraud_assets.pipeline.raw import raw_tables
-from fraud_assets.pipeline.sql import sql_tables
+from fraud_assets.models.spec import Scoring
+from fraud_assets.models.tables import scoring_tables
 from fraud_assets.quality.checks import has_rows, no_rows_where, reconciled
-from fraud_assets.scoring.spec import Scoring
-from fraud_assets.scoring.tables import scoring_tables
-from fraud_assets.settings import DomainOptions
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.raw import raw_tables
+from fraud_assets.tables.sql import sql_tables
 
 Options = DomainOptions
 

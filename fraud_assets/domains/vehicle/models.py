@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 
-from fraud_assets.scoring.autoencoder import Autoencoder
-from fraud_assets.scoring.candidates import STANDARD_CANDIDATES, Candidate
-from fraud_assets.scoring.dataset import Dataset
-from fraud_assets.scoring.estimators import Boosted, Classifier, Estimator, Isolation
-from fraud_assets.scoring.trials import SEED, Trial, forward_trials
+from fraud_assets.models.autoencoder import Autoencoder
+from fraud_assets.models.candidates import STANDARD_CANDIDATES, Candidate
+from fraud_assets.models.dataset import Dataset
+from fraud_assets.models.estimators import Boosted, Classifier, Estimator, Isolation
+from fraud_assets.models.trials import SEED, Trial, forward_trials
 
 YEAR = "accident_year"
 CALENDAR = tuple(

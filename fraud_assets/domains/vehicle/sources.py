@@ -2,7 +2,7 @@
 
 import re
 
-from fraud_assets.sources.columns import Column, Source
+from fraud_assets.ingest.columns import Column, Source
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

@@ -1,7 +1,7 @@
 """Each vehicle feature in a reviewer's words."""
 
 from fraud_assets.domains.vehicle.sources import RANGES, midpoint
-from fraud_assets.scoring.wording import Wording
+from fraud_assets.models.wording import Wording
 
 _ABOUT = "has about {}"
 _CYCLES = {

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from fraud_assets.decisions.log import Decision, Key
-from fraud_assets.decisions.queue import RANDOM, Case, Queue
-from fraud_assets.decisions.results import Results, Row
-from fraud_assets.pipeline.domain import Casework
+from fraud_assets.cases.log import Decision, Key
+from fraud_assets.cases.queue import RANDOM, Case, Queue
+from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.case.flow import Flow, Flows
 from fraud_assets.report.case.peers import Strip, compare_with_peers
 from fraud_assets.report.case.source_rows import Origin, SourceRows, source_rows
 from fraud_assets.report.case.timeline import Event, Timeline, timeline
-from fraud_assets.warehouse.connection import quoted
+from fraud_assets.store.connection import quoted
+from fraud_assets.tables.domain import Casework
 
 _BUDGET_GROUPS = 9
 _COMES_IN = ("income", "transfer_in")  # of a ledger, whose amounts carry no sign

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.results import Results, Row
 
 WIDTH = 920
 _MOST_LAYERS, _ROW_HEIGHT, _TIGHT_ROW_HEIGHT, _MARGIN, _RADIUS, _MOST_LISTED = 6, 46, 32, 130, 13, 40

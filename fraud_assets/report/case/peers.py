@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fraud_assets.decisions.log import Key
-from fraud_assets.decisions.queue import RANDOM, Case
-from fraud_assets.decisions.results import Results
+from fraud_assets.cases.log import Key
+from fraud_assets.cases.queue import RANDOM, Case
+from fraud_assets.cases.results import Results
+from fraud_assets.models.wording import Wording
 from fraud_assets.report.samples import comparable, important_features, model_table, sample_features
 from fraud_assets.report.verdict import signal_audit
 from fraud_assets.report.words import percent, plural, spaced
-from fraud_assets.scoring.wording import Wording
-from fraud_assets.warehouse.connection import quoted
+from fraud_assets.store.connection import quoted
 
 _SHOWN = 5
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)

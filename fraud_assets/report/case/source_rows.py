@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from fraud_assets.decisions.results import Row
+from fraud_assets.cases.results import Row
 from fraud_assets.report.words import cell
 
 _MOST_ROWS, _FEWEST_KEY_ROWS, _MOST_KEY_ROWS = 1_000, 10, 25

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fraud_assets.pipeline.domain import Casework
 from fraud_assets.report.words import money, money_name
+from fraud_assets.tables.domain import Casework
 
 _MOST_BARS, _MOST_LABELS = 62, 12
 _UNITS = {"h": ("hour", "%d %b %H:00"), "D": ("day", "%d %b"), "M": ("month", "%b %Y"), "Y": ("year", "%Y")}

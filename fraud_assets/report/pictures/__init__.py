@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from fraud_assets.decisions.results import Results
+from fraud_assets.cases.results import Results
+from fraud_assets.core.versions import code_version, digest
 from fraud_assets.report.pictures.audits import audit_pictures
 from fraud_assets.report.pictures.canvas import Picture
 from fraud_assets.report.pictures.labels import label_pictures
 from fraud_assets.report.pictures.models import model_pictures
 from fraud_assets.report.pictures.spending import spending_pictures
-from fraud_assets.versions import code_version, digest
 
 Sections = dict[str, dict[str, Picture]]  # each section's pictures, by file name
 

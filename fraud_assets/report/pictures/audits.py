@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, name_rows, panels, short
 
 _MOST_AMOUNTS, _MOST_COLUMNS, _MOST_CAUSES = 3, 12, 8

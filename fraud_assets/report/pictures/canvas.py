@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from fraud_assets.models.wording import dollars
 from fraud_assets.report.words import spaced
-from fraud_assets.scoring.wording import dollars
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#d1620a", "#9aa5b1"
 PERCENT = FuncFormatter(lambda value, _: f"{value * 100:.3g}%")

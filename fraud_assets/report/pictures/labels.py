@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.results import Results, Row
+from fraud_assets.models.wording import spell
 from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, panels, short
 from fraud_assets.report.samples import important_features, sample_features
 from fraud_assets.report.words import percent
-from fraud_assets.scoring.wording import spell
 
 _CONSIDERED, _PANELS, _BINS, _LEVELS, _FEWEST_ROWS = 20, 3, 24, 6, 10
 

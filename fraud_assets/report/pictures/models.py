@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.pictures.canvas import BLUE, GREY, PERCENT, Picture, bars, panels, short
 from fraud_assets.report.verdict import main_protocol, signal_audit
 from fraud_assets.report.words import percent

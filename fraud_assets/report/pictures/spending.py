@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fraud_assets.decisions.results import Results, Row
+from fraud_assets.cases.results import Results, Row
+from fraud_assets.models.wording import dollars
 from fraud_assets.report.pictures.canvas import BLUE, GREY, ORANGE, Picture, bars, panels, short
 from fraud_assets.report.words import percent
-from fraud_assets.scoring.wording import dollars
 
 _MOST_GROUPS, _ACROSS, _DAYS_A_BIN = 30, 6, 15
 _COLOURS = (GREY, BLUE, ORANGE)

@@ -18,7 +18,7 @@ from fraud_assets.domains.conservator.scoring.slices import SLICERS
 from fraud_assets.domains.conservator.scoring.strangers import strangers
 from fraud_assets.domains.conservator.scoring.timing import Onset, Shortfall
 from fraud_assets.domains.conservator.scoring.years import Year, read_year
-from fraud_assets.scoring.threads import one_thread
+from fraud_assets.models.threads import one_thread
 
 SIGNALS = (*SLICERS, "missing_income", "stopped_bills", "new_habit", "surge", "out_of_character")
 FEWEST_TO_REHEARSE = 100

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fraud_assets.domains.conservator.scoring.ledger import DAYS, Ledger
-from fraud_assets.scoring.tally import Tally
+from fraud_assets.models.tally import Tally
 
 
 def with_amount(person: np.ndarray, cents: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from fraud_assets.domains.conservator.scoring.customs import Customs, mean_by, w
 from fraud_assets.domains.conservator.scoring.ledger import DAYS, Rows
 from fraud_assets.domains.conservator.scoring.peers import Circumstances
 from fraud_assets.domains.conservator.scoring.slices import is_weekend
-from fraud_assets.scoring.tally import Tally
+from fraud_assets.models.tally import Tally
 
 _TRAITS = 57
 _BANDS = 64  # of size; each is about twice the one below

@@ -1,0 +1,45 @@
+"""Write synthetic extracts for every domain and run them."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from fraud_assets.cli.arguments import add_domains, add_home
+from fraud_assets.cli.outcomes import DOMAINS_AT_ONCE, Outcome, announce
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import DEMO_DATA, DEMO_HOME, Home, chosen_home
+from fraud_assets.core.processes import side_by_side
+
+_SEED = 1
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_domains(parser, "all")
+    add_home(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from fraud_assets.domains import BUILT_IN
+
+    home = chosen_home(arguments.home, DEMO_HOME)
+    data, names = home.root / DEMO_DATA, list(dict.fromkeys(arguments.domains or BUILT_IN))
+    if unknown := sorted(set(names) - set(BUILT_IN)):
+        raise UserError(f"{unknown[0]} is no domain. There are {', '.join(BUILT_IN)}.")
+    if real := [name for name in home.published_domains() if not (data / name).exists()]:
+        raise UserError(f"{home.root} holds real results for {real[0]}. Give the demo a --home of its own.")
+    home.folder(DEMO_DATA)
+    print(f"Writing synthetic extracts to {data}")
+    status = announce(side_by_side(partial(_demonstrate, home), names, DOMAINS_AT_ONCE))
+    if status == 0:
+        print(f"\nAll of this is synthetic. See its lineage with: fraud-assets ui --home {home.root}")
+    return status
+
+
+def _demonstrate(home: Home, name: str) -> Outcome:
+    # These take seconds to import, and the process that only waits has no use for them.
+    from fraud_assets.cli.running import run_one, unchanged
+    from fraud_assets.defs.wiring import load_engines
+    from fraud_assets.domains import write_sample
+
+    write_sample(name, data := home.root / DEMO_DATA, _SEED)
+
+    return unchanged(load_engines(data, home, [name])[0], ()) or run_one(data, home, (), name)

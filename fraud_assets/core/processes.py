@@ -1,0 +1,127 @@
+"""Work in several processes at once, and stop all of it on request.
+
+Stopping is abrupt. Every write is made to survive a kill, and an exception could not reach into a long native call.
+"""
+
+import atexit
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
+from typing import TypeVar
+
+import psutil
+
+from fraud_assets.core.errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_GRACE_SECONDS = 5  # Docker kills after ten
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, a quarter of the imports' time goes to collecting
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_last_acts: list[Callable[[], object]] = []
+
+
+@contextmanager
+def before_stopping(act: Callable[[], object]) -> Iterator[None]:
+    """If the process is stopped within this block, `act` is called first."""
+    _last_acts.append(act)
+    try:
+        yield
+    finally:
+        _last_acts.remove(act)
+
+
+def take_charge() -> None:
+    """Sets up a process of ours: Ctrl+C, SIGTERM and a closed terminal stop it."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # else leaving takes two seconds, to collect the libraries
+    for number in _STOPS:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _stop)
+
+
+def _stop(number: int, _: object) -> None:
+    for repeat in _STOPS:
+        signal.signal(repeat, signal.SIG_IGN)
+    for act in _last_acts[::-1]:
+        with suppress(Exception):
+            act()
+    os._exit(128 + number)
+
+
+def aside(work: Callable[[], Result]) -> Result:
+    """Does it in another thread, while this one keeps waking to look for a stop.
+
+    An endless wait would miss it: Polars makes waits outlast Ctrl+C, and any thread may be handed a signal.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        while futures.wait([future], 0.1).not_done:
+            pass
+        return future.result()
+
+
+def end(pids: Iterable[int], grace: float = _GRACE_SECONDS) -> None:
+    """Asks these processes and all their descendants to stop, and kills those that don't."""
+    family = _with_descendants(pids)
+    for process in family if grace else ():
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+    _, stubborn = psutil.wait_procs(family, grace)
+    for process in _with_descendants(process.pid for process in stubborn):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def _with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
+    """Parents come first: one that saw its child end would start its next piece of work."""
+    family = []
+    for pid in pids:
+        with suppress(psutil.NoSuchProcess):
+            family += [process := psutil.Process(pid), *process.children(recursive=True)]
+    return list(dict.fromkeys(family))
+
+
+def end_children(grace: float = _GRACE_SECONDS) -> None:
+    end([child.pid for child in psutil.Process().children()], grace)
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: int) -> list[Result]:
+    if min(len(items), most) < 2:
+        return [work(item) for item in items]
+    sys.warnoptions.append("ignore:resource_tracker")  # else it warns of the semaphores that it frees after a stop
+    try:
+        with (
+            before_stopping(lambda: end(_pool_pids())),
+            ProcessPoolExecutor(min(len(items), most), multiprocessing.get_context("spawn"), _start_child) as pool,
+        ):
+            results = pool.map(work, items)
+            return aside(lambda: list(results))
+    except BrokenExecutor:
+        raise UserError("A process was killed, perhaps for lack of memory. Run the domains one by one.") from None
+
+
+def _pool_pids() -> list[int]:
+    return [child.pid for child in multiprocessing.active_children() if child.pid]
+
+
+def _start_child() -> None:
+    """It ends with its parent; else the children of a killed command would carry on, holding their locks."""
+
+    def watch(sentinel: int) -> None:
+        wait([sentinel])
+        os._exit(1)
+
+    take_charge()
+    _last_acts.append(end_children)  # some may be younger than the parent's list of them
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=[parent.sentinel], daemon=True).start()

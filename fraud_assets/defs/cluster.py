@@ -1,0 +1,40 @@
+"""Whether runs go to Celery workers, and the executor that follows from it."""
+
+import os
+from importlib.util import find_spec
+
+import dagster as dg
+
+from fraud_assets.core.errors import UserError
+
+BROKER_VARIABLE, POSTGRES_VARIABLE = "FRAUD_ASSETS_BROKER_URL", "FRAUD_ASSETS_POSTGRES_URL"
+COMPUTE_QUEUE, WAREHOUSE_QUEUE = "compute", "warehouse"
+QUEUE_TAG = "dagster-celery/queue"
+LEASE_SECONDS = 20
+
+# A step is acknowledged only when it ends, so that one whose worker died is handed to another.
+CELERY_SETTINGS = {
+    "task_acks_late": True,
+    "task_reject_on_worker_lost": True,
+    "broker_connection_retry_on_startup": True,
+    "broker_transport_options": {"visibility_timeout": LEASE_SECONDS, "max_retries": 3},
+}
+
+
+def on_cluster() -> bool:
+    given = [name for name in (BROKER_VARIABLE, POSTGRES_VARIABLE) if os.environ.get(name)]
+    if len(given) == 1:
+        raise UserError(f"A cluster needs both {BROKER_VARIABLE} and {POSTGRES_VARIABLE}; only {given[0]} is set.")
+    if given and not find_spec("dagster_celery"):
+        raise UserError('A cluster needs the extra packages: pip install ".[cluster]"')
+    return bool(given)
+
+
+def executor() -> dg.ExecutorDefinition:
+    if not on_cluster():
+        # In process, a step costs a tenth of a second; in a process of its own, several.
+        return dg.in_process_executor
+    from dagster_celery import celery_executor
+
+    url = {"env": BROKER_VARIABLE}  # by name, so that no password is stored with the run
+    return celery_executor.configured({"broker": url, "backend": url, "config_source": CELERY_SETTINGS}, "celery")

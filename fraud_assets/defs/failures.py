@@ -1,0 +1,59 @@
+"""Turns a step's fault into a message that is safe for the event log."""
+
+import re
+import shutil
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import dagster as dg
+import duckdb
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import Home
+from fraud_assets.defs.cluster import on_cluster
+
+T = TypeVar("T")
+_MOST_ATTEMPTS = 3
+_FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
+
+
+def guarded(work: Callable[[], T], context: dg.AssetExecutionContext, home: Home) -> T:
+    step = context.asset_key.to_user_string()
+    try:
+        if on_cluster() and _attempts(context) > _MOST_ATTEMPTS:
+            raise UserError(f"{step} lost its worker {_MOST_ATTEMPTS} times, perhaps for lack of memory.")
+        return work()
+    except Exception as error:
+        message = describe(error, home, step)
+    # Raised out here, so that Dagster cannot log the first error as this one's context.
+    raise dg.Failure(message, allow_retries=False)
+
+
+def _attempts(context: dg.AssetExecutionContext) -> int:
+    """Celery hands a step on whenever its worker dies, so one that kills workers would go round for ever."""
+    starts = context.instance.all_logs(context.run.run_id, of_type=dg.DagsterEventType.STEP_START)
+    return sum(start.step_key == context.asset_key.to_python_identifier() for start in starts)
+
+
+def describe(error: Exception, home: Home, step: str) -> str:
+    """A library's message may quote a cell, so it goes to a private file and only its type is shown."""
+    if isinstance(error, UserError):
+        return str(error)
+    if _is_disk_full(error, home):
+        return f"{step}: the disk that holds {home.root} is full. Free some space and run again."
+    if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+        return f"{step} ran out of memory. See `memory_limit` in the settings."
+    if isinstance(error, OSError | duckdb.IOException):
+        return f"{step}: {error}"
+    path = home.root / "logs" / "errors.log"
+    with suppress(OSError), (home.folder("logs") / path.name).open("a", encoding="utf-8") as log:
+        log.write(f"{datetime.now(UTC):%F %T} {step}\n{''.join(traceback.format_exception(error))}\n")
+    return f"{step} stopped on an unexpected {type(error).__name__}. The details are in {path}."
+
+
+def _is_disk_full(error: Exception, home: Home) -> bool:
+    """SQLite may call it an I/O error, or a file that cannot be opened."""
+    return bool(_FULL.search(str(error))) or (home.root.exists() and shutil.disk_usage(home.root).free < _FEW_BYTES)

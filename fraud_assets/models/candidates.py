@@ -1,0 +1,71 @@
+"""The models that compete, and blend, for `selected`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.linear_model import LogisticRegression
+
+from fraud_assets.models.estimators import Boosted, Classifier, Estimator, Focused, Isolation, Network
+from fraud_assets.models.single_feature import BestSingleFeature
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    description: str
+    make: Callable[..., Estimator]
+    grid: tuple[Mapping[str, Any], ...] = ({},)  # arguments for `make`; the best on validation rows is kept
+    selectable: bool = True  # else it is only reported
+    columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
+    without: tuple[str, ...] = ()  # columns that it is not given
+    uses_labels: bool = True  # one that does not can be validated on its own training rows, in fewer fits
+    reads_context: bool = False  # whether it is also given `Scoring.context`
+    most_negatives: int = 100_000  # past this it trains on a seeded sample of them
+
+
+def _logistic(strength: float) -> Estimator:
+    return Classifier(LogisticRegression(C=strength, class_weight="balanced", max_iter=300, tol=1e-3))
+
+
+LOGISTIC_REGRESSION = Candidate(
+    "logistic_regression",
+    "Class-weighted logistic regression on scaled features.",
+    _logistic,
+    tuple({"strength": strength} for strength in (0.01, 0.1, 1.0)),
+)
+NEURAL_NETWORK = Candidate(
+    "neural_network",
+    "A class-weighted neural network with early stopping.",
+    Network,
+    ({"shape": (64, 32, 16), "penalty": 1.0}, {"shape": (16,), "penalty": 0.3}),
+    most_negatives=20_000,
+)
+XGBOOST = Candidate(
+    "xgboost",
+    "Class-weighted gradient-boosted trees with early stopping.",
+    Boosted,
+    ({"max_depth": 2}, {"max_depth": 4, "min_child_weight": 3}),
+)
+SHALLOW_TREES = Candidate(
+    "shallow_trees",
+    "Boosted one-split trees: a sum of one curve for each feature.",
+    Boosted,
+    ({"max_depth": 1, "rounds": 250, "stop_early": False, "balance": 0, "colsample_bytree": 0.3},),
+)
+FOCUSED_TREES = Candidate(
+    "focused_trees",
+    "Small boosted trees on the 15 most useful features.",
+    Focused,
+    ({"features": 15, "max_depth": 3, "rounds": 150, "eta": 0.04, "min_child_weight": 2},),
+)
+ISOLATION_FOREST = Candidate(
+    "isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation, uses_labels=False
+)
+BEST_SINGLE_FEATURE = Candidate(
+    "best_single_feature",
+    "The baseline to beat: the one feature that ranks the training rows best.",
+    BestSingleFeature,
+    selectable=False,
+)
+STANDARD_CANDIDATES = (LOGISTIC_REGRESSION, NEURAL_NETWORK, XGBOOST, SHALLOW_TREES, FOCUSED_TREES, ISOLATION_FOREST)

@@ -1,0 +1,115 @@
+"""Each file in `sql/<domain>/` is a table.
+
+Its opening comment is the description, and a line `-- key: a, b` in it states the grain. A comment after
+an output column describes that column. `getvariable('year')` is the year being built. A line `-- view` keeps the
+query in place of its rows, for a long table that is quicker to work out again than to write and read.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.lineage import lineage
+from sqlglot.optimizer.scope import traverse_scope
+
+from fraud_assets.core.versions import SQL_ROOT
+from fraud_assets.quality.checks import Check
+from fraud_assets.tables.table import Build, Lineage, Output, Schemas, Table
+
+
+def sql_tables(
+    domain: str, checks: Mapping[str, Sequence[Check]] | None = None, variables: Mapping[str, Any] | None = None
+) -> list[Table]:
+    """`variables` are read in SQL by `getvariable`, so that settings never become query text."""
+    files = {path.stem: path for path in sorted((SQL_ROOT / domain).glob("*.sql"))}
+    if unknown := set(checks or ()) - set(files):
+        raise ValueError(f"checks for {sorted(unknown)}, which are not in sql/{domain}")
+    return [
+        sql_table(name, path.read_text("utf-8"), (checks or {}).get(name, ()), variables)
+        for name, path in files.items()
+    ]
+
+
+def sql_variant(domain: str, file: str, name: str, description: str, **other_inputs: str) -> Table:
+    """The query of `file` again, over other inputs."""
+    text = (SQL_ROOT / domain / f"{file}.sql").read_text("utf-8")
+    query = exp.replace_tables(sqlglot.parse_one(text, "duckdb"), other_inputs, dialect="duckdb")
+    header = f"-- {description}\n-- key: {', '.join(_header(text)[1])}\n"
+    return sql_table(name, header + query.sql("duckdb", comments=False))
+
+
+def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Mapping[str, Any] | None = None) -> Table:
+    query = sqlglot.parse_one(text, "duckdb")
+    assert isinstance(query, exp.Query), f"{name} must be one SELECT"
+    description, key, is_view = _header(text)
+
+    def build(build: Build) -> Output:
+        if is_view:
+            return Output(_with_values(query, variables or {}))
+        for variable, value in {**(variables or {}), "year": build.year}.items():
+            build.connection.execute(f"SET VARIABLE {variable} = ?", [value])
+        return Output(text.strip().removesuffix(";"))
+
+    columns = {
+        column.alias_or_name: " ".join(comment.strip() for comment in column.comments or ())
+        for column in query.selects
+        if isinstance(column, exp.Alias | exp.Column) and not column.is_star
+    }
+    lineage = partial(_lineage, query)
+    return Table(
+        name,
+        description,
+        build,
+        _inputs(query),
+        key,
+        tuple(checks),
+        (),
+        columns,
+        "sql",
+        lineage=lineage,
+        is_view=is_view,
+    )
+
+
+def _with_values(query: exp.Query, variables: Mapping[str, Any]) -> str:
+    """A view outlives its connection's variables, so it takes them as literals."""
+
+    def literal(node: exp.Expr) -> exp.Expr:
+        is_variable = isinstance(node, exp.Anonymous) and node.name == "getvariable"
+        return exp.convert(variables[node.expressions[0].name]) if is_variable else node
+
+    return query.transform(literal).sql("duckdb", comments=False)
+
+
+def _header(text: str) -> tuple[str, tuple[str, ...], bool]:
+    """The description, the key, and whether it is a view."""
+    lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), text.splitlines())]
+    key = [name for line in lines if line.startswith("key:") for name in re.findall(r"\w+", line[4:])]
+    return " ".join(line for line in lines if not re.match("key:|view$", line)), tuple(key), "view" in lines
+
+
+def _inputs(query: exp.Query) -> tuple[str, ...]:
+    sources = [source for scope in traverse_scope(query) for source in scope.sources.values()]
+    return tuple(sorted({source.name for source in sources if isinstance(source, exp.Table) and source.name}))
+
+
+def _lineage(query: exp.Query, schemas: Schemas) -> Lineage:
+    """None at all where sqlglot would be silently wrong."""
+    by_name = any(union.args.get("by_name") for union in query.find_all(exp.Union))
+    if by_name or query.find(exp.Columns, exp.Pivot):
+        return {}
+    spelt = {(table, column.lower()): column for table, columns in schemas.items() for column in columns}
+    schema = {table: dict.fromkeys(columns, "UNKNOWN") for table, columns in schemas.items()}
+    result: Lineage = {}
+    for column, node in lineage(None, query.copy(), schema, dialect="duckdb", trim_selects=False).items():
+        leaves = {
+            (leaf.expression.name, leaf.name.split(".")[-1].strip('"').lower())
+            for leaf in node.walk()
+            if isinstance(leaf.expression, exp.Table)
+        }
+        result[column.lower()] = sorted((leaf[0], spelt[leaf]) for leaf in leaves if leaf in spelt)
+    return result

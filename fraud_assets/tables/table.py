@@ -1,0 +1,96 @@
+"""A table: what it reads, how it is built, and what must hold before anything may read it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+
+from fraud_assets.core.home import Home
+from fraud_assets.quality.checks import Check, unique_key
+from fraud_assets.quality.findings import Finding
+from fraud_assets.store.connection import quoted
+
+# While a year is built, the input `ledger` holds that year, and `ledger_to_date` every year up to it.
+TO_DATE = "_to_date"
+
+Schemas = Mapping[str, Mapping[str, str]]
+Lineage = dict[str, list[tuple[str, str]]]  # each column, and the tables and columns that feed it
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one domain's extracts and results are."""
+
+    domain: str
+    data: Path
+    home: Home
+
+    @property
+    def folder(self) -> Path:
+        return self.data / self.domain
+
+    def cache(self, name: str) -> Path:
+        """A folder for what is costly to make again. It may be deleted at any time between runs."""
+        return self.home.folder("cache", self.domain, name)
+
+
+@dataclass(frozen=True)
+class Build:
+    """What a table's function works with. Each input is a view on `connection`."""
+
+    place: Place
+    connection: duckdb.DuckDBPyConnection
+    year: int | None
+    versions: Mapping[str, str]  # of each input's content
+    shared: dict[str, Any] = field(default_factory=dict)  # between the years of one step, and no longer
+
+    def polars(self, table: str) -> pl.DataFrame:
+        return self.connection.sql(f"FROM {quoted(table)}").pl()
+
+    def pandas(self, table: str) -> pd.DataFrame:
+        return self.connection.sql(f"FROM {quoted(table)}").df()
+
+
+@dataclass(frozen=True)
+class Output:
+    rows: str | pl.DataFrame | pd.DataFrame | pa.Table  # a frame, or a SELECT on the build's connection
+    findings: Sequence[Finding] = ()
+    # Needs source, line and reason. In a yearly table, rows without a `period` belong to no one year.
+    rejected: pl.DataFrame | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON for Dagster's UI; never a cell
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    build: Callable[[Build], Output]
+    inputs: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()  # checked to be unique; a SELECT's rows are stored in its order
+    checks: tuple[Check, ...] = ()
+    reports: tuple[str, ...] = ()  # the check names of the findings that `build` returns
+    columns: Mapping[str, str] = field(default_factory=dict)  # that it must have, and what they mean
+    kind: Literal["source", "sql", "python", "model", "audit"] = "python"
+    yearly: bool = False  # whatever reads a yearly table is yearly too
+    # For what it reads outside the pipeline: text that changes when that does, or None if one cannot tell.
+    outside: Callable[[Place], str | None] | None = None
+    lineage: Callable[[Schemas], Lineage] | None = None
+    is_view: bool = False  # its SELECT is checked and kept, in place of its rows
+
+    @property
+    def all_checks(self) -> tuple[Check, ...]:
+        return (unique_key(*self.key), *self.checks) if self.key else self.checks
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        """The inputs of the table and of its checks."""
+        return tuple(dict.fromkeys([*self.inputs, *(name for check in self.checks for name in check.inputs)]))
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(view.removesuffix(TO_DATE) for view in self.views))

@@ -1,0 +1,119 @@
+"""A small yearly domain with a known queue, and ways to act as its reviewer."""
+
+import csv
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import openpyxl
+
+from fraud_assets.cases.log import Log
+from fraud_assets.cases.tables import decisions_table
+from fraud_assets.cli import main
+from fraud_assets.core.home import Home
+from fraud_assets.core.settings import DomainOptions
+from fraud_assets.ingest.columns import Column, Source
+from fraud_assets.tables.domain import Casework, Domain
+from fraud_assets.tables.engine import Engine
+from fraud_assets.tables.raw import raw_tables
+from fraud_assets.tables.sql import sql_table
+from fraud_assets.tables.table import Place
+from harness.product import build
+
+YEARS = (2023, 2024)
+FORMULA, SCRIPT, PATH = "=1+1", "<script>document.title='run'</script>", "../../CON"
+# In order of rank. A tenth of them, four a year, are queued.
+PEOPLE = ["007", FORMULA, SCRIPT, PATH, *(f"p{number}" for number in range(5, 41))]
+ROWS = [
+    (person, f"{year}-0{month}-15", 1000 - 10 * place, f"{SCRIPT} {FORMULA}" if month == 1 else "rent")
+    for year in YEARS
+    for place, person in enumerate(PEOPLE)
+    for month in (1, 2)
+]
+
+_SOURCE = Source(
+    "ledger",
+    "Payments.",
+    (
+        Column("entity_id", "id", "Who."),
+        Column("day", "date", "When.", nullable=False),
+        Column("amount", "money", "How much."),
+        Column("description", "text", "For what."),
+    ),
+    year_column="day",
+)
+_RANKED = """-- By spending.
+-- key: rank
+SELECT entity_id, getvariable('year') AS period, row_number() OVER (ORDER BY sum(amount) DESC) AS rank,
+       sum(amount)::DOUBLE AS score, ['Spent on ' || min(description)] AS reasons, ['spent'] AS reason_features,
+       NULL::INT AS label, 'v1' AS model_version, entity_id <> 'p40' AS is_scored
+FROM raw_ledger GROUP BY entity_id"""
+
+
+class Desk:
+    def __init__(self, root):
+        self.root, self.home = root, Home(root / "home")
+        self.report = self.home.root / "reports" / "ledger"
+        self.workbook = self.report / "queue.xlsx"
+
+    def engine(self, source=_SOURCE):
+        options = DomainOptions(review_budget=0.1)
+        tables = [*raw_tables((source,), options, YEARS[0]), sql_table("ranked", _RANKED), decisions_table()]
+        casework = Casework("person", "raw_ledger", "amount", "day", ("A gift.",), ("Receipts.",))
+        domain = Domain("ledger", "Ledgers", options, (source,), tables, casework, YEARS[0])
+        return Engine(domain, Place("ledger", self.root / "data", self.home))
+
+    def run(self, rows=ROWS, name="ledger.csv", years=YEARS, more_columns=()):
+        folder = self.root / "data" / "ledger"
+        for old in folder.glob("*"):
+            old.unlink()
+        write_csv(folder / name, ["entity_id", "day", "amount", "description", *more_columns], rows)
+        columns = (*_SOURCE.columns, *(Column(name, "text", "New.") for name in more_columns))
+        build(self.engine(replace(_SOURCE, columns=columns)), years=years)
+        assert self.command("report") == 0
+
+    def command(self, *arguments):
+        return main([*map(str, arguments), "--home", str(self.home.root)])
+
+    def decide(self, path):
+        return self.command("decide", "ledger", path)
+
+    def decide_rows(self, *rows, name="decided.csv"):
+        return self.decide(write_csv(self.root / name, ["entity_id", "period", "outcome", "note"], rows))
+
+    def decisions(self):
+        return [(*each.key, each.outcome, each.note) for each in Log(self.home, "ledger").read()]
+
+    def queued(self, year=2024, sheet="Queue"):
+        rows = read_sheet(self.workbook, sheet)
+        return [row["entity_id"] for row in rows if row["period"] == year and not row["outcome"]]
+
+
+def write_csv(path, header, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def read_sheet(path, sheet="Queue"):
+    header, *rows = openpyxl.load_workbook(path)[sheet].values
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def fill(source, target, entries, sheet="Queue"):
+    """Saves `source` as `target`, with each (entity_id, period) given its {column: text}."""
+    book = openpyxl.load_workbook(source)
+    header, *rows = book[sheet].rows
+    for row in rows:
+        cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
+        for column, text in entries.get((cells["entity_id"].value, cells["period"].value), {}).items():
+            cells[column].value, cells[column].data_type = text, "s"
+    book.save(target)
+    return Path(target)
+
+
+def aged(path):
+    os.utime(path, (time.time() - 3600,) * 2)
+    return path

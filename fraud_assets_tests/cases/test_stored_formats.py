@@ -1,0 +1,81 @@
+"""A home that the first release stored opens whole.
+
+`format_1.tar.xz` holds synthetic extracts of a small court and of an own table, with the warehouses, the logs and one
+workbook that the release made of them. Only the folder of the imported files was renamed. Never write it again: a new
+format gets an archive of its own.
+"""
+
+import json
+import re
+import tarfile
+from dataclasses import asdict
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from fraud_assets.cases.log import Log
+from fraud_assets.cli import main
+from fraud_assets.core.home import Home
+from fraud_assets_tests.cases.desk import fill, read_sheet
+from harness.product import build, engine_for, query
+
+DOCUMENTED = ("ranked", "evaluation", "findings", "rejected", "inputs", "periods", "about", "decisions")
+DECIDED = {("10000", 2024): "confirmed"} | dict.fromkeys([("10017", 2024), ("10002", 2024), ("10000", 2023)], "cleared")
+
+
+@pytest.fixture
+def home(tmp_path):
+    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
+        for member in archive:
+            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    return tmp_path / "home"
+
+
+def decided(home, domain):
+    """The status of each case that a new report does not call open."""
+    assert main(["report", domain, "--home", str(home)]) == 0
+    rows = [
+        row
+        for sheet in ("Queue", "Random sample")
+        for row in read_sheet(home / "reports" / domain / "queue.xlsx", sheet)
+    ]
+    return {(row["entity_id"], row["period"]): row["status"] for row in rows if row["status"] != "open"}
+
+
+def test_a_stored_court_is_reported_and_keeps_its_decisions_and_years_through_a_run(home):
+    stored = [json.loads(path.read_bytes()) for path in sorted(home.glob("decisions/conservator/0*.json"))]
+    written = [fields for content in stored for fields in content["decisions"]]
+    read = [asdict(decision) for decision in Log(Home(home), "conservator").read()]
+    assert len(written) == 5 and all(new.items() >= old.items() for new, old in zip(read, written, strict=True))
+    layout = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'published'"
+    shown = {row for row in query(home, "conservator", layout) if row[0] in DOCUMENTED}
+    columns = "SELECT string_agg('\"' || column_name || '\"') FROM duckdb_columns() WHERE table_name = ?"
+    of_2023 = [
+        f"SELECT {query(home, 'conservator', columns, table)[0][0]} FROM {table} WHERE period = 2023 ORDER BY ALL"
+        for table in ("ranked", "reasons", "reason_transactions", "budget_comparison", "neighbour_rank", "decisions")
+    ]
+    before = [query(home, "conservator", sql) for sql in of_2023]
+    workbook = home / "reports" / "conservator" / "queue.xlsx"
+    mine = fill(workbook, home.parent / "mine.xlsx", {("10006", 2023): {"outcome": "confirmed"}})
+    assert all(before) and decided(home, "conservator") == DECIDED
+
+    build(engine_for("conservator", home.parent / "data", home), years=[2024])
+
+    assert [query(home, "conservator", sql) for sql in of_2023] == before
+    assert set(query(home, "conservator", layout)) >= shown
+    assert main(["decide", "conservator", str(mine), "--home", str(home)]) == 0
+    assert decided(home, "conservator") == DECIDED | {("10006", 2023): "confirmed"}
+    assert len(Log(Home(home), "conservator").read()) == 6
+
+
+def test_a_stored_own_table_reopens_a_reused_id_and_nothing_for_columns_that_come_and_go(home):
+    path = home.parent / "data" / "cards" / "cards.csv"
+    cards = pl.read_csv(path, infer_schema=False).with_columns(terminal=pl.lit("A7")).drop("branch")
+    cards.with_columns(amount=pl.when(txn="t37").then(pl.lit("1.5")).otherwise("amount")).write_csv(path)
+    build(engine_for("cards", home.parent / "data", home))
+    assert decided(home, "cards") == {("t24", None): "confirmed", ("t37", None): "reopened"}
+    assert query(home, "cards", "SELECT entity_id, label FROM ranked WHERE label IS NOT NULL") == [("t24", 1)]
+    pages = [path.read_text("utf-8") for path in (home / "reports" / "cards").rglob("*.html")]
+    assert [page for page in pages if re.search(r"\$\d|Dollars", page)] == []

@@ -1,0 +1,112 @@
+import json
+import threading
+import time
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import dagster as dg
+import pytest
+
+from fraud_assets.cli import main
+from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, alert, causes
+from fraud_assets.defs.automation import year_tags
+from fraud_assets.defs.wiring import build_definitions
+from fraud_assets_tests.defs.toy import ROWS, toy_engine
+
+
+@pytest.mark.parametrize(("month", "years"), [(6, [2022]), (1, [2021, 2022])])
+def test_the_schedule_refreshes_the_open_year(tmp_path, month, years):
+    defs = build_definitions([toy_engine(tmp_path)])
+    at = datetime(2022, month, 1, 3, tzinfo=UTC)
+    context = dg.build_schedule_context(scheduled_execution_time=at, repository_def=defs.get_repository_def())
+    (request,) = defs.resolve_schedule_def("toy_schedule").evaluate_tick(context).run_requests
+    assert year_tags(years).items() <= request.tags.items()
+
+
+def test_the_sensor_fires_once_for_each_change(tmp_path):
+    defs, cursor, fired = build_definitions([toy_engine(tmp_path)]), None, []
+    for rows in (ROWS, ROWS, ROWS[1:]):
+        toy_engine(tmp_path, rows)
+        context = dg.build_sensor_context(cursor=cursor, definitions=defs)
+        tick = defs.resolve_sensor_def("toy_files").evaluate_tick(context)
+        cursor = tick.cursor
+        fired.append(len(tick.run_requests))
+    assert fired == [1, 0, 1]
+
+
+def test_a_backfills_empty_year_leaves_publishing_to_the_others(tmp_path):
+    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
+    run = job.execute_in_process(partition_key="2018", tags={"dagster/backfill": "one"})
+    assert run.is_node_skipped("toy__report")
+    assert not (tmp_path / "home" / "warehouse" / "toy.duckdb").exists()
+
+
+def test_a_step_that_keeps_losing_its_worker_fails_and_says_so(tmp_path, monkeypatch):
+    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
+    monkeypatch.setattr("fraud_assets.defs.failures.on_cluster", lambda: True)
+    monkeypatch.setattr("fraud_assets.defs.failures._MOST_ATTEMPTS", 0)
+    run = job.execute_in_process(partition_key="2020", raise_on_error=False)
+    assert "toy/raw_spending lost its worker" in causes(run.get_step_failure_events())
+
+
+def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, monkeypatch):
+    defs, cursor, told = build_definitions([toy_engine(tmp_path, stale_after_days=2)]), None, []
+    with dg.DagsterInstance.ephemeral() as instance:
+        for days, has_run in [(0, False), (0, True), (1.9, False), (2.1, False), (3, False), (0, True)]:
+            if has_run:
+                instance.report_runless_asset_event(dg.AssetMaterialization(["toy", "warehouse"]))
+            clock = SimpleNamespace(time=lambda days=days: time.time() + days * 86_400)
+            monkeypatch.setattr("fraud_assets.defs.freshness.time", clock)
+            context = dg.build_sensor_context(instance, cursor, definitions=defs)
+            tick = defs.resolve_sensor_def("stale_rankings").evaluate_tick(context)
+            cursor = tick.cursor
+            told.append([event.passed for event in tick.asset_events])
+    assert told == [[], [True], [], [False], [], [True]]
+
+
+@pytest.fixture
+def posts(monkeypatch):
+    received = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(500 if received[-1]["job"] == "unwelcome" else 204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv(WEBHOOK_VARIABLE, f"http://127.0.0.1:{server.server_port}/secret-token")
+        yield received
+        server.shutdown()
+
+
+def test_a_failed_run_calls_the_webhook_once(tmp_path, posts):
+    (tmp_path / "vehicle").mkdir()
+    (tmp_path / "vehicle" / "claims.csv").touch()
+    assert main(["run", "--data", str(tmp_path), "--home", str(tmp_path / "home")]) == 1
+    assert [(post["job"], post["cause"]) for post in posts] == [("vehicle", "claims.csv is empty.")]
+
+
+def test_a_run_that_cannot_start_calls_the_webhook_too(tmp_path, posts):
+    assert main(["run", "--data", str(tmp_path / "unmounted"), "--home", str(tmp_path / "home")]) == 1
+    assert ["is no folder" in post["cause"] for post in posts] == [True]
+
+
+def test_the_sensor_posts_the_cause_of_a_failed_run_and_no_cell(tmp_path, posts):
+    defs = build_definitions([toy_engine(tmp_path, ["Ann Example,2020-01-05,see receipt"])])
+    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+        run = defs.resolve_job_def("toy").execute_in_process(None, instance, "2020", raise_on_error=False)
+        context = dg.build_run_status_sensor_context("hook", run.get_run_failure_event(), instance, run.dagster_run)
+        defs.resolve_sensor_def("failure_webhook")(context.for_run_failure())
+    ((job, cause),) = [(post["job"], post["cause"]) for post in posts]
+    assert (job, "amount" in cause, "Ann" in cause, "receipt" in cause) == ("toy", True, False, False)
+
+
+def test_a_failing_webhook_keeps_its_url_out_of_the_log(posts, monkeypatch):
+    warnings = []
+    monkeypatch.setattr("fraud_assets.defs.alerts.log.warning", lambda *words: warnings.append(words))
+    alert("unwelcome", "cause")
+    assert len(warnings) == 1
+    assert "secret-token" not in str(warnings)

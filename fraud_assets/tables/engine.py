@@ -1,6 +1,7 @@
 """Builds a domain's tables: skips what is current, checks what is new, and commits only what passed."""
 
 import logging
+import pickle
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -156,7 +157,8 @@ class Engine:
         drafts = {} if table.is_view else {"rows": self.store.draft(table.name, year, "rows")}
         with self.connect(f"{table.name}.{year}") as connection:
             self.open(connection, table.name, inputs)
-            output = table.build(Build(self.place, connection, year, _versions(inputs), shared))
+            models = {v: self.store.path(each[-1], "model") for v, each in inputs.items() if "model" in each[-1].files}
+            output = table.build(Build(self.place, connection, year, _versions(inputs), shared, models))
             query = str(output.rows) if table.is_view else None
             connection.execute(
                 f"CREATE VIEW {CHECKED} AS {query or _written(connection, table, output, drafts['rows'])}"
@@ -173,6 +175,9 @@ class Engine:
         if output.rejected is not None and output.rejected.height:
             drafts["rejected"] = self.store.draft(table.name, year, "rejected")
             output.rejected.write_parquet(drafts["rejected"])
+        if output.model is not None:
+            drafts["model"] = self.store.draft(table.name, year, "model")
+            drafts["model"].write_bytes(pickle.dumps(output.model, pickle.HIGHEST_PROTOCOL))
         kept = {part: self.store.keep(draft) for part, draft in drafts.items()}
         stage = Stage(
             table=table.name,

@@ -1,5 +1,6 @@
 """A table: what it reads, how it is built, and what must hold before anything may read it."""
 
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +49,10 @@ class Build:
     year: int | None
     versions: Mapping[str, str]  # of each input's content
     shared: dict[str, Any] = field(default_factory=dict)  # between the years of one step, and no longer
+    models: Mapping[str, Path] = field(default_factory=dict)  # of each input that holds a fitted model
+
+    def model(self, table: str) -> Any:
+        return pickle.loads(self.models[table].read_bytes())
 
     def polars(self, table: str) -> pl.DataFrame:
         return self.connection.sql(f"FROM {quoted(table)}").pl()
@@ -63,6 +68,7 @@ class Output:
     # Needs source, line and reason. In a yearly table, rows without a `period` belong to no one year.
     rejected: pl.DataFrame | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON for Dagster's UI; never a cell
+    model: object = None  # a fitted model, stored beside the rows; the rows must change whenever it does
 
 
 @dataclass(frozen=True)

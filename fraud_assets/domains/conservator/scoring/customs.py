@@ -32,4 +32,4 @@ class Customs:
         self.users = is_used.mean(0)
         residences = ledger.care_share < 0.5, ledger.care_share >= 0.5
         self.users_by_residence = np.array([is_used[own].sum(0) / (own.sum() + 1) for own in residences])
-        self.per_user = ledger.payments.sum(0) / np.maximum(is_used.sum(0), 1)
+        self.per_user = np.maximum(ledger.payments.sum(0), 1) / np.maximum(is_used.sum(0), 1)

@@ -17,7 +17,9 @@ class Market:
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.users = (ledger.payments > 0).sum(0) * (self.sizes > 0)
         self.days = np.sort(ledger.rows.day[ledger.spent])
-        self._by_role = {role: self.categories.having(role) * (self.sizes + 1.0) for role in set(self.categories.roles)}
+        # The categories include last year's. A scheme may use only this year's, as no other has a norm to meet.
+        weights = (self.sizes + 1.0) * (np.bincount(ledger.rows.category, minlength=len(self.sizes)) > 0)
+        self._by_role = {role: self.categories.having(role) * weights for role in set(self.categories.roles)}
 
     def popularity(self, *roles: str) -> np.ndarray:
         return sum((self._by_role.get(role, 0) for role in roles), np.zeros(len(self.sizes)))

@@ -1,0 +1,1 @@
+"""Features made in DuckDB from tables that nobody declared: relations, entities, history and peers."""

@@ -23,6 +23,8 @@ class Casework:
     documents: tuple[str, ...] = ()
     derived: tuple[str, ...] = ()  # columns of the evidence whose change reopens no decided case
     in_dollars: bool = True  # False where the extracts name no currency
+    links: str | None = None  # the table of each case's customer, card and so on: entity_id, entity, value, is_main
+    details: str | None = None  # the table of related rows behind a case: entity_id, table_name, source, line
 
 
 @dataclass(frozen=True)

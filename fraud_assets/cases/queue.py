@@ -14,7 +14,7 @@ OPEN, REOPENED = "open", "reopened"
 # Nobody works through more at once. The next cases move up as these are decided.
 MOST_OPEN, MOST_LABELLED, MOST_DECIDED = 2_000, 100, 2_000
 _RANDOM_SHARE, _FEWEST_RANDOM, _MOST_RANDOM = 0.1, 3, 50
-_LOT = "md5_number_lower(concat(period, ':', entity_id))"  # so that every rebuild draws the same cases
+_RANDOM_ORDER = "md5_number_lower(concat(period, ':', entity_id))"  # so that every rebuild draws the same cases
 
 
 @dataclass
@@ -115,10 +115,10 @@ def _fill_lanes(
 
     in_pool = "label IS NULL" if has_new_work else "true"
     ranked_in_pool, once_drawn = f"{in_pool} AND rank IS NOT NULL", {key for key in lanes if lanes[key] == RANDOM}
-    # The lot passes over the queue as it stood before any decision, so that refilling never changes the sample.
+    # The sample is drawn from outside the original top of the ranking, so it stays the same as the queue refills.
     taken = {*first(capacity.listed, ranked_in_pool), *(lanes.keys() - once_drawn)}
     size = min(max(math.ceil(_RANDOM_SHARE * capacity.listed), _FEWEST_RANDOM), _MOST_RANDOM)
-    drawn = first(size, in_pool, but=taken, order=_LOT)
+    drawn = first(size, in_pool, but=taken, order=_RANDOM_ORDER)
     queued = first(capacity.listed, ranked_in_pool, but={*closed, *once_drawn, *drawn})
     labelled_at_top = f"label IS NOT NULL AND rank <= {_share(results, capacity.total)}"
     labelled = first(MOST_LABELLED, labelled_at_top) if has_new_work else []

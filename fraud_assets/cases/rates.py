@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from scipy.special import betaincinv
-
 from fraud_assets.cases.log import LABELS, Decision, by_case
 
 
@@ -21,9 +19,9 @@ class Rate:
     @property
     def interval(self) -> tuple[float, float]:
         """Clopper and Pearson's exact 95%, since counts are small."""
-        hits, misses = self.confirmed, self.decided - self.confirmed
-        low = betaincinv(hits, misses + 1, 0.025) if hits else 0
-        high = betaincinv(hits + 1, misses, 0.975) if misses else 1
+        from scipy.stats import binomtest  # slow to import, and most reports have no rate yet
+
+        low, high = binomtest(self.confirmed, self.decided).proportion_ci(method="exact")
         return float(low), float(high)
 
 

@@ -8,9 +8,10 @@ import polars as pl
 from fraud_assets.cases.fingerprints import layout_of, measure_evidence, read_layouts
 from fraud_assets.cases.log import LABELS, Log, by_case
 from fraud_assets.cases.results import open_results
+from fraud_assets.core.home import Home
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
-from fraud_assets.tables.table import Build, Output, Table
+from fraud_assets.tables.table import Build, Output, Place, Table
 
 _COLUMNS = {
     "entity_id": (pl.String(), "The case's id."),
@@ -25,22 +26,32 @@ _COLUMNS = {
 }
 
 
-def decisions_table() -> Table:
+def decisions_table(casework: Casework | None = None) -> Table:
     return Table(
         "decisions",
         "One row a decided case: the reviewers' latest outcome.",
         _latest,
         columns={name: meaning for name, (_, meaning) in _COLUMNS.items()},
-        outside=lambda place: Log(place.home, place.domain).version(),
+        outside=_log_version,
     )
+
+
+def cited_versions(home: Home, domain: str) -> set[str]:
+    """The model versions behind cases that were judged."""
+    return {decision.model_version for decision in Log(home, domain).read() if decision.model_version}
+
+
+def _log_version(place: Place) -> str:
+    log = Log(place.home, place.domain)
+    # Upgrades, once, a log of the first release, which left the names of the judged columns in its warehouse.
+    if log.read() and not read_layouts(log) and place.home.warehouse(place.domain).exists():
+        with suppress(duckdb.Error), open_results(place.home, place.domain) as results:
+            results.remember_layout()
+    return log.version()
 
 
 def _latest(build: Build) -> Output:
     home, domain = build.place.home, build.place.domain
-    # The first release kept no layouts, so this is the last chance to see its own. Publishing names a damaged file.
-    if home.warehouse(domain).exists():
-        with suppress(duckdb.Error), open_results(home, domain) as results:
-            results.remember_layout()
     cases = by_case(Log(home, domain).read())
     rows = [vars(last) | {"label": LABELS.get(last.outcome)} for *_, last in cases.values()]
     schema = {name: dtype for name, (dtype, _) in _COLUMNS.items()}

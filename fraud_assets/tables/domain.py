@@ -23,8 +23,15 @@ class Casework:
     documents: tuple[str, ...] = ()
     derived: tuple[str, ...] = ()  # columns of the evidence whose change reopens no decided case
     in_dollars: bool = True  # False where the extracts name no currency
-    links: str | None = None  # the table of each case's customer, card and so on: entity_id, entity, value, is_main
+    # The table of every row that a reason cites: entity_id, position (of the reason), source, line and any more.
+    reason_rows: str | None = None
+    # The table of what cases share, such as a payee: entity_id, kind, party_id, and perhaps amount, note and is_main.
+    # Cases that share their main party stand together in the queue, and show each other's rows.
+    links: str | None = None
+    parties: str | None = None  # the table that names and ranks those: kind, party_id, name, rank, reasons
     details: str | None = None  # the table of related rows behind a case: entity_id, table_name, source, line
+    panels: tuple[tuple[str, str], ...] = ()  # the title and name of more tables with an entity_id to show in a case
+    former_id: str | None = None  # SQL over the evidence: the id that earlier releases gave, where it was another
 
 
 @dataclass(frozen=True)

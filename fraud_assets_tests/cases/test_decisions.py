@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
 import pytest
-from scipy.stats import binomtest
 
 from fraud_assets.cases.log import Log
 from fraud_assets.cases.rates import Rate, hit_rates
@@ -254,8 +253,3 @@ def test_the_verdict_rests_on_reviews_once_they_are_clear(desk):
     assert "leads, not findings" in (desk.report / "index.html").read_text()
     desk.decide_rows(*((*case, "cleared", "") for case in drawn))
     assert "Reviews bear this ranking out: 100%" in (desk.report / "index.html").read_text()
-
-
-@pytest.mark.parametrize(("hits", "cases"), [(0, 5), (3, 10), (7, 7)])
-def test_intervals_equal_scipys(hits, cases):
-    assert Rate("lane", hits, cases).interval == pytest.approx(tuple(binomtest(hits, cases).proportion_ci()))

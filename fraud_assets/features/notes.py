@@ -1,6 +1,7 @@
 """What models must know about each generated column: its use, its origins, and how a reason words it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -17,9 +18,13 @@ NOTE_COLUMNS = {
     "is_summary": "Whether it sums up related rows, such as a provider's patients, and so is no personal attribute.",
     "sentence": "Its reason. {0}, {1} and so on stand for the values of the cited columns.",
     "cites": "Those columns.",
+    "if_empty": "Its reason where one of them has no value.",
 }
 
 Role = Literal["feature", "text", "context"]
+
+_BLANK = re.compile(r"\{\{|\}\}|\{(\d+)(?::([^{}]+))?\}")
+_UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,33 @@ class Note:
     origins: tuple[str, ...] = ()
     uses_labels: bool = False
     is_summary: bool = False
-    sentence: str | None = None  # for `str.format`; without one, the reason is the name and the value
+    sentence: str | None = None  # without one, the reason is the name and the value
     cites: tuple[str, ...] = ()
+    if_empty: str | None = None
+
+    def reason(self, values: Sequence[object], spell: Callable[[object], str]) -> str:
+        """`values` are those of `cites`. {0:card} counts cards, {0:%} is a share, and {0:s} a time in seconds."""
+        if self.if_empty and any(value is None or value != value for value in values):
+            return self.if_empty
+
+        def fill(blank: re.Match[str]) -> str:
+            if not blank[1]:
+                return blank[0][0]
+            value, form = values[int(blank[1])], blank[2]
+            if not form or not isinstance(value, int | float) or value != value:
+                return spell(value)
+            if form == "s":
+                size, form = next((unit for unit in _UNITS if abs(value) >= 2 * unit[0]), _UNITS[-1])
+                value = round(value / size)
+            return f"{value:.0%}" if form == "%" else f"{spell(value)} {form if value == 1 else plural(form)}"
+
+        return _BLANK.sub(fill, self.sentence or "")
+
+
+def plural(noun: str) -> str:
+    if re.search(r"[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("ss", "us", "x", "ch", "sh")) else "" if noun.endswith("s") else "s")
 
 
 def notes_frame(notes: Iterable[Note]) -> pl.DataFrame:

@@ -11,17 +11,18 @@ import polars as pl
 NOTES = "feature_notes"
 NOTE_COLUMNS = {
     "feature": "A column of features.",
-    "role": "feature; text, which only the text model reads; or context, which no model reads.",
+    "role": "feature; text, which only the text model reads; context, which no model reads; or unused, and not there.",
     "is_entity": "Whether it names a customer, a card or the like, whose rows belong together.",
-    "origins": "The other columns of features that it is made from. If one is barred, so is this.",
+    "origins": "The user's columns that it is made from. If one is barred, so is this.",
     "uses_labels": "Whether it is made from the labels of earlier rows.",
+    "is_past": "Whether it rests only on earlier rows, or on a date no later than the row's time.",
     "is_summary": "Whether it sums up related rows, such as a provider's patients, and so is no personal attribute.",
     "sentence": "Its reason. {0}, {1} and so on stand for the values of the cited columns.",
     "cites": "Those columns.",
     "if_empty": "Its reason where one of them has no value.",
 }
 
-Role = Literal["feature", "text", "context"]
+Role = Literal["feature", "text", "context", "unused"]
 
 _BLANK = re.compile(r"\{\{|\}\}|\{(\d+)(?::([^{}]+))?\}")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
@@ -34,6 +35,7 @@ class Note:
     is_entity: bool = False
     origins: tuple[str, ...] = ()
     uses_labels: bool = False
+    is_past: bool = False
     is_summary: bool = False
     sentence: str | None = None  # without one, the reason is the name and the value
     cites: tuple[str, ...] = ()
@@ -66,7 +68,7 @@ def plural(noun: str) -> str:
 
 def notes_frame(notes: Iterable[Note]) -> pl.DataFrame:
     lists = dict.fromkeys(("origins", "cites"), pl.List(pl.String))
-    flags = dict.fromkeys(("is_entity", "uses_labels", "is_summary"), pl.Boolean())
+    flags = dict.fromkeys(("is_entity", "uses_labels", "is_past", "is_summary"), pl.Boolean())
     return pl.DataFrame([asdict(note) for note in notes], dict.fromkeys(NOTE_COLUMNS, pl.String()) | lists | flags)
 
 

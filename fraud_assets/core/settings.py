@@ -44,6 +44,10 @@ class DomainOptions(SharedOptions):
 
     columns: dict[str, str] = Field({}, description='Your name for each of our columns: `Amount = "Sum"`.')
     sql_tables: dict[str, str] = Field({}, description="The SQL Server table behind each source.")
+    deliveries: dict[str, Literal["add", "amend", "replace"]] = Field(
+        {}, description="For each source, whether its later files `add` rows, `amend` earlier ones or `replace` them."
+    )
+    exact_ids: bool = Field(False, description="Ids that differ in leading zeros or letter case are different ids.")
 
 
 OptionsT = TypeVar("OptionsT", bound=DomainOptions)

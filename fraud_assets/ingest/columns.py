@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,7 +57,15 @@ class Source:
     description: str
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()  # without one, identical rows within a file are all kept
-    identity: tuple[str, ...] = ()  # without a key: what makes a row the same in another file, if not all columns
+    own_id: str | None = None  # an optional column that is the key of the rows that have it
+    # Without a key: the columns that say whose row it is. A corrected file never takes all of one's rows out.
+    subject: tuple[str, ...] = ()
+    # Without a key: enough to know a row again in an export from another system, perhaps in another time zone.
+    identity: tuple[str, ...] = ()
+    # Gives the rows as they are compared between files, such as with a category's name in place of its id: the same
+    # rows in the same order, with the same columns. It also gets the rows of the sources in `looks_up`, by name.
+    meaning: Callable[[pl.DataFrame, Mapping[str, pl.DataFrame]], pl.DataFrame] | None = None
+    looks_up: tuple[str, ...] = ()
     required: bool = True
     year_column: str | None = None  # partitions the table, and all that follows, by this date's year
     sql_table: str | None = None  # its usual name on SQL Server, used when the folder has no files

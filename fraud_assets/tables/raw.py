@@ -78,6 +78,16 @@ def years_with_rows(domain: Domain, place: Place) -> set[int]:
     return {year for reader in readers for year in reader.years(place) if year in domain.years}
 
 
+def extract_versions(domain: Domain, place: Place) -> dict[int | None, str]:
+    """A digest for each year that has rows, and under None one of all else. Nothing durable is stored."""
+    version = digest(file_hashes(place.folder))
+    return dict.fromkeys([None, *sorted(years_with_rows(domain, place))], version)
+
+
+def accept_deliveries(place: Place) -> None:
+    """Called just before a publication: what the raw tables were built from now outlives its files."""
+
+
 def reading_finding(source: Source, merged: Merged) -> Finding:
     read, kept, rejected = sum(merged.read.values()), merged.rows.height, merged.rejected.height
     bad = int(merged.rejected["bad"].sum())

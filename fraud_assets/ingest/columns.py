@@ -35,6 +35,9 @@ class Column:
     needs_century: bool = False  # as a date of birth does
     beside: str | None = None  # tells two columns of one name apart by their neighbour
     is_label: bool = False  # a row that gains a label is still the same row
+    # Makes the source a ledger: this column says debit or credit, and the money column that it names is positive for
+    # a debit. It is empty, and the money is as written, where a file states no direction.
+    direction_of: str | None = None
 
     @property
     def dtype(self) -> pl.DataType:
@@ -71,6 +74,8 @@ class Source:
     sql_table: str | None = None  # its usual name on SQL Server, used when the folder has no files
     # For a format of its own: gives the rows of a file that it knows, perhaps with their `line`; else None.
     parse: Callable[[bytes], pl.DataFrame | None] | None = None
+    # From a file's name, text for the columns that the file lacks or leaves empty.
+    constants: Callable[[str], Mapping[str, str]] | None = None
 
     @property
     def table(self) -> str:

@@ -1,6 +1,6 @@
 """A domain: its sources, its tables, and what a reviewer needs to know about its cases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -8,7 +8,8 @@ from graphlib import TopologicalSorter
 
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.ingest.columns import Source
-from fraud_assets.tables.table import TO_DATE, Table
+from fraud_assets.ingest.extract import Extract
+from fraud_assets.tables.table import TO_DATE, Place, Table
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Domain:
     declared: Sequence[Table]
     casework: Casework
     first_year: int | None = None  # of a domain whose sources have a year column
+    # For `inspect`, where the sources' columns are not declared: reads the files and stores nothing.
+    extracts: Callable[[Place], list[Extract]] | None = None
 
     @cached_property
     def tables(self) -> dict[str, Table]:

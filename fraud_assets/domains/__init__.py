@@ -12,6 +12,7 @@ from pathlib import Path
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, Settings, load_settings
+from fraud_assets.features.own_sql import with_own_sql
 from fraud_assets.tables.domain import Domain
 
 CUSTOM = "custom"
@@ -39,6 +40,7 @@ def load_domains(data: Path, names: Iterable[str] = ()) -> dict[str, Domain]:
             domains[name] = module.declare(settings.options(module.Options, name))
         else:
             domains[name] = module.declare(name, settings.options(module.Options, CUSTOM, name))
+        domains[name] = with_own_sql(domains[name], data)
     return domains
 
 

@@ -42,7 +42,10 @@ class Note:
     if_empty: str | None = None
 
     def reason(self, values: Sequence[object], spell: Callable[[object], str]) -> str:
-        """`values` are those of `cites`. {0:card} counts cards, {0:%} is a share, and {0:s} a time in seconds."""
+        """`values` are those of `cites`.
+
+        {0:card} counts cards, {0:%} is a share, {0:s} and {0:d} are times in seconds and days, and {0:no|yes} a flag.
+        """
         if self.if_empty and any(value is None or value != value for value in values):
             return self.if_empty
 
@@ -52,7 +55,10 @@ class Note:
             value, form = values[int(blank[1])], blank[2]
             if not form or not isinstance(value, int | float) or value != value:
                 return spell(value)
-            if form == "s":
+            if "|" in form:
+                return form.split("|")[bool(value)]
+            if form in ("s", "d"):
+                value *= 86_400 if form == "d" else 1
                 size, form = next((unit for unit in _UNITS if abs(value) >= 2 * unit[0]), _UNITS[-1])
                 value = round(value / size)
             return f"{value:.0%}" if form == "%" else f"{spell(value)} {form if value == 1 else plural(form)}"

@@ -1,10 +1,12 @@
 """A user's own table as a domain. Its columns are known only once it is read, so declaring it reads nothing."""
 
 from fraud_assets.core.versions import digest
+from fraud_assets.domains.custom.feature_tables import LINKS, feature_tables
 from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.domains.custom.reading import SOURCE, read_table
-from fraud_assets.domains.custom.tables import own_tables
+from fraud_assets.domains.custom.reading import read_table
+from fraud_assets.domains.custom.tables import DETAILS, JOINED, read_tables
+from fraud_assets.domains.custom.typed import SOURCE
 from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.models.candidates import STANDARD_CANDIDATES
 from fraud_assets.models.ratios import RATIO_MODELS
@@ -14,7 +16,7 @@ from fraud_assets.models.trials import forward_trials, random_trials
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import ORIGIN_COLUMNS
-from fraud_assets.tables.table import Table
+from fraud_assets.tables.table import Place, Table
 
 _INNOCENT_EXPLANATIONS = (
     "A rare value may be a slip of typing or of the export.",
@@ -25,8 +27,11 @@ _DOCUMENTS = ("The original record behind the row.", "Other records of the same 
 
 def declare(name: str, options: Options) -> Domain:
     names = role_names(options)
-    if table := options.sql_table or next(iter(options.sql_tables.values()), None):
-        options = options.model_copy(update={"sql_tables": {SOURCE.name: table}, "sql_table": None})
+    options = options.model_copy(update={"sql_tables": _server_tables(options), "sql_table": None})
+
+    def version(place: Place) -> str | None:
+        return None if options.sql_tables else digest(file_hashes(place.folder))
+
     raw = Table(
         SOURCE.table,
         SOURCE.description,
@@ -36,17 +41,19 @@ def declare(name: str, options: Options) -> Domain:
         reports=("reading",),
         columns={"entity_id": f"The column {options.id}."} | ORIGIN_COLUMNS,
         kind="source",
-        outside=lambda place: None if table else digest(file_hashes(place.folder)),
+        outside=version,
     )
     casework = Casework(
         options.noun,
-        evidence=raw.name,
+        evidence=JOINED,
         amount=names.get("amount"),
         time=names.get("time"),
         innocent_explanations=_INNOCENT_EXPLANATIONS,
         documents=_DOCUMENTS,
         in_dollars=False,
         derived=(names["label"],) if options.label else (),
+        links=LINKS,
+        details=DETAILS,
     )
     scoring = Scoring(
         options.noun,
@@ -56,5 +63,18 @@ def declare(name: str, options: Options) -> Domain:
         judged=casework,
         amounts=(f"features.{names['amount']}",) if options.amount else (),
     )
-    tables = [raw, *own_tables(names), *scoring_tables(scoring, options.review_budget)]
+    tables = [
+        raw,
+        *read_tables(options, version),
+        *feature_tables(options),
+        *scoring_tables(scoring, options.review_budget),
+    ]
     return Domain(name, f"Your table {name}", options, (SOURCE,), tables, casework)
+
+
+def _server_tables(options: Options) -> dict[str, str]:
+    """Where none is named as that of the cases, the first stands for it."""
+    tables = ({SOURCE.name: options.sql_table} if options.sql_table else {}) | options.sql_tables
+    if SOURCE.name in tables:
+        return tables
+    return {name if place else SOURCE.name: table for place, (name, table) in enumerate(tables.items())}

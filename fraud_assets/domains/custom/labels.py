@@ -12,8 +12,12 @@ from fraud_assets.domains.custom.options import Options
 from fraud_assets.ingest.columns import Column
 from fraud_assets.ingest.infer import count_values
 
-_FRAUD = ("fraud", "fraudulent")
-_HONEST = ("legit", "legitimate", "genuine", "honest", "normal", "ok", "not fraud", "no fraud", "non fraud")
+_FRAUD = ("fraud", "fraudulent", "chargeback", "deceptive", "fake", "illicit", "phishing", "scam", "spam")
+_HONEST = (
+    *("legit", "legitimate", "genuine", "honest", "normal", "ok", "not fraud", "no fraud", "non fraud"),
+    *("clean", "ham", "licit", "real", "truthful", "valid"),
+)
+_UNDECIDED = ("?", "unk", "unkn", "unknown", "unlabeled", "unlabelled", "unreviewed", "open", "pending")
 _YES, _NO = r"^(1(,0+)?|y|t|yes|true)$", r"^(0(,0+)?|n|f|no|false)$"
 
 
@@ -62,7 +66,7 @@ def read_label(name: str, files: Mapping[str, pa.ChunkedArray], options: Options
     has_other_class = not (rows(is_yes) and rows(is_no)) and rows(~(is_yes | is_no) & (pl.col("rows") > 1))
     if 2 * rows(is_yes | is_no) >= filled and not has_other_class:
         return Label(name)
-    if filled == rows(_is_among(value, (*_FRAUD, *_HONEST))):
+    if filled == rows(_is_among(value, (*_FRAUD, *_HONEST, *_UNDECIDED))):
         return Label(name, _FRAUD, _HONEST)
     raise UserError(
         f"{options.label} holds {counts.height:,} different values, and not yes and no. "
@@ -82,7 +86,9 @@ def _refuse_other_spellings(files: Mapping[str, pa.ChunkedArray], options: Optio
     ]
     is_yes = _folded(value).str.contains(_YES) & _folded(value).str.contains(_NO).any()  # 1 alone may be beside 2
     for name, own in found.items():
-        if own.filter((is_yes | _is_among(value, (*_FRAUD, "yes", "true"))) & ~_is_among(value, known)).height:
+        if own.filter(
+            (is_yes | _is_among(value, ("fraud", "fraudulent", "yes", "true"))) & ~_is_among(value, known)
+        ).height:
             raise UserError(
                 f"{name} spells {options.label} in another way: some rows say yes or fraud, which is not the "
                 f"`fraud_value` of {SETTINGS_FILE}. Add that spelling to it."

@@ -3,16 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.options import Options
+from fraud_assets.features.query import free_name
 from fraud_assets.ingest.columns import plain_name
 
-RESERVED = ("entity_id", "source", "line", "period")
-_PATTERN = re.compile(r"\*|\^.*\$")  # names that Polars would take for several columns
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 
@@ -30,14 +29,6 @@ class Field:
         return bool(_UNNAMED.fullmatch(self.written))
 
 
-def free_name(name: str, taken: Collection[str]) -> str:
-    """DuckDB does not tell names apart by letter case."""
-    folded = {each.casefold() for each in (*RESERVED, *taken)}
-    while name.casefold() in folded or _PATTERN.fullmatch(name):
-        name += "_"
-    return name
-
-
 def role_names(options: Options) -> dict[str, str]:
     """Stored as the settings spell them, so that they are known before any data is read."""
     names: dict[str, str] = {}
@@ -48,7 +39,7 @@ def role_names(options: Options) -> dict[str, str]:
 
 def lay_out(headers: Sequence[Sequence[str]], options: Options) -> list[Field]:
     """Those with a role in the settings' spelling, the others as first written."""
-    fields = _line_up(headers, options.columns)
+    fields = line_up(headers, options.columns)
     names = role_names(options)
     for role, name in [*options.roles.items(), *(("ignore", name) for name in options.ignore)]:
         each = find(fields, name, role)
@@ -72,7 +63,7 @@ def find(fields: Sequence[Field], name: str, setting: str) -> Field:
     return found[0]
 
 
-def _line_up(headers: Sequence[Sequence[str]], renames: Mapping[str, str]) -> list[Field]:
+def line_up(headers: Sequence[Sequence[str]], renames: Mapping[str, str]) -> list[Field]:
     """Case and punctuation may differ between files, unless they are all that tells two columns apart."""
     ours = {plain_name(theirs): name for name, theirs in renames.items()}
     tidied = [[_tidy(ours.get(plain_name(cell), cell)) for cell in header] for header in headers]

@@ -1,6 +1,7 @@
 """Decides how each of the user's columns is read, and whether models may see it."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -9,13 +10,17 @@ import pyarrow as pa
 from fraud_assets.core.errors import UserError
 from fraud_assets.domains.custom.layout import Field, find, lay_out
 from fraud_assets.domains.custom.options import Options
+from fraud_assets.features.entities import is_named_like_a_party_number
 from fraud_assets.ingest.cells import distinct_cells
-from fraud_assets.ingest.columns import Column
+from fraud_assets.ingest.columns import Column, words
 from fraud_assets.ingest.grid import Grid
 from fraud_assets.ingest.infer import Guess, count_values, infer, infer_time
 
 FEATURE, SHOWN, LEFT_OUT = "feature", "evidence only", "left out"
-_FEWEST_NEW_ROWS, _NEARLY_ALWAYS, _GLANCE = 20, 0.9, 100
+FEWEST_NEW_ROWS, NEARLY_ALWAYS = 20, 0.9
+FILLED_LATER = "is filled in labelled rows and empty in all new work, so it is probably recorded with the label"
+_GLANCE, _MANY_VALUES, _PROSE_WORDS = 100, 20, 5
+_NAMES_NO_PROSE = re.compile(r"\b(name|address|street|agent)\b")  # they tell who someone is, not what they did
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,8 @@ class Plan:
     label_lists: set[int]  # the grids that hold only ids and labels, for the rows of the others
 
 
-def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
+def plan_cases(grids: Sequence[Grid], options: Options, keys: Collection[str] = ()) -> Plan:
+    """`keys` are the columns that other tables are joined by."""
     fields = lay_out([grid.header for grid in grids], options)
     by_role = {field.role: field for field in fields}
     label_places = by_role["label"].positions if options.label else {}
@@ -63,7 +69,7 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
             raise UserError(f"{grids[min(lacking)].name} lacks the column {by_role[role].written}, the table's {role}.")
     for name in options.trust:
         find(fields, name, "trust")
-    given_types = {find(fields, name, "types").stored: kind for name, kind in options.types.items()}
+    given = _given_types(fields, options, keys)
     # New work has no say in types or in how names are spelt, so adding some changes no model.
     teaching = sorted(labelled or tables)
     fields.sort(key=lambda field: min(((n not in teaching, n, place) for n, place in field.positions.items())))
@@ -77,20 +83,62 @@ def make_plan(grids: Sequence[Grid], options: Options) -> Plan:
         if lacking := tables - set(field.positions):
             return Planned(field, SHOWN, Guess("text", f"is not in {grids[min(lacking)].name}", is_doubtful=True))
         if not field.role and _is_filled_later(field, grids, is_new):
-            why = "is filled in labelled rows and empty in all new work, so it is probably recorded with the label"
-            return Planned(field, SHOWN, Guess("text", why, is_doubtful=True))
-        kind = "number" if field.role == "amount" else given_types.get(field.stored)
-        if kind:
-            guess = Guess(kind, "as the settings say")
-        else:
-            counts = count_values([grids[number].cells.column(field.positions[number]) for number in teaching])
-            guess = (infer_time if field.role == "time" else infer)(field.written, counts)
-        if guess.is_doubtful:
-            guess = replace(guess, why=f"{guess.why}. If that is wrong, name its type under `types`")
-        return Planned(field, "time" if field.role == "time" else SHOWN if guess.type == "text" else FEATURE, guess)
+            return Planned(field, SHOWN, Guess("text", FILLED_LATER, is_doubtful=True))
+        return _planned(field, [grids[number].cells.column(field.positions[number]) for number in teaching], given)
 
-    _refuse_stray_files(grids, tables, data_fields)
     return Plan([decide(field) for field in fields], label_lists)
+
+
+def plan_related(grids: Sequence[Grid], options: Options, keys: Collection[str]) -> list[Planned]:
+    """The label is left out, since no feature may be made of it."""
+    own = options.among([cell for grid in grids for cell in grid.header])
+    labels = [own.label] if own.label else []
+    own = own.model_copy(update=dict.fromkeys(own.roles) | {"ignore": (*own.ignore, *labels)})
+    fields = lay_out([grid.header for grid in grids], own)
+    given = _given_types(fields, own, keys)
+    return [
+        Planned(
+            field,
+            LEFT_OUT,
+            Guess("text", "is the label" if field in [find(fields, n, "label") for n in labels] else why),
+        )
+        if (why := _why_left_out(field, grids))
+        else _planned(field, [grids[number].cells.column(place) for number, place in field.positions.items()], given)
+        for field in fields
+    ]
+
+
+def _given_types(fields: Sequence[Field], options: Options, keys: Collection[str]) -> dict[str, tuple[str, Guess]]:
+    """The role and type of each column that is not left to inference."""
+    said = "as the settings say"
+    given = {find(fields, name, "text").stored: (FEATURE, Guess("text", said)) for name in options.text}
+    given |= {find(fields, name, "entities").stored: (FEATURE, Guess("code", said)) for name in options.entities or ()}
+    for name, kind in options.types.items():
+        given[find(fields, name, "types").stored] = SHOWN if kind == "text" else FEATURE, Guess(kind, said)
+    given |= {field.stored: (FEATURE, Guess("number", said)) for field in fields if field.role == "amount"}
+    return given | {find(fields, name, "joins").stored: (FEATURE, Guess("code", "joins two tables")) for name in keys}
+
+
+def _planned(field: Field, cells: Sequence[pa.ChunkedArray], given: Mapping[str, tuple[str, Guess]]) -> Planned:
+    role, guess = given.get(field.stored) or _inferred(field, count_values(cells))
+    if guess.is_doubtful:
+        guess = replace(guess, why=f"{guess.why}. If that is wrong, name its type under `types`")
+    return Planned(field, "time" if field.role == "time" else role, guess)
+
+
+def _inferred(field: Field, counts: pl.DataFrame) -> tuple[str, Guess]:
+    if field.role == "time":
+        return "time", infer_time(field.written, counts)
+    guess, has_many = infer(field.written, counts), counts.height > _MANY_VALUES
+    if guess.type == "number" and has_many and is_named_like_a_party_number(field.written):
+        return FEATURE, Guess("code", "digits under the name of a party")
+    if guess.type in ("text", "category") and has_many and not _NAMES_NO_PROSE.search(words(field.written)):
+        lengths = counts["value"].str.count_matches(r"\S+")
+        if guess.type == "text" or (
+            counts.height > 5 * _MANY_VALUES and 2 * (lengths >= _PROSE_WORDS).sum() > len(lengths)
+        ):
+            return FEATURE, Guess("text", "free text")
+    return SHOWN if guess.type == "text" else FEATURE, guess
 
 
 def _is_unlabelled(grid: Grid, label: int | None) -> pl.Series:
@@ -105,14 +153,14 @@ def _is_empty(cells: pa.ChunkedArray) -> pl.Series:
 
 
 def _is_filled_later(field: Field, grids: Sequence[Grid], is_new: Mapping[int, pl.Series]) -> bool:
-    if sum(new.sum() for new in is_new.values()) < _FEWEST_NEW_ROWS:
+    if sum(new.sum() for new in is_new.values()) < FEWEST_NEW_ROWS:
         return False
     parts = [(grids[number].cells.column(field.positions[number]), new) for number, new in is_new.items()]
     # A glance at a few new rows settles nearly every column.
     if not all(_is_empty(cells.take(new.arg_true()[:_GLANCE].to_arrow())).all() for cells, new in parts):
         return False
     empty, new = pl.concat([_is_empty(cells) for cells, _ in parts]), pl.concat(list(is_new.values()))
-    return bool(empty.filter(new).all() and (~empty).sum() > _NEARLY_ALWAYS * int((~new).sum()))
+    return bool(empty.filter(new).all() and (~empty).sum() > NEARLY_ALWAYS * int((~new).sum()))
 
 
 def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:
@@ -122,15 +170,3 @@ def _why_left_out(field: Field, grids: Sequence[Grid]) -> str | None:
         return "has no name"
     types = [pl.Series(pa.nulls(0, grids[n].cells.field(place).type)).dtype for n, place in field.positions.items()]
     return "holds lists or bytes" if any(dtype.is_nested() or dtype == pl.Binary for dtype in types) else None
-
-
-def _refuse_stray_files(grids: Sequence[Grid], tables: set[int], fields: Sequence[Field]) -> None:
-    """Else one stray file would take most columns away from all rows."""
-    has = {n: [f.written for f in fields if n in f.positions] for n in sorted(tables)}
-    largest = max(has, key=lambda number: len(grids[number].lines))
-    for number, names in has.items():
-        if 2 * len(lacking := [name for name in has[largest] if name not in names]) > len(has[largest]):
-            raise UserError(
-                f"{grids[number].name} lacks most columns of {grids[largest].name}, such as {lacking[0]}. "
-                "A folder holds one table: move the other file out."
-            )

@@ -1,0 +1,139 @@
+"""The tables that make features of the joined rows, each by a generated SELECT."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import polars as pl
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE
+from fraud_assets.core.versions import digest
+from fraud_assets.domains.custom.grouping import CASES
+from fraud_assets.domains.custom.layout import role_names
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.domains.custom.plan import FEATURE, FEWEST_NEW_ROWS, FILLED_LATER, NEARLY_ALWAYS, SHOWN
+from fraud_assets.domains.custom.tables import COLUMN_TYPES, EVERY_CASE, JOINED, JOINS, SUMMARIES, clock_of, joins_of
+from fraud_assets.features.history import add_history
+from fraud_assets.features.notes import NOTE_COLUMNS, NOTES, Note, notes_frame
+from fraud_assets.features.own_columns import add_own_columns
+from fraud_assets.features.peers import add_peers
+from fraud_assets.features.plan import Plan, make_plan
+from fraud_assets.features.query import Query, select
+from fraud_assets.ingest.columns import plain_name
+from fraud_assets.quality.checks import has_rows
+from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.store.connection import literal, quoted
+from fraud_assets.tables.table import Build, Output, Table
+
+LINKS = "entity_links"
+_PARTS = {
+    "row_features": (add_own_columns, "its own columns, their ratios, and what its dates say apart from the calendar"),
+    "history_features": (add_history, "what its entities did before it, and what was known of them by then"),
+    "peer_features": (add_peers, "its quantities against those of the same entity or category"),
+}
+
+
+def feature_tables(options: Options) -> list[Table]:
+    def generated(name: str, description: str, *inputs: str, is_view: bool = False) -> Table:
+        build = partial(_generated, name)
+        keyed = {"key": ("entity_id",), "checks": (has_rows(), EVERY_CASE)} if name != LINKS else {}
+        return Table(name, description, build, (NOTES, *inputs), kind="sql", is_view=is_view, **keyed)  # type: ignore[arg-type]
+
+    return [
+        Table(
+            NOTES,
+            "One row a feature: what it is made from, and how a reason words it.",
+            partial(_notes, options),
+            (JOINED, SUMMARIES, JOINS, COLUMN_TYPES),
+            reports=("entities",),
+            columns=NOTE_COLUMNS,
+        ),
+        *(generated(name, f"One row a case: {what}.", JOINED) for name, (_, what) in _PARTS.items()),
+        generated("features", "One row a case: all that models and reasons read.", *_PARTS, SUMMARIES),
+        generated(LINKS, "One row for each entity, such as a customer or a card, that a case names.", JOINED),
+    ]
+
+
+def _generated(name: str, build: Build) -> Output:
+    return Output(build.model(NOTES)[name])
+
+
+def _notes(options: Options, build: Build) -> Output:
+    plan, unused = _plan(options, build)
+    summaries = joins_of(build)[1]
+    taken = [*build.connection.table(JOINED).columns, *(note.feature for note in summaries.notes)]
+    parts = {name: Query(JOINED, taken) for name in _PARTS}
+    for name, (add, _) in _PARTS.items():
+        add(parts[name], plan)
+    tables = {name: query.notes for name, query in parts.items()} | {SUMMARIES: summaries.notes}
+    notes = [note for each in tables.values() for note in each]
+    if all(note.role == "context" for note in notes):
+        raise UserError("No column is left to rank by: each is the id, the label, the time or left out.")
+    columns = [f"{name}.{quoted(note.feature)}" for name, each in tables.items() for note in each]
+    first, *others = [name for name, each in tables.items() if each]
+    joins = "".join(f"\nJOIN {name} USING (entity_id)" for name in others)
+    queries = {name: query.sql for name, query in parts.items()}
+    queries |= {"features": f"{select(['entity_id', *columns])}\nFROM {first}{joins}", LINKS: _links(plan)}
+    rows = notes_frame([*notes, *(Note(name, "unused") for name in unused)])
+    return Output(rows.with_columns(version=pl.lit(digest(queries))), list(_findings(plan, unused)), model=queries)
+
+
+def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:
+    """Also gives the columns that go unused, and why. Rows later than every label have no say in the plan."""
+    names, rows = role_names(options), build.polars(JOINED).sort("entity_id")
+    own = build.polars(COLUMN_TYPES).filter(table_name=CASES)
+    types = dict(own.filter(role=FEATURE).select("stored_as", "type").rows())
+    unused = dict(own.filter(role=SHOWN).select("stored_as", "why").rows())
+    is_new = rows[names["label"]].is_null() if options.label else pl.repeat(False, rows.height, eager=True)
+    for (_, column), name in joins_of(build)[0].borrowed().items():
+        if column.is_feature and _is_filled_later(rows[name], is_new):
+            unused[name] = FILLED_LATER
+        elif column.is_feature:
+            types[name] = column.type
+    if options.time and options.label and has_both_classes(rows[names["label"]].drop_nulls().to_numpy()):
+        rows = rows.filter(rows[names["time"]] <= rows[names["time"]].filter(~is_new).max())
+    clock = clock_of(build, options, rows[names["time"]] if options.time else None)
+    entities = None if options.entities is None else [_entity(name, types) for name in options.entities]
+    plan = make_plan(rows, types, options.noun, clock, names.get("label"), names.get("amount"), entities)
+    return plan, unused
+
+
+def _is_filled_later(values: pl.Series, is_new: pl.Series) -> bool:
+    is_missed = is_new.sum() >= FEWEST_NEW_ROWS and not values.filter(is_new).count()
+    return bool(is_missed and values.count() > NEARLY_ALWAYS * (~is_new).sum())
+
+
+def _entity(name: str, types: Mapping[str, str]) -> str:
+    found = [each for each in types if each == name] or [each for each in types if plain_name(each) == plain_name(name)]
+    if not found:
+        raise UserError(
+            f"`entities` in {SETTINGS_FILE} names {name}, which is no feature of the cases or their parents."
+        )
+    return found[0]
+
+
+def _findings(plan: Plan, unused: Mapping[str, str]) -> Iterator[Finding]:
+    found = f"These columns name entities: {', '.join(plan.entities)}" if plan.entities else "No column names an entity"
+    yield Finding("entities", "entities", True, f"{found}. To choose others, set `entities` in {SETTINGS_FILE}.")
+    if plan.entities and not plan.label:
+        settings = "`label_delay`" if plan.clock else "`time` and `label_delay`"
+        yield Finding(
+            "entities",
+            "label_delay",
+            True,
+            f'No feature uses a label. With {settings}, such as "7 days" until an outcome is known, models would '
+            f"also see the share of known fraud of each {' and '.join(plan.entities)}.",
+        )
+    for name in (name for name, why in unused.items() if why == FILLED_LATER):
+        yield Finding("entities", name, False, f"{name} is no feature: it {FILLED_LATER}.")
+
+
+def _links(plan: Plan) -> str:
+    parts = [
+        f"SELECT entity_id, {literal(name)} AS kind, {quoted(name)} AS party_id, {not place} AS is_main "
+        f"FROM {JOINED} WHERE {quoted(name)} IS NOT NULL"
+        for place, name in enumerate(plan.entities)
+    ]
+    none = f"SELECT entity_id, '' AS kind, '' AS party_id, false AS is_main FROM {JOINED} WHERE false"
+    return "\nUNION ALL\n".join(parts) or none

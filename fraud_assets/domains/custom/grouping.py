@@ -1,0 +1,190 @@
+"""Sorts a folder's extracts into tables by their columns, and finds the table of cases."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.domains.custom.layout import Field, line_up
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.ingest.cells import distinct_cells
+from fraud_assets.ingest.columns import plain_name, words
+from fraud_assets.ingest.grid import Grid
+
+CASES = "rows"  # the name of the table of cases in the settings
+_FEW_REPEATS, _MOST_ATTRIBUTES = 0.01, 200
+_SAYS_NOTHING = re.compile(r"\d+|train|test|new|old|part|copy|delivery|final|export|extract")
+_NAMES_A_VALUE = re.compile(r"\b(value|val|details?)$")
+
+
+@dataclass(eq=False)
+class Group:
+    """The extracts of one table."""
+
+    name: str
+    grids: list[Grid]
+    options: Options
+    _values: dict[str, list[pl.Series]] = field(default_factory=dict)
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """By plain name."""
+        fields = line_up([grid.header for grid in self.grids], self.options.columns)
+        return {plain_name(each.written) or each.written: each for each in reversed(fields) if not each.is_unnamed}
+
+    def has(self, name: str | None) -> bool:
+        return name is not None and (plain_name(name) or name) in self.fields
+
+    def cells(self, name: str) -> list[pl.Series]:
+        """A column's text, for each extract that has it."""
+        if name not in self._values:
+            places = self.fields[plain_name(name) or name].positions
+            self._values[name] = [_text(self.grids[number], place) for number, place in places.items()]
+        return self._values[name]
+
+    def is_key(self, name: str) -> bool:
+        """Within an extract; and rows that are wholly alike, or a few slips, do not count against it."""
+        if not self.has(name):
+            return False
+        numbers = self.fields[plain_name(name) or name].positions
+        return all(_is_key(self.grids[n], cells) for n, cells in zip(numbers, self.cells(name), strict=True))
+
+
+def group_extracts(grids: Sequence[Grid], options: Options) -> list[Group]:
+    """Extracts that share most of their columns are one table. One with only ids and labels is a table of its own."""
+    apart = {plain_name(name) for name in (options.id, options.label or "", *options.ignore)}
+    found: list[tuple[bool, set[str], list[Grid]]] = []
+    for grid in grids:
+        alone = Group("", [grid], options)
+        has_id, names = alone.has(options.id), set(alone.fields) - apart
+        for has, theirs, members in found:
+            if has == has_id and _are_alike(names, theirs):
+                members.append(grid)
+                break
+        else:
+            found.append((has_id, names, [grid]))
+    groups: list[Group] = []
+    for *_, members in found:
+        groups.append(Group(table_name(members[0].name, [group.name for group in groups]), members, options))
+    return groups
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    shared, larger = len(one & other), max(len(one), len(other))
+    return 2 * shared > larger or (2 * shared == larger and (one <= other or other <= one))
+
+
+def table_name(extract: str, taken: Sequence[str]) -> str:
+    """From the name of its first file or sheet, less what changes between deliveries."""
+    path = PurePosixPath(extract)
+    for part in (path.name.partition(".")[0], *(parent.name for parent in path.parents)):
+        if name := "_".join(
+            word for word in words(re.sub(r"\d+", " ", part)).split() if not _SAYS_NOTHING.fullmatch(word)
+        ):
+            break
+    name = name or "table"
+    names = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
+    return next(each for each in names if each not in (CASES, *taken))
+
+
+def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[Group]]:
+    """The cases, with any lists of labels; and the other tables.
+
+    The cases are a table with one row an id: that with the time, else the amount, else the label, else the longest.
+    """
+    with_id = [group for group in groups if group.has(options.id)] or list(groups)
+    if len(groups) == 1:
+        return groups[0], []
+    keyed = [group for group in with_id if group.is_key(options.id)] or with_id
+    bare = {plain_name(name) for name in (options.id, options.label or "", *options.ignore)}
+
+    def merit(group: Group) -> tuple[object, ...]:
+        roles = (group.has(name) for name in (options.time, options.amount, options.label))
+        return bool(set(group.fields) - bare), *roles, sum(len(grid.lines) for grid in group.grids), len(group.fields)
+
+    cases = max(keyed, key=merit)
+    others = [group for group in groups if group is not cases]
+    for role in ("time", "amount"):
+        name = getattr(options, role)
+        if not cases.has(name) and (holder := next((group for group in others if group.has(name)), None)):
+            raise UserError(
+                f"{holder.grids[0].name} has the {role}, {name}, but the cases are the rows of {cases.grids[0].name}, "
+                f"which has one row for each {options.id}. Name a column of that file as `{role}`, or none."
+            )
+    lists = [
+        _ids_and_labels(grid, options) if set(group.fields) - bare else grid
+        for group in others
+        if group in keyed or not set(group.fields) - bare
+        for grid in group.grids
+        if Group("", [grid], options).has(options.label)
+    ]
+    related = [_pivoted(group) for group in others if set(group.fields) - bare or not group.has(options.label)]
+    return Group(cases.name, [*cases.grids, *lists], options), related
+
+
+def _ids_and_labels(grid: Grid, options: Options) -> Grid:
+    fields = Group("", [grid], options).fields
+    places = [fields[plain_name(name) or name].positions[0] for name in (options.id, str(options.label))]
+    return replace(
+        grid,
+        name=f"{grid.name}/labels",
+        header=[grid.header[p] for p in places],
+        cells=grid.cells.select(places),
+        ragged={},
+    )
+
+
+def _text(grid: Grid, place: int) -> pl.Series:
+    column = grid.cells.column(place)
+    if not len(column) or column.type.num_fields:
+        return pl.repeat(None, len(column), dtype=pl.String, eager=True)
+    distinct = distinct_cells(column)
+    return distinct.values.gather(distinct.codes)
+
+
+def _is_key(grid: Grid, cells: pl.Series) -> bool:
+    repeated = cells.is_duplicated() & cells.is_not_null()
+    if not repeated.any():
+        return True
+    versions = grid.rows_where(repeated).hash_rows().n_unique()
+    return versions - cells.filter(repeated).n_unique() <= _FEW_REPEATS * cells.n_unique()
+
+
+def _pivoted(group: Group) -> Group:
+    """A table of key, attribute and value gets a column for each attribute, so that each has a type of its own."""
+    if len(group.fields) != 3 or any(len(each.positions) < len(group.grids) for each in group.fields.values()):
+        return group
+    value, attribute, key = group.fields  # from the last column to the first
+    is_named_so = bool(_NAMES_A_VALUE.search(words(group.fields[value].written)))
+    parts = [
+        pl.DataFrame({"key": keys, "attribute": names, "value": values, "line": grid.lines})
+        for grid, keys, names, values in zip(group.grids, *map(group.cells, (key, attribute, value)), strict=True)
+    ]
+    if not all(_holds_attributes(part, is_named_so) for part in parts):
+        return group
+    grids = [_wide(grid, part, group.fields[key].written) for grid, part in zip(group.grids, parts, strict=True)]
+    return Group(group.name, grids, group.options)
+
+
+def _holds_attributes(rows: pl.DataFrame, is_named_so: bool) -> bool:
+    """Each key has each attribute once; and either most keys have most of them, or the header says what they are."""
+    filled = rows.drop_nulls(["key", "attribute"]).unique(["key", "attribute", "value"])
+    keys, names, pairs = filled["key"].n_unique(), filled["attribute"].unique(), filled.n_unique(["key", "attribute"])
+    are_names = 1 < len(names) <= _MOST_ATTRIBUTES and names.str.contains(r"^\p{L}").all()
+    is_once = keys < pairs and filled.height - pairs <= _FEW_REPEATS * keys
+    return are_names and is_once and (is_named_so or 2 * pairs > keys * len(names))
+
+
+def _wide(grid: Grid, rows: pl.DataFrame, key: str) -> Grid:
+    """A second value of an attribute makes a second row, which is then rejected like any other repeat of a key."""
+    rows = rows.drop_nulls("attribute").unique(["key", "attribute", "value"], keep="first", maintain_order=True)
+    rows = rows.with_columns(again=pl.int_range(pl.len()).over("key", "attribute"))
+    names = rows["attribute"].unique().sort().to_list()
+    cells = [pl.col("value").filter(pl.col("attribute") == name).first().alias(str(n)) for n, name in enumerate(names)]
+    wide = rows.group_by("key", "again").agg(*cells, pl.col("line").min()).sort("line")
+    table = wide.drop("again", "line").to_arrow(compat_level=pl.CompatLevel.oldest())
+    return replace(grid, header=[key, *names], cells=table, lines=wide["line"].to_numpy())

@@ -1,0 +1,97 @@
+"""Types each table's extracts with the shared reader, once its columns have been inferred."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.domains.custom.grouping import CASES, Group
+from fraud_assets.domains.custom.joins import Link
+from fraud_assets.domains.custom.labels import Label, read_label
+from fraud_assets.domains.custom.layout import find, role_names
+from fraud_assets.domains.custom.options import Options
+from fraud_assets.domains.custom.percentages import has_percent, on_one_scale, without_percent
+from fraud_assets.domains.custom.plan import LEFT_OUT, Planned, plan_cases, plan_related
+from fraud_assets.ingest.columns import Source
+from fraud_assets.ingest.extract import Extract, extract_rows
+from fraud_assets.ingest.grid import Grid
+
+SOURCE = Source(CASES, "The cases as they were read, typed, with every row's file and line.", ())
+LABELS = "label lists"  # with a space, which no other table's name has
+
+
+@dataclass(frozen=True)
+class Typed:
+    source: Source
+    extracts: list[Extract]
+    planned: Sequence[Planned] = ()
+
+    def stored(self, written: str) -> str:
+        return find([each.field for each in self.planned], written, "joins").stored
+
+
+def type_cases(
+    cases: Group, others: Sequence[Group], links: Sequence[Link], options: Options
+) -> tuple[list[Typed], Label | None]:
+    """The cases, and the lists of labels if there are any."""
+    elsewhere = [name for name in options.named_columns if not cases.has(name) and any(t.has(name) for t in others)]
+    grids, names = cases.grids, role_names(options)
+    plan = plan_cases(grids, options.without(elsewhere), [link.to_column for link in links if link.to is None])
+    kept = _kept(plan.columns)
+    columns, label = {name: each.column for name, each in kept.items()}, None
+    if name := names.get("label"):
+        parts = {grids[n].name: grids[n].cells.column(place) for n, place in kept[name].field.positions.items()}
+        label = read_label(name, parts, options)
+        columns[name] = label.column
+    source = replace(SOURCE, columns=tuple(columns.values()), key=(names["id"],))
+    typed = [
+        Typed(source, _extracts(grids, set(range(len(grids))) - plan.label_lists, source, kept, options), plan.columns)
+    ]
+    if label and plan.label_lists:
+        lists = replace(source, name=LABELS, columns=(columns[names["id"]], label.column))
+        typed.append(Typed(lists, _extracts(grids, plan.label_lists, lists, kept, options)))
+    return typed, label
+
+
+def type_related(table: Group, links: Sequence[Link], options: Options) -> Typed:
+    own = [link for link in links if link.table is table]
+    keys = [*(link.column for link in own), *(link.to_column for link in links if link.to_table is table)]
+    planned = plan_related(table.grids, options, keys)
+    kept, link = _kept(planned), own[0]
+    key = (find([each.field for each in planned], link.column, "joins").stored,)
+    columns = [each.column for each in kept.values()]
+    if link.is_parent:
+        columns = [replace(c, kind="id", is_code=False, nullable=False) if (c.name,) == key else c for c in columns]
+    source = Source(table.name, "", tuple(columns), key * link.is_parent, subject=key * (not link.is_parent))
+    return Typed(source, _extracts(table.grids, range(len(table.grids)), source, kept, options), planned)
+
+
+def _kept(planned: Sequence[Planned]) -> dict[str, Planned]:
+    return {each.field.stored: each for each in planned if each.role != LEFT_OUT}
+
+
+def _extracts(
+    grids: Sequence[Grid], numbers: Collection[int], source: Source, kept: Mapping[str, Planned], options: Options
+) -> list[Extract]:
+    extracts, percentages = [], []
+    for n in sorted(numbers):
+        columns = [column for column in source.columns if n in kept[column.name].field.positions]
+        positions = {column.name: kept[column.name].field.positions[n] for column in columns}
+        numeric = [column.name for column in columns if column.kind == "number"]
+        percentages.append({name for name in numeric if has_percent(grids[n].cells[positions[name]])})
+        extracts.append(_extract(grids[n], source, positions, percentages[-1], options))
+    return on_one_scale(extracts, percentages)
+
+
+def _extract(
+    grid: Grid, source: Source, positions: Mapping[str, int], percentages: set[str], options: Options
+) -> Extract:
+    """Columns that are left out go first, so that `rejected` does not hold them either."""
+    places = dict(sorted(positions.items(), key=lambda item: item[1]))
+    cells = [without_percent(grid.cells[p]) if name in percentages else grid.cells[p] for name, p in places.items()]
+    narrow = replace(grid, header=[grid.header[p] for p in places.values()], cells=pa.table(cells, names=list(places)))
+    extract = extract_rows(narrow, source, {name: place for place, name in enumerate(places)}, options)
+    if extract.rows.is_empty() and extract.rejected.is_empty():
+        raise UserError(f"{grid.name} is empty: it has a header and no rows.")
+    return extract

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.sizes import USUAL_SIZES
+from fraud_assets.cases.progress import Progress
 from fraud_assets.cases.queue import select_queue
 from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
@@ -31,7 +32,7 @@ def publish(domain: str, root: Path) -> None:
 def bare_tables(home: Home, domain: str) -> tuple[int, float]:
     """How many cases there are, and pandas' CPU seconds for them."""
     with open_results(home, domain) as results:
-        keys = [case.key for case in select_queue(results, []).cases]
+        keys = [case.key for case in select_queue(results, Progress()).cases]
         started = time.process_time()
         ranked, evidence = (
             results.connection.sql(f"FROM {results.of_cases(table, keys)}").df()

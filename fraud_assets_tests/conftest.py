@@ -7,7 +7,7 @@ from fraud_assets.ingest import files
 from harness.product import command
 
 # No test may reach a developer's own servers or folders.
-for variable in ("MSSQL_URL", "BROKER_URL", "POSTGRES_URL", "WEBHOOK_URL", "DATA", "HOME"):
+for variable in ("MSSQL_URL", "BROKER_URL", "POSTGRES_URL", "CASES_URL", "OIDC_ISSUER", "WEBHOOK_URL", "DATA", "HOME"):
     os.environ.pop(f"FRAUD_ASSETS_{variable}", None)
 
 

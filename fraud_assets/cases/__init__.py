@@ -1,1 +1,1 @@
-"""Reviewers' outcomes: the one thing in the home folder that cannot be rebuilt."""
+"""Reviewers' work on cases: the queue, the case database, and the ways in and out of it."""

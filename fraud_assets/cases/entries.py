@@ -1,27 +1,38 @@
 """What reviewers wrote in a workbook or a CSV."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 
+from fraud_assets.cases.events import (
+    ASSIGNEE,
+    CLEARED,
+    CONFIRMED,
+    DUE,
+    LONGEST_NAME,
+    LONGEST_NOTE,
+    LOSS_FOUND,
+    LOSS_RECOVERED,
+    NEEDS_DOCUMENTS,
+    WITHDRAWN,
+)
 from fraud_assets.cases.formulas import formulas_as_text
-from fraud_assets.cases.log import OUTCOMES, Key
+from fraud_assets.cases.results import Row
+from fraud_assets.cases.shown import Stamp
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SharedOptions
-from fraud_assets.core.versions import digest
 from fraud_assets.ingest.columns import Column, Source, plain_name
 from fraud_assets.ingest.extract import Extract, extract_rows
 from fraud_assets.ingest.files import unpack
 from fraud_assets.ingest.grid import Grid, Unrecognised, read_grids
 from fraud_assets.ingest.header import Recogniser
 
-_MOST_FAULTS = 10
-_LONGEST_NOTE = 30_000  # a workbook's cell holds little more
+OUTCOMES = (CONFIRMED, CLEARED, NEEDS_DOCUMENTS, WITHDRAWN)
+_MOST_FAULTS, _LARGEST_LOSS = 10, 1e12
+_LOSS = {"required": False, "minimum": 0, "maximum": _LARGEST_LOSS}
 _SOURCE = Source(
     "decisions",
     "Reviewers' outcomes.",
@@ -31,36 +42,17 @@ _SOURCE = Source(
         Column("outcome", "text", "What the reviewer found."),
         Column("note", "text", "Why.", aliases=("notes",), required=False),
         Column("reviewer", "text", "Who decided.", required=False),
+        Column(ASSIGNEE, "text", "Whose case it is.", aliases=("assigned_to",), required=False),
+        Column(DUE, "date", "When it is due.", aliases=("due_date",), required=False),
+        Column(LOSS_FOUND, "money", "The loss established.", aliases=("loss",), **_LOSS),  # type: ignore[arg-type]
+        Column(LOSS_RECOVERED, "money", "What came back.", aliases=("recovered",), **_LOSS),  # type: ignore[arg-type]
+        Column("reasons", "text", "Written by the report.", required=False),
         Column("stamp", "text", "Written by the report, in a hidden column.", required=False),
     ),
 )
 _RECOGNISER = Recogniser((_SOURCE,), {})
 _SPELT = {plain_name(outcome): outcome for outcome in OUTCOMES}
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """What the reviewer was shown. It travels with its row, through sorting, pasting and saving as CSV."""
-
-    edition: int  # how many imports the workbook knew of
-    lane: str
-    evidence: str
-    case: str  # tells when a row was copied and given another id
-
-    def __str__(self) -> str:
-        return f"v1:{self.edition}:{self.lane}:{self.evidence}:{self.case}"
-
-    @staticmethod
-    def tag(key: Key) -> str:
-        return digest(key)[:8]
-
-    def is_of(self, key: Key) -> bool:
-        return self.case == self.tag(key)
-
-    @classmethod
-    def parse(cls, text: str | None) -> "Stamp | None":
-        match = re.fullmatch(r"v1:(\d+):(\w+):(\w*):(\w+)", text or "")
-        return cls(int(match[1]), match[2], match[3], match[4]) if match else None
+_WRITTEN_BY_REPORT = re.compile(r"rank|casefile|status|onrecord|(dollars|amount)(questioned|involved)")
 
 
 @dataclass(frozen=True)
@@ -68,14 +60,17 @@ class Entry:
     where: str
     entity_id: str
     period: str | None
-    outcome: str | None  # None where there is only a note
+    outcome: str | None
     note: str
     reviewer: str | None
+    fields: dict[str, str]  # those that the file has a column for
+    remarks: str  # the cells of columns that the reviewer added
+    reasons: list[str]
     stamp: Stamp | None
 
 
 def read_entries(path: Path) -> list[Entry]:
-    """The rows with an outcome or a note."""
+    """The rows that may hold work."""
     grids = list(_grids(path))
     if not grids:
         raise UserError(
@@ -83,41 +78,73 @@ def read_entries(path: Path) -> list[Entry]:
         )
     entries, faults = [], []
     for grid in grids:
-        extract = _extract(grid)
+        extract, fields = _extract(grid)
         sheet = f"sheet {grid.name.removeprefix(path.name + '/')}, " * (grid.name != path.name)
         for row in extract.rejected.to_dicts():
             if row["bad"] or any(outcome in plain_name(row["cells"]) for outcome in _SPELT):
                 faults.append(f"{sheet}row {row['line']}: {row['reason']}")
         for row in extract.rows.to_dicts():
-            where, outcome = f"{sheet}row {row['line']}", _SPELT.get(plain_name(row["outcome"] or ""))
-            note = re.sub(r"[\x00-\x08\x0b-\x1f]", "", re.sub(r"\r\n?", "\n", row["note"] or ""))
-            if row["outcome"] and not outcome:
-                faults.append(f"{where}: outcome is not one of {', '.join(OUTCOMES)}")
-            elif outcome and not row["entity_id"]:
-                faults.append(f"{where}: entity_id is empty")
-            elif len(note) > _LONGEST_NOTE:
-                faults.append(f"{where}: the note is longer than the limit of {_LONGEST_NOTE:,} characters")
-            elif outcome or note:
-                period, stamp = plain_name(row["period"] or "") or None, Stamp.parse(row["stamp"])
-                entries.append(Entry(where, row["entity_id"], period, outcome, note, row["reviewer"], stamp))
+            entry = _entry(f"{sheet}row {row['line']}", row, fields)
+            if row["outcome"] and not entry.outcome:
+                faults.append(f"{entry.where}: outcome is not one of {', '.join(OUTCOMES)}")
+            elif entry.outcome and not entry.entity_id:
+                faults.append(f"{entry.where}: entity_id is empty")
+            elif max(len(entry.note), len(entry.remarks)) > LONGEST_NOTE:
+                faults.append(f"{entry.where}: the note is longer than the limit of {LONGEST_NOTE:,} characters")
+            elif max(len(row["reviewer"] or ""), len(row[ASSIGNEE] or "")) > LONGEST_NAME:
+                faults.append(f"{entry.where}: a name is longer than the limit of {LONGEST_NAME} characters")
+            elif entry.entity_id and (entry.outcome or entry.note or entry.stamp or any(entry.fields.values())):
+                entries.append(entry)
     refuse(path, faults)
     return entries
 
 
-def _extract(grid: Grid) -> Extract:
-    """A row typed by hand may stop after its outcome."""
+def _entry(where: str, row: Row, fields: Sequence[str]) -> Entry:
+    def written(name: str) -> str:
+        value = row[name]
+        return "" if value is None else f"{value:.2f}" if name in (LOSS_FOUND, LOSS_RECOVERED) else _text(str(value))
+
+    return Entry(
+        where,
+        row["entity_id"],
+        plain_name(row["period"] or "") or None,
+        _SPELT.get(plain_name(row["outcome"] or "")),
+        _text(row["note"]),
+        _text(row["reviewer"]) or None,
+        {name: written(name) for name in fields},
+        _text(row["remarks"]),
+        [line.removeprefix("• ") for line in _text(row["reasons"]).splitlines()],
+        Stamp.parse(row["stamp"]),
+    )
+
+
+def _text(cell: str | None) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f]", "", re.sub(r"\r\n?", "\n", cell or ""))
+
+
+def _extract(grid: Grid) -> tuple[Extract, list[str]]:
+    """Its rows, and the fields that it has. A row typed by hand may stop after its outcome."""
     source, positions = _RECOGNISER.recognise(grid.name, grid.header)
     needed = max(positions.get(name, 0) for name in ("entity_id", "period", "outcome"))
     ragged = {line: cells for line, cells in grid.ragged.items() if not needed < cells < len(grid.header)}
     extract = extract_rows(replace(grid, ragged=ragged), source, positions, SharedOptions.model_validate({}))
-    # In an extract "n/a" is an empty cell. From a reviewer it is a note, or an unknown outcome.
     places = pl.Series(grid.lines).search_sorted(extract.rows["line"])
-    typed = {
-        name: pl.Series(grid.cells.column(positions[name])).cast(pl.String).gather(places).str.strip_chars()
-        for name in {"outcome", "note"} & positions.keys()
-    }
-    rows = extract.rows.with_columns(pl.col(name).fill_null(cells) for name, cells in typed.items())
-    return replace(extract, rows=rows)
+
+    def typed(position: int) -> pl.Series:
+        return pl.Series(grid.cells.column(position)).cast(pl.String).gather(places).str.strip_chars()
+
+    added = [
+        f"{name or 'Column ' + str(position + 1)}: " + pl.lit(typed(position).replace("", None))
+        for position, name in enumerate(grid.header)
+        if position not in positions.values() and not _WRITTEN_BY_REPORT.fullmatch(plain_name(name))
+    ]
+    # In an extract "n/a" is an empty cell. From a reviewer it is a note, or an unknown outcome.
+    rows = extract.rows.with_columns(
+        *(pl.col(name).fill_null(typed(positions[name])) for name in {"outcome", "note"} & positions.keys()),
+        remarks=pl.concat_str(added, separator="\n", ignore_nulls=True) if added else pl.lit(""),
+    )
+    fields = [name for name in (ASSIGNEE, DUE, LOSS_FOUND, LOSS_RECOVERED) if name in positions]
+    return replace(extract, rows=rows), fields
 
 
 def _grids(path: Path) -> Iterator[Grid]:
@@ -136,17 +163,3 @@ def refuse(path: Path, faults: Sequence[str]) -> None:
         raise UserError(
             "\n  ".join([f"{path.name} was refused, and nothing was recorded:", *faults[:_MOST_FAULTS], *more])
         )
-
-
-def saved_at(path: Path) -> str:
-    """Sorts by time. A workbook's own record comes first, because copying or mailing a file resets its date."""
-    moments = datetime.fromtimestamp(path.stat().st_mtime, UTC), datetime.now(UTC)
-    on_disk, now = (moment.strftime("%Y-%m-%dT%H:%M:%S.%f") for moment in moments)
-    inside = None
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as book:
-            if "docProps/core.xml" in book.namelist():
-                with book.open("docProps/core.xml") as core:
-                    inside = re.search(rb":modified[^>]*>([\d-]{10}T[\d:]{8})", core.read(2**16))
-    # A clock that runs ahead must not let one file outrank all later ones.
-    return f"{min(inside[1].decode() if inside else on_disk, now)[:19]} {min(on_disk, now)}"

@@ -1,7 +1,7 @@
 """Whether a case's source rows are still those that were judged, though columns or spellings have changed.
 
 A fingerprint covers the columns of its day without naming them. So each layout that reviewers were shown is kept
-beside the log, and fingerprints are compared under all of them. A new file can change a category's commonest
+in a file, and fingerprints are compared under all of them. A new file can change a category's commonest
 spelling in old rows too, so a loose fingerprint, blind to letter case and spaces, is kept with each.
 """
 
@@ -11,9 +11,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 
 import duckdb
+from filelock import FileLock
 
-from fraud_assets.cases.log import Key, Log, damaged
-from fraud_assets.core.home import replacing
+from fraud_assets.cases.events import Key
+from fraud_assets.cases.location import FOLDER
+from fraud_assets.cases.log_1 import damaged
+from fraud_assets.core.home import Home, replacing
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
 
@@ -46,6 +49,10 @@ class Evidence:
     def is_as(self, judged: str) -> bool:
         return judged == self.fingerprint or judged in self.former
 
+    def differs_from(self, judged: str) -> bool:
+        """A case that has left the extracts keeps its outcome."""
+        return bool(judged and self.fingerprint) and not self.is_as(judged)
+
 
 def layout_of(columns: Iterable[str], casework: Casework) -> Layout:
     return tuple(sorted(set(columns) - {*_NOT_EVIDENCE, *casework.derived}))
@@ -57,9 +64,9 @@ def measure_evidence(
     """`rows` is a FROM item with entity_id, period and the layout's columns."""
     narrower = [old for old in layouts if set(old) < set(layout)]
     wider = {old: _by_remaining_columns(old, layout, layouts[old]) for old in layouts if not set(old) <= set(layout)}
-    fingerprints = ", ".join(map(_fingerprint, [layout, *narrower]))
-    loose = ", ".join(_fingerprint(each, is_loose=True) for each in [layout, *narrower])
-    digests = ", ".join(_fingerprint([name], length=8, is_loose=True) for name in layout)
+    fingerprints = ", ".join(map(fingerprint_sql, [layout, *narrower]))
+    loose = ", ".join(fingerprint_sql(each, is_loose=True) for each in [layout, *narrower])
+    digests = ", ".join(fingerprint_sql([name], length=8, is_loose=True) for name in layout)
     filed = {each: (old, kept.digests) for old, judged in layouts.items() for each, kept in judged.items()}
     spellings = defaultdict(list)
     for judged in layouts.values():
@@ -78,8 +85,8 @@ def measure_evidence(
     return found
 
 
-def _fingerprint(columns: Iterable[str], length: int = 12, is_loose: bool = False) -> str:
-    """Logs hold these, so the formula must never change. It ignores row order; DuckDB's own hash is not stable."""
+def fingerprint_sql(columns: Iterable[str], length: int = 12, is_loose: bool = False) -> str:
+    """Decisions hold these, so the formula must never change. It ignores row order. DuckDB's hash is not stable."""
     cell = r", regexp_replace(lower({}::TEXT), '\s+|\.$', '', 'g')" if is_loose else ", {}::TEXT"
     cells = "".join(cell.format(quoted(name)) for name in columns)
     return f"left(md5(sum(md5_number_lower(concat_ws('|', ''{cells})))::TEXT), {length})"
@@ -103,8 +110,17 @@ def _of_shared(layout: Layout, digests: Iterable[str], other: Layout) -> tuple[s
     return tuple(digest for name, digest in zip(layout, digests, strict=True) if name in shared)
 
 
-def read_layouts(log: Log) -> Layouts:
-    path = log.folder / _LAYOUTS
+def merged(*parts: Layouts) -> Layouts:
+    layouts: Layouts = {}
+    for part in parts:
+        for layout, judged in part.items():
+            layouts.setdefault(layout, {}).update(judged)
+    return layouts
+
+
+def read_layouts(home: Home, domain: str) -> Layouts:
+    """Those that reviewers were shown, with what is kept of the decisions in log 1. Later ones have snapshots."""
+    path = home.root / FOLDER / domain / _LAYOUTS
     try:
         return {
             tuple(layout["columns"]): {each: Judged(**kept) for each, kept in layout["judged"].items()}
@@ -116,14 +132,15 @@ def read_layouts(log: Log) -> Layouts:
         raise damaged(path) from None
 
 
-def keep_layout(log: Log, layout: Layout, judged: Mapping[str, Evidence]) -> None:
+def keep_layout(home: Home, domain: str, layout: Layout, judged: Mapping[str, Evidence]) -> None:
     """`judged` holds the rows that still stand behind each decided fingerprint."""
-    with log.lock():
-        layouts = read_layouts(log)
+    folder = home.folder(FOLDER, domain)
+    with FileLock(folder / ".lock"):
+        layouts = read_layouts(home, domain)
         in_layout = {each for each, rows in judged.items() if each == rows.fingerprint}  # not from an older workbook
         new = in_layout - {fingerprint for kept in layouts.values() for fingerprint in kept}
         if new or layout not in layouts:
             layouts.setdefault(layout, {}).update({each: kept for each in sorted(new) if (kept := judged[each].kept)})
-            with replacing(log.folder / _LAYOUTS) as draft:
+            with replacing(folder / _LAYOUTS) as draft:
                 content = [{"columns": columns, "judged": kept} for columns, kept in layouts.items()]
                 draft.write_text(json.dumps(content, ensure_ascii=False, default=asdict), "utf-8")

@@ -1,9 +1,10 @@
 """How often reviewers confirmed a case, for each lane and each reason."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fraud_assets.cases.log import LABELS, Decision, by_case
+from fraud_assets.cases.events import CONFIRMED
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,11 @@ class Rate:
         return float(low), float(high)
 
 
-def hit_rates(decisions: Sequence[Decision], groups: Callable[[Decision], Iterable[str]]) -> list[Rate]:
-    """A case counts once, by its last outcome, in the groups that first brought it to review."""
-    labels: dict[str, list[int]] = {}
-    for history in by_case(decisions).values():
-        if history[-1].outcome in LABELS:
-            for name in set(groups(history[0])):
-                labels.setdefault(name, []).append(LABELS[history[-1].outcome])
-    rates = [Rate(name, sum(own), len(own)) for name, own in labels.items()]
+def hit_rates(counts: Iterable[tuple[str, str, int]]) -> list[Rate]:
+    """From a group's name, confirmed or cleared, and a number of cases."""
+    confirmed, decided = Counter[str](), Counter[str]()
+    for name, outcome, cases in counts:
+        confirmed[name] += cases * (outcome == CONFIRMED)
+        decided[name] += cases
+    rates = [Rate(name, confirmed[name], cases) for name, cases in decided.items()]
     return sorted(rates, key=lambda rate: (-rate.decided, rate.name))

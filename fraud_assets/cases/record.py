@@ -1,152 +1,150 @@
-"""Decides what a reviewer's file adds to the log, and adds it."""
+"""Records a reviewer's workbook or CSV in the case database, whole or not at all."""
 
+import getpass
 import shutil
+from collections import Counter
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
-from fraud_assets.cases.entries import Entry, read_entries, refuse, saved_at
-from fraud_assets.cases.log import Decision, Key, Log, by_case, last_number
-from fraud_assets.cases.queue import OTHER, Case, load_cases, select_queue
+from filelock import FileLock
+
+from fraud_assets.cases.case import OTHER, load_cases
+from fraud_assets.cases.entries import Entry, read_entries, refuse
+from fraud_assets.cases.events import DISPUTED, FILE, NEEDS_DOCUMENTS, OUTCOME, REQUEST, Key
+from fraud_assets.cases.fingerprints import read_layouts
+from fraud_assets.cases.former_ids import find_by_content
+from fraud_assets.cases.location import FOLDER
+from fraud_assets.cases.log_1 import revision_at
+from fraud_assets.cases.merging import FileRow
+from fraud_assets.cases.progress import read_histories, read_progress
+from fraud_assets.cases.queue import draw_lanes
 from fraud_assets.cases.results import Results, open_results
-from fraud_assets.core.home import replacing
+from fraud_assets.cases.shown import Shown
+from fraud_assets.core.home import Home, replacing
 from fraud_assets.core.versions import file_sha256
 
 
 @dataclass
 class Import:
-    new: list[Decision] = field(default_factory=list)
-    known: int = 0
-    passed_over: list[str] = field(default_factory=list)  # rows that were not recorded, and why
+    recorded: Counter[str] = field(default_factory=Counter)  # by outcome, or else by kind of event
+    known: int = 0  # rows whose outcome was there already
+    disputed: list[str] = field(default_factory=list)  # rows that left their case so
+    passed_over: list[str] = field(default_factory=list)  # rows, and why
 
 
-@dataclass(frozen=True)
-class _File:
-    path: str
-    saved_at: str
-    is_repeat: bool  # these very bytes were imported before
+def record(home: Home, domain: str, path: Path, by: str | None = None, settles: bool = False) -> Import:
+    from django.db import transaction
+
+    from fraud_assets.cases.db.connection import open_cases
+    from fraud_assets.cases.db.saving import Author, judged_tables, save
+
+    with open_results(home, domain) as results, open_cases(home):
+        rows, done = read_rows(results, path, by, settles), Import()
+        merges = [row.merge(row.case.history) for row in rows]
+        done.passed_over = [
+            f"{row.entry.where}: {merge.objection}" for row, merge in zip(rows, merges, strict=True) if merge.objection
+        ]
+        done.known = sum(
+            bool(row.entry.outcome and not (merge.changes or merge.objection))
+            for row, merge in zip(rows, merges, strict=True)
+        )
+        news = [row for row, merge in zip(rows, merges, strict=True) if merge.changes]
+        if not news and not done.passed_over:
+            return done
+        results.remember_layout()
+        tables = judged_tables(results, [row.case.key for row in news if row.entry.outcome])
+        origin = {"file": str(path.resolve()), "copy": copy_of(results, path).name, "login": getpass.getuser()}
+        with transaction.atomic():
+            for row in sorted(news, key=lambda row: (row.case.entity_id, row.case.period or 0)):
+                author = Author(row.reviewer or origin["login"], FILE, origin)
+                standing, saved = save(results, row.case, author, row.shown, row.changes, tables.get(row.case.key))
+                done.recorded.update(
+                    {OUTCOME: event.value, REQUEST: NEEDS_DOCUMENTS}.get(event.kind, event.kind) for event in saved
+                )
+                if standing.outcome == DISPUTED and any(event.kind == OUTCOME for event in saved):
+                    done.disputed.append(row.entry.where)
+        keep_copy(results, path)
+    return done
 
 
-def record(log: Log, path: Path, by: str) -> Import:
-    with open_results(log.home, log.domain) as results, log.lock():
-        plan = plan_import(results, path, by)
-        if plan.new:
-            log.append(plan.new)
-        if plan.new or plan.passed_over:
-            keep_copy(log, path)
-    return plan
+def copy_of(results: Results, path: Path) -> Path:
+    return results.home.root / FOLDER / results.domain / "received" / f"{file_sha256(path)[:16]}{path.suffix}"
 
 
-def copy_of(log: Log, path: Path) -> Path:
-    return log.folder / "received" / f"{file_sha256(path)[:16]}{path.suffix}"
-
-
-def keep_copy(log: Log, path: Path) -> None:
-    """The file may hold more than the log takes from it. The caller holds the log's lock."""
-    log.home.folder("decisions", log.domain, "received")
-    with replacing(copy_of(log, path)) as draft:
+def keep_copy(results: Results, path: Path) -> None:
+    """The file may hold more than the database takes from it."""
+    folder = results.home.folder(FOLDER, results.domain, "received")
+    with FileLock(folder.parent / ".lock"), replacing(copy_of(results, path)) as draft:
         shutil.copyfile(path, draft)
 
 
-def plan_import(results: Results, path: Path, by: str) -> Import:
-    decisions, entries = results.log.read(), read_entries(path)
-    file = _File(str(path.resolve()), saved_at(path), is_repeat=copy_of(results.log, path).exists())
-    plan = Import(passed_over=[f"{each.where}: it has a note but no outcome" for each in entries if not each.outcome])
-    history = by_case(decisions)
-    decided = _identify(results, [entry for entry in entries if entry.outcome], list(history), path)
-    cases = load_cases(results, decided, history)
-    is_stamped = all(entry.stamp and entry.stamp.is_of(key) for key, entry in decided.items())
-    lanes = {} if is_stamped else {case.key: case.lane for case in select_queue(results, decisions).cases}
-    now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
-    for key, entry in decided.items():
-        case, stamp, lane = cases[key], entry.stamp, lanes.get(key, OTHER)
-        if stamp and not stamp.is_of(key):
-            stamp = replace(stamp, lane=lane, evidence=case.evidence.fingerprint)
-        entry = replace(entry, stamp=stamp, reviewer=entry.reviewer or by)
-        if _is_known(entry, case):
-            plan.known += 1
-        elif objection := _objection(entry, case, file):
-            plan.passed_over.append(f"{entry.where}: {objection}")
-        else:
-            plan.new.append(_decision(entry, case, lane, file, last_number(decisions) + 1, now))
-    return plan
+def read_rows(results: Results, path: Path, by: str | None = None, settles: bool = False) -> list[FileRow]:
+    progress = read_progress(results)
+    entries = _identify(results, read_entries(path), list(progress.lanes), path)
+    drawn = {} if all(entry.stamp for _, entry in entries) else draw_lanes(results, progress)
+    lanes = {key: progress.lanes.get(key) or drawn.get(key, OTHER) for key, _ in entries}
+    cases, rows = load_cases(results, lanes, read_histories(results, lanes)), []
+    for key, entry in entries:
+        case, stamp = cases[key], entry.stamp
+        shown = replace(Shown.of(case), revision=0)
+        if stamp and stamp.model_version is None:
+            revision = revision_at(case.history, stamp.revision)
+            shown = replace(shown, revision=revision, lane=stamp.lane, evidence=stamp.evidence)
+        elif stamp:
+            shown = Shown(stamp.revision, stamp.lane, stamp.evidence, stamp.model_version or "", entry.reasons)
+        rows.append(FileRow(entry, case, shown, entry.reviewer or by, settles))
+    return rows
 
 
-def _decision(entry: Entry, case: Case, lane: str, file: _File, number: int, now: str) -> Decision:
-    stamp = entry.stamp
-    return Decision(
-        *case.key,
-        outcome=str(entry.outcome),
-        note=entry.note,
-        decided_by=str(entry.reviewer),
-        decided_at=now,
-        number=number,
-        file=file.path,
-        saved_at=file.saved_at,
-        edition=stamp.edition if stamp else None,
-        evidence=stamp.evidence if stamp else case.evidence.fingerprint,
-        lane=case.history[0].lane if case.history else stamp.lane if stamp else lane,
-        rank=case.rank,
-        reasons=list(case.signals),
-        model_version=case.model_version,
-    )
-
-
-def _says(entry: Entry, decision: Decision) -> bool:
-    return (entry.outcome, entry.note) == (decision.outcome, decision.note)
-
-
-def _is_known(entry: Entry, case: Case) -> bool:
-    if not case.history or not _says(entry, case.history[-1]):
-        return False
-    if not entry.stamp:
-        return not case.is_open
-    shown = entry.stamp.evidence
-    return shown == case.history[-1].evidence or (case.evidence.is_as(shown) and not case.is_open)
-
-
-def _objection(entry: Entry, case: Case, file: _File) -> str | None:
-    """A row replaces a decision that its author saw, or made in the same workbook, or any if it is news in a CSV."""
-    if not case.history:
-        return None
-    last = case.history[-1]
-    if entry.stamp and entry.stamp.edition >= last.number:
-        return None
-    stands = f"a newer decision stands ({last.outcome}, {last.decided_at[:10]})"
-    is_same_file = file.path == last.file
-    # Colleagues' copies of one workbook do not show each other's decisions.
-    is_own = is_same_file or entry.reviewer == last.decided_by
-    if file.saved_at < last.saved_at or (entry.stamp and not (is_own and entry.stamp.edition == last.edition)):
-        return f"{stands}. To change it, use the current workbook"
-    # The file that made the last decision now says otherwise, so somebody changed this very row.
-    is_changed_back = is_same_file and not file.is_repeat and not _says(entry, last)
-    if not is_changed_back and any(_says(entry, earlier) for earlier in case.history):
-        since = "its evidence has changed" if _says(entry, last) else stands
-        return f"it was recorded before, and {since}. To decide so again, change the note"
-    return None
-
-
-def _identify(results: Results, entries: list[Entry], logged: list[Key], path: Path) -> dict[Key, Entry]:
-    ids, years = [entry.entity_id for entry in entries], dict[str, set[int | None]]()
-    for table in filter(results.has, ("ranked", "features")):
-        query = f"SELECT entity_id, period FROM {results.keyed(table)} WHERE entity_id IN (SELECT unnest(?::TEXT[]))"
-        logged = logged + results.connection.execute(query, [ids]).fetchall()
-    for entity_id, period in logged:
-        years.setdefault(entity_id, set()).add(period)
-    found: dict[Key, Entry] = {}
-    faults = []
+def _identify(results: Results, entries: list[Entry], stored: list[Key], path: Path) -> list[tuple[Key, Entry]]:
+    years = _years(results, [entry.entity_id for entry in entries], stored)
+    moved = _moved(results, [entry for entry in entries if entry.entity_id not in years])
+    years |= {entity_id: {None} for entity_id in moved.values()}
+    found, faults = list[tuple[Key, Entry]](), list[str]()
+    outcomes: dict[tuple[Key, str | None], Entry] = {}
     for entry in entries:
-        own = years.get(entry.entity_id, set())
+        entity_id = moved.get(entry.where, entry.entity_id)
+        own = years.get(entity_id, set())
         matches = [period for period in own if entry.period in (None, str(period))]
-        if not own:
-            faults.append(f"{entry.where}: unknown entity_id; no {results.casework.noun} has it")
-        elif own == {None} and not matches:
-            faults.append(f"{entry.where}: period must be empty, since {results.about['domain']} has no years")
-        elif len(matches) != 1:
-            faults.append(f"{entry.where}: period must be one of {', '.join(sorted(map(str, own)))}")
-        else:
-            first = found.setdefault((entry.entity_id, matches[0]), entry)
+        if len(matches) == 1:
+            key = entity_id, matches[0]
+            if entry.stamp and not entry.stamp.is_of((entry.entity_id, key[1])):
+                entry = replace(entry, stamp=None)  # a copied row
+            found.append((key, entry))
+            first = outcomes.setdefault((key, entry.reviewer), entry) if entry.outcome else entry
             if (first.outcome, first.note) != (entry.outcome, entry.note):
                 faults.append(f"{entry.where}: it decides the same case as {first.where}, differently")
+        elif not (entry.outcome or entry.note or entry.remarks or any(entry.fields.values())):
+            continue  # an untouched row of a case that has left the extracts
+        elif not own:
+            faults.append(f"{entry.where}: unknown entity_id; no {results.casework.noun} has it")
+        elif own == {None}:
+            faults.append(f"{entry.where}: period must be empty, since {results.domain} has no years")
+        else:
+            faults.append(f"{entry.where}: period must be one of {', '.join(sorted(map(str, own)))}")
     refuse(path, faults)
     return found
+
+
+def _years(results: Results, ids: list[str], stored: list[Key]) -> dict[str, set[int | None]]:
+    keys, years = list(stored), dict[str, set[int | None]]()
+    for table in filter(results.has, ("ranked", "features")):
+        query = f"SELECT entity_id, period FROM {results.keyed(table)} WHERE entity_id IN (SELECT unnest(?::TEXT[]))"
+        keys += results.connection.execute(query, [ids]).fetchall()
+    for entity_id, period in keys:
+        years.setdefault(entity_id, set()).add(period)
+    return years
+
+
+def _moved(results: Results, unknown: list[Entry]) -> dict[str, str]:
+    """The present id of each row from a workbook that was written before the domain changed its ids."""
+    wanted = {
+        entry.where: (entry.entity_id, entry.stamp.evidence)
+        for entry in unknown
+        if entry.stamp and entry.stamp.is_of((entry.entity_id, None))
+    }
+    if not wanted or not results.casework.former_id:
+        return {}
+    layouts = read_layouts(results.home, results.domain)
+    found = find_by_content(results.connection, results.casework, layouts, set(wanted.values()))
+    return {where: found[former] for where, former in wanted.items() if former in found}

@@ -1,56 +1,77 @@
 """A domain's published results, as reviewers' tools read them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import duckdb
 import polars as pl
 
-from fraud_assets.cases.fingerprints import Evidence, Layout, keep_layout, layout_of, measure_evidence, read_layouts
-from fraud_assets.cases.log import Key, Log
+from fraud_assets.cases.events import Key
+from fraud_assets.cases.fingerprints import (
+    Evidence,
+    Layout,
+    Layouts,
+    keep_layout,
+    layout_of,
+    measure_evidence,
+    merged,
+    read_layouts,
+)
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
-from fraud_assets.store.connection import quoted
+from fraud_assets.store.connection import literal, quoted
 from fraud_assets.store.published import open_published
 from fraud_assets.tables.domain import Casework
 
 Row = dict[str, Any]
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Results:
     connection: duckdb.DuckDBPyConnection
-    log: Log
+    home: Home
+    domain: str
+    _kept: dict[object, Any] = field(default_factory=dict)
 
-    @cached_property
+    def once(self, work: Callable[["Results"], Value]) -> Value:
+        """What that function gives for these results, which never change. It must not hold on to the connection."""
+        if work not in self._kept:
+            self._kept[work] = work(self)
+        return self._kept[work]  # type: ignore[no-any-return]
+
+    @contextmanager
+    def in_this_thread(self) -> Iterator["Results"]:
+        with self.connection.cursor() as cursor:
+            cursor.execute("USE published; SET enable_progress_bar = false")
+            yield replace(self, connection=cursor)
+
+    @property
     def about(self) -> Row:
-        return self.rows("FROM about")[0]
+        return self.once(_about)
 
-    @cached_property
+    @property
+    def version(self) -> str:
+        return str(self.about["published_at_utc"])
+
+    @property
     def casework(self) -> Casework:
-        return Casework(**json.loads(self.about["casework"]))
+        return self.once(_casework)
 
-    @cached_property
+    @property
     def tables(self) -> dict[str, dict[str, str]]:
         """Each table's columns, and what they mean."""
-        tables: dict[str, dict[str, str]] = {}
-        for table, column, meaning in self.connection.execute(
-            """SELECT table_name, column_name, comment FROM duckdb_columns()
-               WHERE database_name = 'published' ORDER BY table_name, column_index"""
-        ).fetchall():
-            tables.setdefault(table, {})[column] = meaning or ""
-        return tables
+        return self.once(_tables)
 
-    @cached_property
+    @property
     def periods(self) -> list[int]:
-        return [row["period"] for row in self.rows("SELECT period FROM periods ORDER BY period")]
+        return self.once(_periods)
 
-    def has(self, table: str, *columns: str) -> bool:
-        return table in self.tables and set(columns) <= set(self.tables[table])
+    def has(self, table: str | None, *columns: str) -> bool:
+        return table is not None and table in self.tables and set(columns) <= set(self.tables[table])
 
     def keyed(self, table: str) -> str:
         """A FROM item in which every table has a text id and a period."""
@@ -65,15 +86,19 @@ class Results:
 
     def of_cases(self, table: str, keys: Iterable[Key]) -> str:
         """A FROM item with those cases' rows. It holds until the next call."""
-        wanted = pl.DataFrame(list(keys), {"entity_id": pl.String, "period": pl.Int32}, orient="row")
+        if len(keys := list(keys)) == 1:  # a plain filter lets DuckDB skip most of the table
+            ((entity_id, period),) = keys
+            year = f"= {int(period)}" if period else "IS NULL"
+            return f"(FROM {self.keyed(table)} WHERE entity_id = {literal(entity_id)} AND period {year})"
+        wanted = pl.DataFrame(keys, {"entity_id": pl.String, "period": pl.Int32}, orient="row")
         self.connection.register("wanted", wanted)
         return f"""(SELECT t.* FROM {self.keyed(table)} t SEMI JOIN wanted w
                     ON t.entity_id = w.entity_id AND t.period IS NOT DISTINCT FROM w.period)"""
 
-    def grouped(self, table: str, keys: Iterable[Key], order: str = "ALL") -> dict[Key, list[Row]]:
+    def grouped(self, table: str | None, keys: Iterable[Key], order: str = "ALL") -> dict[Key, list[Row]]:
         """Empty where the domain has no such table."""
         groups: dict[Key, list[Row]] = {}
-        if self.has(table, "entity_id"):
+        if table and self.has(table, "entity_id"):
             for row in self.rows(f"FROM {self.of_cases(table, keys)} ORDER BY {order}"):
                 groups.setdefault((row["entity_id"], row["period"]), []).append(row)
         return groups
@@ -93,21 +118,48 @@ class Results:
         return {(row["entity_id"], row["period"]): row["total"] for row in self.rows(f"{query} GROUP BY ALL")}
 
     @property
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return layout_of(self.tables[self.casework.evidence], self.casework)
 
-    def evidence(self, keys: Iterable[Key]) -> dict[Key, Evidence]:
+    def evidence(self, keys: Iterable[Key], judged: Layouts) -> dict[Key, Evidence]:
+        """`judged` holds what those cases' snapshots keep of their fingerprints."""
         if not self.has(self.casework.evidence, "entity_id"):
             return {}
         rows = self.of_cases(self.casework.evidence, keys)
-        return measure_evidence(self.connection, rows, self._layout, read_layouts(self.log))
+        return measure_evidence(self.connection, rows, self.layout, merged(self.once(_layouts), judged))
 
-    def remember_layout(self) -> None:
-        """Before reviewers are shown these results, and before a run replaces them."""
+    def remember_layout(self, judged: Mapping[Key, str] | None = None) -> None:
+        """Before reviewers are shown these results. `judged` holds fingerprints that have no snapshot."""
         if self.has(self.casework.evidence, "entity_id"):
-            judged = {decision.key: decision.evidence for decision in self.log.read()}
-            standing = {judged[key]: now for key, now in self.evidence(judged).items() if now.is_as(judged[key])}
-            keep_layout(self.log, self._layout, standing)
+            found = self.evidence(judged, {}) if judged else {}
+            standing = {judged[key]: now for key, now in found.items() if judged and now.is_as(judged[key])}
+            keep_layout(self.home, self.domain, self.layout, standing)
+
+
+def _about(results: Results) -> Row:
+    return results.rows("FROM about")[0]
+
+
+def _casework(results: Results) -> Casework:
+    return Casework(**json.loads(results.about["casework"]))
+
+
+def _tables(results: Results) -> dict[str, dict[str, str]]:
+    tables: dict[str, dict[str, str]] = {}
+    for table, column, meaning in results.connection.execute(
+        """SELECT table_name, column_name, comment FROM duckdb_columns()
+           WHERE database_name = 'published' ORDER BY table_name, column_index"""
+    ).fetchall():
+        tables.setdefault(table, {})[column] = meaning or ""
+    return tables
+
+
+def _periods(results: Results) -> list[int]:
+    return [row["period"] for row in results.rows("SELECT period FROM periods ORDER BY period")]
+
+
+def _layouts(results: Results) -> Layouts:
+    return read_layouts(results.home, results.domain)
 
 
 @contextmanager
@@ -115,7 +167,7 @@ def open_results(home: Home, domain: str) -> Iterator[Results]:
     require_published(home, domain)
     with open_published(home, domain) as connection:
         connection.execute("SET enable_progress_bar = false")
-        yield Results(connection, Log(home, domain))
+        yield Results(connection, home, domain)
 
 
 def require_published(home: Home, domain: str) -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fraud_assets.cases.log import Log, last_number
+from fraud_assets.cases.progress import read_hit_rates, read_progress, work_version
 from fraud_assets.cases.queue import select_queue
 from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
 from fraud_assets.core.versions import code_version, digest
-from fraud_assets.report.folder import CASES, INDEX, PICTURES, WORKBOOK, Receipt, sort_workbooks, swap_in
+from fraud_assets.report.folder import CASES, INDEX, PARTIES, PICTURES, WORKBOOK, Receipt, sort_workbooks, swap_in
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def is_current(home: Home, domain: str) -> bool:
 
 def build_report(home: Home, domain: str) -> Receipt:
     # Imported here, so that a run with nothing to do never loads the plotting library.
-    from fraud_assets.report.pages import write_case_files, write_index
+    from fraud_assets.report.pages import Site, write_case_files, write_index, write_party_pages
     from fraud_assets.report.pictures import write_pictures
     from fraud_assets.report.verdict import reach_verdict
     from fraud_assets.report.workbook import write_workbook
@@ -44,15 +44,16 @@ def build_report(home: Home, domain: str) -> Receipt:
         try:
             with open_results(home, domain) as results:
                 results.remember_layout()
-                decisions = results.log.read()
-                queue = select_queue(results, decisions)
-                verdict = reach_verdict(results, queue, decisions)
+                queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
+                verdict = reach_verdict(results, rates)
+                site = Site.of(results, queue, verdict)
                 sections = write_pictures(results, draft / PICTURES, drawn=folder / PICTURES)
-                write_case_files(results, queue, verdict, draft / CASES)
-                write_workbook(results, queue, verdict, last_number(decisions), draft / WORKBOOK)
+                write_case_files(site, draft / CASES)
+                write_party_pages(site, draft / PARTIES)
+                write_workbook(results, queue, verdict, draft / WORKBOOK)
                 # Last of all, since a reviewer may save at any moment.
                 workbooks = sort_workbooks(results, folder)
-                write_index(results, queue, verdict, decisions, sections, workbooks, draft / INDEX)
+                write_index(site, rates, sections, workbooks, draft / INDEX)
             counts = queue.open_count, queue.decided_count
             receipt = Receipt(recipe, workbooks.current, workbooks.in_use, verdict.sentence, *counts)
             return swap_in(draft, folder, receipt, workbooks.spent)
@@ -62,4 +63,4 @@ def build_report(home: Home, domain: str) -> Receipt:
 
 def _recipe(home: Home, domain: str) -> str:
     file = home.warehouse(domain).stat()
-    return digest(code_version(), file.st_size, file.st_mtime_ns, Log(home, domain).version())
+    return digest(code_version(), file.st_size, file.st_mtime_ns, work_version(home, domain))

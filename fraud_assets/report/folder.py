@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from fraud_assets.cases.record import copy_of, keep_copy, plan_import
+from fraud_assets.cases.record import copy_of, keep_copy, read_rows
 from fraud_assets.cases.results import Results
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import put_in_place, replacing
 from fraud_assets.core.versions import file_sha256
 
-INDEX, WORKBOOK, CASES, PICTURES = "index.html", "queue.xlsx", "cases", "pictures"
+INDEX, WORKBOOK, CASES, PARTIES, PICTURES = "index.html", "queue.xlsx", "cases", "parties", "pictures"
 _RECEIPT = ".receipt.json"
 
 
@@ -42,7 +42,7 @@ class Workbooks:
 
 
 def sort_workbooks(results: Results, folder: Path) -> Workbooks:
-    receipt, log, in_use, spent = Receipt.read(folder), results.log, [], []
+    receipt, in_use, spent = Receipt.read(folder), [], []
     for path in sorted(folder.iterdir()):
         if re.fullmatch(r"queue(\.new\d*)?\.xlsx", path.name):
             is_edited = not receipt or file_sha256(path) != receipt.workbook_sha256
@@ -50,8 +50,7 @@ def sort_workbooks(results: Results, folder: Path) -> Workbooks:
                 in_use.append(path.name)
                 continue
             if is_edited:
-                with log.lock():
-                    keep_copy(log, path)
+                keep_copy(results, path)
             spent.append(path.name)
     names = (f"queue.new{number if number > 1 else ''}.xlsx" if number else WORKBOOK for number in count())
     return Workbooks(next(name for name in names if name not in in_use), in_use, spent)
@@ -63,13 +62,13 @@ def _is_open(path: Path) -> bool:
 
 
 def _holds_work(results: Results, path: Path) -> bool:
-    if copy_of(results.log, path).exists():
+    if copy_of(results, path).exists():
         return False
     try:
-        plan = plan_import(results, path, by="")
+        merges = [row.merge(row.case.history) for row in read_rows(results, path)]
     except UserError:
         return True  # a typing error is work too
-    return bool(plan.new or plan.passed_over)
+    return any(merge.changes or merge.objection for merge in merges)
 
 
 def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Receipt:
@@ -81,10 +80,8 @@ def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Re
         path.chmod(mode if path.is_dir() else mode & 0o666)
     (folder / _RECEIPT).unlink(missing_ok=True)
     put_in_place(draft / WORKBOOK, folder / receipt.workbook)
-    for name in (CASES, PICTURES):
-        if (folder / name).exists():
-            (folder / name).rename(draft / f"old-{name}")
-        (draft / name).rename(folder / name)
+    for name in (CASES, PARTIES, PICTURES):
+        _replace_files(draft / name, folder / name, mode)
     put_in_place(draft / INDEX, folder / INDEX)
     for name in set(spent) - {receipt.workbook}:
         (folder / name).unlink()
@@ -92,3 +89,24 @@ def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Re
         written.write_text(json.dumps(asdict(receipt)), "utf-8")
         written.chmod(mode & 0o666)
     return receipt
+
+
+def _replace_files(new: Path, folder: Path, mode: int) -> None:
+    """One by one, since reviewers save files of their own beside them, and Windows renames no folder that is in use."""
+    names = {path.name for path in new.glob("*")}
+    if new.exists():
+        folder.mkdir(exist_ok=True)
+        folder.chmod(mode)
+    for name in names:
+        (new / name).replace(folder / name)
+    for path in folder.glob("*"):
+        if path.name not in names and _is_generated(path):
+            path.unlink()
+
+
+def _is_generated(path: Path) -> bool:
+    if not path.is_file() or not re.fullmatch(r"([\w-]+-)?[0-9a-f]{8}\.(html|svg)", path.name):
+        return False
+    with path.open("rb") as file:
+        start = file.read(1_000)
+    return b'<link rel="icon" href="data:,">' in start or b"Matplotlib v" in start

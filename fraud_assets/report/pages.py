@@ -1,88 +1,89 @@
-"""Renders the pages. Each carries its own style, so that a case file can be sent or filed alone."""
+"""Writes the static pages. Each carries its own style, so that a case file can be sent or filed alone."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-import jinja2
-
-from fraud_assets.cases.log import Decision
-from fraud_assets.cases.queue import RANDOM, Queue
-from fraud_assets.cases.rates import hit_rates
+from fraud_assets.cases.progress import HitRates
+from fraud_assets.cases.queue import Queue
 from fraud_assets.cases.results import Results, Row
-from fraud_assets.report import words
 from fraud_assets.report.case.files import case_files
-from fraud_assets.report.folder import Workbooks
+from fraud_assets.report.case.parties import Party, leading_parties, links_of, party_files, party_of
+from fraud_assets.report.checks import checks_context
+from fraud_assets.report.folder import CASES, PARTIES, Workbooks
 from fraud_assets.report.pictures import Sections
-from fraud_assets.report.verdict import Verdict, main_protocol, signal_audit
+from fraud_assets.report.rendering import Links, domain_context, templates
+from fraud_assets.report.verdict import Verdict
+from fraud_assets.report.words import LANES, file_name
 
-_MOST_FINDINGS = _MOST_UNJUDGED = 200
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fraud_assets.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    filters = "cell css_string file_name money on_record percent plural signed spaced why"
-    environment.filters |= {name: getattr(words, name) for name in filters.split()} | {"commas": "{:,}".format}
-    environment.globals |= {"LANES": words.LANES, "PROTOCOLS": words.PROTOCOLS, "zip": zip}
-    return environment
+_MOST_UNJUDGED, _LEADING_PARTIES = 200, 10
 
 
-def _common(results: Results, queue: Queue, verdict: Verdict) -> dict[str, object]:
-    return {
-        "about": results.about,
-        "casework": results.casework,
-        "dollars_are": results.dollars_are,
-        "money_name": words.money_name(results.casework),
-        "queue": queue,
-        "verdict": verdict,
-    }
+@dataclass(frozen=True)
+class _Files(Links):
+    parties: Collection[Party] = ()
+    root: str = "../"
+
+    def case(self, entity_id: str, period: int | None) -> str | None:
+        return f"{self.root}{CASES}/{file_name(entity_id, period)}" if (entity_id, period) in self.known else None
+
+    def party(self, party: Party) -> str | None:
+        return f"{self.root}{PARTIES}/{_party_file(party)}" if party in self.parties else None
 
 
-def write_case_files(results: Results, queue: Queue, verdict: Verdict, folder: Path) -> None:
+@dataclass(frozen=True)
+class Site:
+    results: Results
+    queue: Queue
+    verdict: Verdict
+    leading: dict[str, list[Row]]
+    parties: set[Party]  # that get a page
+
+    @classmethod
+    def of(cls, results: Results, queue: Queue, verdict: Verdict) -> "Site":
+        leading = leading_parties(results, _LEADING_PARTIES) if queue.is_ranked else {}
+        links = links_of(results, [case.key for case in queue.cases]) if results.casework.parties else {}
+        ranked = [row for rows in (*leading.values(), *links.values()) for row in rows if row["rank"] or row["reasons"]]
+        return cls(results, queue, verdict, leading, set(map(party_of, ranked)))
+
+    def context(self, root: str = "../") -> dict[str, object]:
+        links = _Files({case.key: case for case in self.queue.cases}, self.parties, root)
+        return domain_context(self.results) | {"queue": self.queue, "verdict": self.verdict, "links": links}
+
+
+def _party_file(party: Party) -> str:
+    return file_name(f"{party.kind} {party.party_id}", party.period)
+
+
+def write_case_files(site: Site, folder: Path) -> None:
     folder.mkdir()
-    template, common = _templates().get_template("case.html"), _common(results, queue, verdict)
-    listed = {case.key: case for case in queue.cases}
-    in_lanes = sorted(queue.cases, key=lambda case: list(words.LANES).index(case.lane))
+    template, context, cases = templates().get_template("case.html"), site.context(), site.queue.cases
+    in_lanes = sorted(cases, key=lambda case: list(LANES).index(case.lane))
     following = {case.key: after for case, after in pairwise(in_lanes)}
-    for file in case_files(results, queue):
-        page = template.render(common, file=file, case=file.case, listed=listed, following=following.get(file.case.key))
-        (folder / words.file_name(file.case)).write_text(page, "utf-8")
+    for case, file in zip(cases, case_files(site.results, cases), strict=True):
+        page = template.render(context, case=case, file=file, following=following.get(case.key))
+        (folder / file_name(*case.key)).write_text(page, "utf-8")
 
 
-def write_index(
-    results: Results,
-    queue: Queue,
-    verdict: Verdict,
-    decisions: Sequence[Decision],
-    pictures: Sections,
-    workbooks: Workbooks,
-    path: Path,
-) -> None:
-    protocol = main_protocol(results)
-    page = _templates().get_template("index.html")
+def write_party_pages(site: Site, folder: Path) -> None:
+    template, context = templates().get_template("party.html"), site.context()
+    for file in party_files(site.results, list(site.parties)):
+        folder.mkdir(exist_ok=True)
+        (folder / _party_file(file.party)).write_text(template.render(context, file=file), "utf-8")
+
+
+def write_index(site: Site, rates: HitRates, pictures: Sections, workbooks: Workbooks, path: Path) -> None:
+    results, queue = site.results, site.queue
+    page = templates().get_template("index.html")
     text = page.render(
-        _common(results, queue, verdict),
+        site.context(root="") | checks_context(results),
         pictures=pictures,
         workbook=workbooks.current,
         in_use=workbooks.in_use,
         periods=sorted({case.period for case in queue.cases if case.period}, reverse=True),
-        lane_rates=hit_rates(decisions, lambda decision: [words.LANES[decision.lane]]),
-        reason_rates=hit_rates(decisions, lambda decision: () if decision.lane == RANDOM else decision.reasons),
-        signal=signal_audit(results).get("detail"),
-        protocol=protocol,
-        models=_models(results, protocol),
-        findings=_findings(results),
-        checks=results.rows("SELECT count(*) AS run, count(*) FILTER (passed) AS passed FROM findings")[0],
-        column_types=results.rows("FROM column_types") if results.has("column_types") else [],
+        rates=rates,
+        leading=site.leading,
         groups=_groups(results, queue),
         unjudged=_unjudged(results),
         inputs=results.rows("SELECT DISTINCT source, sha256 FROM inputs ORDER BY ALL"),
@@ -90,19 +91,11 @@ def write_index(
     path.write_text(text, "utf-8")
 
 
-def _models(results: Results, protocol: str | None) -> dict[str, dict[str, Row]]:
-    models: dict[str, dict[str, Row]] = {}
-    query = "FROM evaluation WHERE protocol = ? ORDER BY model <> 'selected', model = 'chance', model"
-    for row in results.rows(query, protocol):
-        models.setdefault(row["model"], {})[row["metric"]] = row
-    return models
-
-
 def _groups(results: Results, queue: Queue) -> dict[str, Row]:
     """Of cases that belong together, so that a search finds them all."""
     if not results.has("case_transfers", "case_id"):
         return {}
-    listed = results.of_cases("case_transfers", [case.key for case in queue.cases if case.lane != RANDOM])
+    listed = results.of_cases("case_transfers", [case.key for case in queue.cases if not case.is_blind])
     query = f"SELECT entity_id, case_id, shape FROM {listed} JOIN cases USING (case_id) WHERE transfers > 1"
     return {row["entity_id"]: row for row in results.rows(query)}
 
@@ -112,14 +105,3 @@ def _unjudged(results: Results) -> list[Row]:
         return []
     query = "FROM ranked WHERE NOT is_scored AND label IS NULL ORDER BY period DESC, rank LIMIT ?"
     return results.rows(query, _MOST_UNJUDGED)
-
-
-def _findings(results: Results) -> list[Row]:
-    """All that failed, and the audits whatever they found."""
-    return results.rows(
-        """SELECT check_name, subject, passed, detail, list(DISTINCT period ORDER BY period DESC) AS periods
-           FROM findings
-           WHERE NOT passed OR check_name IN ('uniformity', 'correlation', 'leakage', 'drift', 'signal', 'feedback')
-           GROUP BY 1, 2, 3, 4 ORDER BY passed, check_name, periods DESC, min(rowid) LIMIT ?""",
-        _MOST_FINDINGS,
-    )

@@ -1,10 +1,13 @@
-"""Rows of features, few enough to draw."""
+"""The features: their names in words, and rows of them that are few enough to draw."""
 
+import json
 from collections.abc import Sequence
 
 import polars as pl
 
 from fraud_assets.cases.results import Results
+from fraud_assets.models.wording import Wording
+from fraud_assets.report.words import spaced
 from fraud_assets.store.connection import quoted
 
 _MOST_ROWS = 50_000
@@ -13,6 +16,17 @@ _MOST_ROWS = 50_000
 def model_table(results: Results) -> str:
     """The values that reasons quote, where models read another table than `features`."""
     return "model_inputs" if results.has("model_inputs", "entity_id") else "features"
+
+
+def feature_wording(results: Results) -> dict[str, Wording]:
+    rows = results.rows("FROM importance WHERE wording IS NOT NULL") if results.has("importance", "wording") else []
+    return {row["feature"]: Wording(**json.loads(row["wording"])) for row in rows}
+
+
+def plain_feature(results: Results, name: str) -> str:
+    """Its reason with the figure left out: "Filed … claims a patient"."""
+    wording = results.once(feature_wording).get(name)
+    return spaced(wording.own.removesuffix(" is {}").removesuffix(": {}").replace("{}", "…") if wording else name)
 
 
 def important_features(results: Results) -> list[str]:

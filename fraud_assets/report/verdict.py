@@ -1,12 +1,11 @@
 """How far to trust a ranking, and why."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fraud_assets.cases.log import Decision
-from fraud_assets.cases.queue import QUEUE, RANDOM, Queue
-from fraud_assets.cases.rates import hit_rates
+from fraud_assets.cases.case import QUEUE, RANDOM
+from fraud_assets.cases.progress import HitRates
+from fraud_assets.cases.queue import work_out_budget
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.words import PROTOCOLS, percent, plural
 
@@ -36,13 +35,13 @@ def signal_audit(results: Results) -> Row:
     return results.rows("FROM audit_signal")[0] if results.has("audit_signal", "verdict") else {}
 
 
-def reach_verdict(results: Results, queue: Queue, decisions: Sequence[Decision]) -> Verdict:
+def reach_verdict(results: Results, hit_rates: HitRates) -> Verdict:
     nouns, tested = plural(results.casework.noun), signal_audit(results)
     failed = {row["check_name"] for row in results.rows("SELECT DISTINCT check_name FROM findings WHERE NOT passed")}
     cautions = [text for check, text in _CAUTIONS.items() if check in failed]
-    rates = {rate.name: rate for rate in hit_rates(decisions, lambda decision: [decision.lane])}
+    rates, budget = {rate.name: rate for rate in hit_rates.lanes}, results.once(work_out_budget)
     level: Level
-    if not queue.is_ranked:
+    if not budget.is_ranked:
         level = "none"
         sentence = f"No signal: no model tells fraud from the rest better than chance, so no {nouns} are ranked."
     elif tested.get("verdict") == "signal":
@@ -63,7 +62,7 @@ def reach_verdict(results: Results, queue: Queue, decisions: Sequence[Decision])
     if level == "unproven":
         for row in results.rows("FROM findings WHERE check_name = 'signal' ORDER BY period DESC LIMIT 1"):
             details.insert(0, f"{row['period']}: " * bool(row["period"]) + row["detail"])
-    if unscored := sum(capacity.unscored for capacity in queue.capacities) * queue.is_ranked:
+    if unscored := sum(capacity.unscored for capacity in budget.capacities) * budget.is_ranked:
         details.append(f"{unscored:,} of the {nouns} could not be judged. That does not make them low risk.")
     if bad := results.rows("SELECT count(*) AS bad FROM rejected WHERE bad")[0]["bad"]:
         details.append(f"{bad:,} source {plural('row', bad)} could not be read and played no part.")

@@ -3,14 +3,41 @@
 import re
 from datetime import datetime
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
-from fraud_assets.cases.log import Decision
-from fraud_assets.cases.queue import LABELLED, OTHER, QUEUE, RANDOM, Case
+from fraud_assets.cases import events
+from fraud_assets.cases.case import LABELLED, OTHER, QUEUE, RANDOM, UNFAMILIAR, Case
 from fraud_assets.core.versions import digest
 from fraud_assets.models.wording import dollars
 from fraud_assets.tables.domain import Casework
 
-LANES = {QUEUE: "Queue", RANDOM: "Random sample", LABELLED: "Already labelled", OTHER: "Chosen by a reviewer"}
+if TYPE_CHECKING:
+    from fraud_assets.cases.db.models import Event
+
+DRAWN = "Drawn by lot, not for anything in its records"
+LANES = {
+    QUEUE: "Queue",
+    UNFAMILIAR: "Unlike any labelled",
+    RANDOM: "Random sample",
+    LABELLED: "Already labelled",
+    OTHER: "Chosen by a reviewer",
+}
+_HAPPENINGS = {
+    events.OUTCOME: ("{}", ""),
+    events.WITHDRAWAL: ("", "Outcome withdrawn"),
+    events.REQUEST: ("Documents requested for {}", "Documents requested"),
+    events.RECEIPT: ("", "Documents received"),
+    events.SIGN_OFF: ("", "Signed off"),
+    events.OPENING: ("", "Opened"),
+    events.COMMENT: ("", "Comment"),
+    events.ATTACHMENT: ("Attached {}", ""),
+    events.MOVE: ("Moved to {}", ""),
+    events.ASSIGNEE: ("Assigned to {}", "Unassigned"),
+    events.DUE: ("Due date set to {}", "Due date removed"),
+    events.LOSS_FOUND: ("Loss found set to {}", "Loss found removed"),
+    events.LOSS_RECOVERED: ("Loss recovered set to {}", "Loss recovered removed"),
+    events.REFERRAL: ("Referred to {}", "Referral withdrawn"),
+}
 PROTOCOLS = {"forward": "tested on later rows", "cross_validation": "cross-validated", "holdout": "on a holdout"}
 
 
@@ -59,19 +86,25 @@ def cell(value: object) -> str:
         return f"{value:.15g}"
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(":00")
+    if isinstance(value, list):
+        return "; ".join(map(cell, value))
     return str(value)
 
 
-def file_name(case: Case) -> str:
+def file_name(name: str, period: int | None, suffix: str = ".html") -> str:
     """Safe on any system, and distinct for ids that differ only in case or punctuation."""
-    slug = re.sub(r"[^A-Za-z0-9]+", "-", case.entity_id)[-40:].strip("-")
-    return "-".join(filter(None, [slug, str(case.period or ""), digest(case.key)[:8]])) + ".html"
+    slug = re.sub(r"[^A-Za-z0-9]+", "-", name)[-40:].strip("-")
+    return "-".join(filter(None, [slug, str(period or ""), digest((name, period))[:8]])) + suffix
+
+
+def case_title(case: Case, casework: Casework) -> str:
+    return f"{spaced(casework.noun)} {case.entity_id}" + f", {case.period}" * bool(case.period)
 
 
 def why(case: Case) -> list[str]:
     """The reasons, or why there are none."""
-    if case.lane == RANDOM:
-        return ["Drawn by lot, not for anything in its records"]
+    if case.is_blind:
+        return [DRAWN]
     if case.reasons:
         return list(case.reasons)
     if case.rank is None:
@@ -83,5 +116,13 @@ def on_record(label: int | None) -> str:
     return "" if label is None else "labelled positive" if label else "labelled negative"
 
 
-def signed(decision: Decision) -> str:
-    return f"{spaced(decision.outcome)} by {decision.decided_by}, {decision.decided_at[:10]}"
+def signed(event: "Event") -> str:
+    return f"{happened(event)} by {event.signature}, {event.at:%Y-%m-%d}"
+
+
+def happened(event: "Event") -> str:
+    value = str(event.value)
+    if value and event.kind in (events.LOSS_FOUND, events.LOSS_RECOVERED):
+        value = cell(Decimal(value))
+    with_value, without = _HAPPENINGS[event.kind]
+    return with_value.format(spaced(value) if event.kind == events.OUTCOME else value) if value else without

@@ -1,14 +1,13 @@
 """A small yearly domain with a known queue, and ways to act as its reviewer."""
 
 import csv
-import os
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
 
-from fraud_assets.cases.log import Log
+from fraud_assets.cases.db.connection import open_cases
+from fraud_assets.cases.db.models import Event
 from fraud_assets.cases.tables import decisions_table
 from fraud_assets.cli import main
 from fraud_assets.core.home import Home
@@ -83,11 +82,24 @@ class Desk:
         return self.decide(write_csv(self.root / name, ["entity_id", "period", "outcome", "note"], rows))
 
     def decisions(self):
-        return [(*each.key, each.outcome, each.note) for each in Log(self.home, "ledger").read()]
+        """Every outcome and request that was ever recorded."""
+        judged = [each for each in events(self.home) if each.kind in ("outcome", "request")]
+        return [(*each.case.key, each.value or "needs_documents", each.text) for each in judged]
+
+    def row(self, key):
+        """Of the current workbook."""
+        return next(row for row in read_sheet(self.workbook) if (row["entity_id"], row["period"]) == key)
 
     def queued(self, year=2024, sheet="Queue"):
         rows = read_sheet(self.workbook, sheet)
-        return [row["entity_id"] for row in rows if row["period"] == year and not row["outcome"]]
+        return [
+            row["entity_id"] for row in rows if row["period"] == year and row["outcome"] in (None, "needs_documents")
+        ]
+
+
+def events(home, **filters):
+    with open_cases(home):
+        return list(Event.objects.filter(**filters).select_related("case", "snapshot").order_by("pk"))
 
 
 def write_csv(path, header, rows):
@@ -112,8 +124,3 @@ def fill(source, target, entries, sheet="Queue"):
             cells[column].value, cells[column].data_type = text, "s"
     book.save(target)
     return Path(target)
-
-
-def aged(path):
-    os.utime(path, (time.time() - 3600,) * 2)
-    return path

@@ -8,10 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import openpyxl
 import pytest
 
-from fraud_assets.cases.log import Log
-from fraud_assets.cases.rates import Rate, hit_rates
+from fraud_assets.cases.events import Standing
 from fraud_assets.cases.record import record
-from fraud_assets_tests.cases.desk import FORMULA, PEOPLE, ROWS, SCRIPT, aged, fill, read_sheet, write_csv
+from fraud_assets_tests.cases.desk import FORMULA, PEOPLE, ROWS, SCRIPT, events, fill, read_sheet, write_csv
 from harness.product import ROOT, query
 
 TOP = ("007", 2024)
@@ -22,9 +21,15 @@ def filled(desk, name, outcome, source=None, case=TOP):
     return fill(source or desk.workbook, desk.root / name, {case: {"outcome": outcome}})
 
 
-def recorded(desk, path, by="r1"):
+def recorded(desk, path, by="r1", **options):
     """Without the cost of a report."""
-    return record(Log(desk.home, "ledger"), path, by)
+    return record(desk.home, "ledger", path, by, **options)
+
+
+def standing(desk):
+    """The status of the top case, and the authors of the outcomes that stand."""
+    history = events(desk.home, case__entity_id=TOP[0], case__period=TOP[1])
+    return history[0].case.status, [each.author for each in Standing.after(history).opinions]
 
 
 def test_a_workbook_is_recorded_once_with_who_and_when_and_frees_a_place(desk):
@@ -41,12 +46,16 @@ def test_a_workbook_is_recorded_once_with_who_and_when_and_frees_a_place(desk):
         (*TOP, "confirmed", f"{FORMULA}\nsecond line"),
         (FORMULA, 2024, "needs_documents", SCRIPT),
     ]
-    log = Log(desk.home, "ledger").read()
-    assert [(each.decided_by, each.lane, each.rank) for each in log] == [("r7", "queue", 1), ("r1", "queue", 2)]
-    assert all(each.decided_at.startswith("20") for each in log)
-    assert desk.queued() == PEOPLE[2:6]
+    first, second = events(desk.home)
+    assert [(each.author, each.case.lane, each.snapshot.rank) for each in (first, second)] == [
+        ("r7", "queue", 1),
+        ("r1", "queue", 2),
+    ]
+    assert (first.snapshot.model_version, first.snapshot.signals) == ("v1", ["spent"])
+    assert first.snapshot.tables["raw_ledger"]["day"] == ["2024-01-15", "2024-02-15"]
+    assert desk.queued() == PEOPLE[1:5], "a case that waits for documents is not decided"
     assert desk.queued(2023) == PEOPLE[:4]
-    assert [row["note"] for row in read_sheet(desk.workbook)[-2:]] == [f"{FORMULA}\nsecond line", SCRIPT]
+    assert [desk.row(key)["note"] for key in entries] == [f"{FORMULA}\nsecond line", SCRIPT]
 
 
 @pytest.mark.parametrize(
@@ -95,36 +104,85 @@ def test_notes_come_back_from_the_workbook_unchanged_even_after_their_case_has_g
     desk.run([row for row in ROWS if row[0] != "007"])
     assert desk.decide(desk.workbook) == 0
     assert len(desk.decisions()) == len(notes)
-    assert [each[3] for each in desk.decisions()[-2:]] == notes[-2:]
+    assert set(notes[-2:]) < {each[3] for each in desk.decisions()}
+    assert len(events(desk.home)) == len(notes)
 
 
-def test_an_older_workbook_never_undoes_a_newer_decision(desk, capsys):
+@pytest.mark.parametrize("names", [("r1", "r2"), (None, None)])
+def test_two_copies_that_differ_are_both_kept_and_make_no_label_until_someone_settles(desk, capsys, names):
     original = shutil.copy(desk.workbook, desk.root / "original.xlsx")
-    earlier = filled(desk, "earlier.xlsx", "needs_documents")
-    desk.decide(filled(desk, "later.xlsx", "cleared"))
-    desk.decide(earlier)
-    assert [each[2] for each in desk.decisions()] == ["cleared"]
-    desk.decide(filled(desk, "current.xlsx", "confirmed"))
-    # Saved last of all, but by someone who never saw the newer decision.
-    rows = {TOP: {"outcome": "needs_documents"}, (SCRIPT, 2024): {"outcome": "cleared"}}
-    assert desk.decide(fill(original, desk.root / "stale.xlsx", rows)) == 0
-    assert [each[::2] for each in desk.decisions()] == [("007", "cleared"), ("007", "confirmed"), (SCRIPT, "cleared")]
-    assert "row 2: a newer decision stands (confirmed" in capsys.readouterr().out
+    for name, outcome in zip(names, ("confirmed", "cleared"), strict=True):
+        fill(original, desk.root / "one path.xlsx", {TOP: {"outcome": outcome, "note": f"surely {outcome}"}})
+        assert desk.command("decide", "ledger", desk.root / "one path.xlsx", *["--by", name] * bool(name)) == 0
+    assert "! disputed, sheet Queue, row 2" in capsys.readouterr().out
+    assert (desk.row(TOP)["status"], desk.row(TOP)["outcome"]) == ("disputed", None)
+    page = next(desk.report.glob("cases/007-2024-*")).read_text("utf-8")
+    assert "surely confirmed" in page and "surely cleared" in page
+    desk.run()
+    assert query(desk.home.root, "ledger", "SELECT outcome, label FROM decisions") == [("disputed", None)]
+    recorded(desk, filled(desk, "settled.xlsx", "confirmed"), by="r3")
+    assert standing(desk) == ("confirmed", ["r3"])
+    assert [each.text for each in events(desk.home)] == ["surely confirmed", "surely cleared", ""]
 
 
-def test_a_reviewer_can_correct_their_own_workbook(desk):
+def test_changing_a_colleagues_outcome_leaves_the_note_theirs(desk):
+    desk.decide(
+        fill(desk.workbook, desk.root / "a.xlsx", {TOP: {"outcome": "cleared", "note": "mine", "reviewer": "a"}})
+    )
+    recorded(desk, filled(desk, "b.xlsx", "confirmed"), by="b")
+    assert [(each.author, each.value, each.text) for each in events(desk.home)] == [
+        ("a", "cleared", "mine"),
+        ("b", "confirmed", ""),
+    ]
+
+
+def test_an_older_workbook_never_undoes_a_newer_decision(desk):
+    earlier = filled(desk, "earlier.xlsx", "cleared")
+    desk.decide(fill(desk.workbook, desk.root / "begun.xlsx", {TOP: {"note": "begun"}}))
+    recorded(desk, filled(desk, "later.xlsx", "confirmed"))
+    assert recorded(desk, earlier).disputed
+    assert standing(desk) == ("disputed", ["r1", "r1"])
+
+
+def test_a_decision_can_be_withdrawn(desk):
+    desk.decide(filled(desk, "given.xlsx", "confirmed"))
+    desk.decide(filled(desk, "taken back.xlsx", "withdrawn"))
+    assert not recorded(desk, desk.root / "taken back.xlsx").recorded
+    assert recorded(desk, desk.root / "given.xlsx", by=None).passed_over
+    desk.run()
+    assert desk.queued() == PEOPLE[:4]
+    assert query(desk.home.root, "ledger", "FROM decisions") == []
+
+
+def test_notes_assignments_dates_losses_and_added_columns_are_kept(desk):
+    book = openpyxl.load_workbook(desk.workbook)
+    book["Queue"]["Z1"], book["Queue"]["Z2"] = "Signed off", "the boss"
+    book.save(desk.root / "mine.xlsx")
+    cells = {"note": "half done", "assignee": "r2", "due": "2031-03-04", "loss_found": "$1,200.50"}
+    mine = fill(desk.root / "mine.xlsx", desk.root / "mine.xlsx", {TOP: cells})
+    for path in (mine, mine, desk.workbook):
+        assert desk.decide(path) == 0
+    assert [(each.kind, each.value or each.text) for each in events(desk.home)] == [
+        ("comment", "Signed off: the boss"),
+        ("comment", "half done"),
+        ("assignee", "r2"),
+        ("due", "2031-03-04"),
+        ("loss_found", "1200.50"),
+    ]
+    assert [desk.row(TOP)[name] for name in ("status", "note", "loss_found")] == ["open", "half done", 1200.5]
+
+
+def test_a_named_reviewer_can_correct_their_own_workbook(desk):
     mine = filled(desk, "mine.xlsx", "confirmed")
     recorded(desk, mine)
     recorded(desk, filled(desk, "mine.xlsx", "cleared", source=mine))
-    recorded(desk, fill(mine, mine, {TOP: {"outcome": "confirmed"}, (SCRIPT, 2024): {"note": "begun"}}))
-    assert [each[2] for each in desk.decisions()] == ["confirmed", "cleared", "confirmed"]
+    assert standing(desk) == ("cleared", ["r1"])
 
 
-def test_a_colleagues_copy_does_not_undo_a_decision_that_it_never_showed(desk):
-    recorded(desk, filled(desk, "first.xlsx", "confirmed"))
-    (row,) = recorded(desk, filled(desk, "second.xlsx", "cleared"), by="r2").passed_over
-    assert "a newer decision stands" in row
-    assert [each[2] for each in desk.decisions()] == ["confirmed"]
+def test_colleagues_who_agree_are_both_kept(desk):
+    for name in ("r1", "r2"):
+        recorded(desk, filled(desk, "copy.xlsx", "cleared"), by=name)
+    assert standing(desk) == ("cleared", ["r1", "r2"])
 
 
 def test_a_copied_row_decides_its_new_case_and_a_formula_is_its_text(desk):
@@ -133,22 +191,24 @@ def test_a_copied_row_decides_its_new_case_and_a_formula_is_its_text(desk):
     book["Queue"].append(list(row.values()))
     book.save(desk.root / "mine.xlsx")
     desk.decide(desk.root / "mine.xlsx")
-    (decision,) = Log(desk.home, "ledger").read()
-    assert (decision.entity_id, decision.note) == ("p5", "=1<2")
-    assert decision.lane != "queue"
+    (decision,) = events(desk.home)
+    assert (decision.case.entity_id, decision.text) == ("p5", "=1<2")
+    assert decision.case.lane != "queue"
     assert "p5" not in desk.queued()
 
 
-def test_an_old_or_repeated_csv_undoes_nothing(desk):
-    for name, *rows in [
-        ("a.csv", (*TOP, "cleared", "")),
-        ("a.csv", (*TOP, "confirmed", "")),
-        ("a.csv", (*TOP, "cleared", "")),
-        ("b.csv", (*TOP, "cleared", ""), ("p9", 2024, "cleared", "")),
-    ]:
-        recorded(desk, write_csv(desk.root / name, HEADER, rows))
-    recorded(desk, aged(write_csv(desk.root / "old.csv", HEADER, [(*TOP, "needs_documents", "")])))
-    assert [each[::2] for each in desk.decisions()] == [("007", "cleared"), ("007", "confirmed"), ("p9", "cleared")]
+def test_a_repeated_csv_undoes_nothing_and_only_its_author_or_a_settlement_replaces_it(desk):
+    def csv(outcome):
+        return write_csv(desk.root / "a.csv", HEADER, [(*TOP, outcome, "")])
+
+    for outcome in ("cleared", "confirmed", "cleared"):
+        done = recorded(desk, csv(outcome))
+    assert done.passed_over and standing(desk) == ("confirmed", ["r1"])
+    recorded(desk, csv("cleared"), by="r2")
+    assert standing(desk) == ("disputed", ["r1", "r2"])
+    for _ in range(2):
+        recorded(desk, csv("cleared"), by="r2", settles=True)
+    assert standing(desk) == ("cleared", ["r2"]) and len(events(desk.home)) == 4
 
 
 def test_a_case_reopens_when_its_evidence_changes_and_only_then(desk):
@@ -206,12 +266,15 @@ def test_decisions_survive_a_backfill_and_the_loss_of_all_that_can_be_rebuilt(de
     assert read_sheet(desk.workbook)[-1]["note"] == "kept"
 
 
-def test_a_kill_during_an_import_leaves_the_log_whole(desk):
+@pytest.mark.slow
+def test_a_kill_during_an_import_records_none_of_it(desk):
     desk.decide_rows((*TOP, "confirmed", ""))
     path = write_csv(desk.root / "more.csv", HEADER, [("p5", 2024, "cleared", ""), ("p6", 2024, "cleared", "")])
     script = (
-        "import os, sys; from fraud_assets.cli import main; "
-        "os.fsync = lambda file: (os.truncate(file, 50), os.kill(os.getpid(), 9)); main(sys.argv[1:])"
+        "import os, sys; from fraud_assets.cli import main; from fraud_assets.cases.db import saving; "
+        "append = saving.append; "
+        "saving.append = lambda row, *rest: os.kill(os.getpid(), 9) if row.entity_id == 'p6' else append(row, *rest); "
+        "main(sys.argv[1:])"
     )
     killed = subprocess.run(
         [sys.executable, "-c", script, "decide", "ledger", path, "--home", desk.home.root], cwd=ROOT
@@ -225,7 +288,7 @@ def test_a_kill_during_an_import_leaves_the_log_whole(desk):
 def test_imports_at_once_lose_and_repeat_nothing(desk):
     files = [write_csv(desk.root / f"{name}.csv", HEADER, [(name, 2024, "cleared", "")]) for name in PEOPLE[4:8]]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda path: record(Log(desk.home, "ledger"), path, "r1"), files * 2))
+        list(pool.map(lambda path: recorded(desk, path), files * 2))
     assert sorted(each[0] for each in desk.decisions()) == PEOPLE[4:8]
 
 
@@ -241,8 +304,6 @@ def test_the_random_sample_is_stable_and_gives_its_own_hit_rate(desk):
     assert len(drawn) == 3 and not set(drawn) & set(desk.queued())
     desk.decide_rows((*TOP, "confirmed", ""), (FORMULA, 2024, "cleared", ""), (drawn[0], 2024, "cleared", ""))
     assert desk.queued(sheet="Random sample") == drawn[1:]
-    rates = hit_rates(Log(desk.home, "ledger").read(), lambda each: [each.lane])
-    assert rates == [Rate("queue", 1, 2), Rate("random", 0, 1)]
     assert "confirmed 1 of 2 in the queue and 0 of 1 in the random sample" in (desk.report / "index.html").read_text()
 
 

@@ -8,16 +8,14 @@ format gets an archive of its own.
 import json
 import re
 import tarfile
-from dataclasses import asdict
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-from fraud_assets.cases.log import Log
 from fraud_assets.cli import main
 from fraud_assets.core.home import Home
-from fraud_assets_tests.cases.desk import fill, read_sheet
+from fraud_assets_tests.cases.desk import events, fill, read_sheet
 from harness.product import build, engine_for, query
 
 DOCUMENTED = ("ranked", "evaluation", "findings", "rejected", "inputs", "periods", "about", "decisions")
@@ -31,6 +29,29 @@ def home(tmp_path):
             (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
     return tmp_path / "home"
+
+
+def migrated(home, domain):
+    """The events, in the words of log 1."""
+    return [
+        {
+            "entity_id": each.case.entity_id,
+            "period": each.case.key[1],
+            "outcome": each.value or "needs_documents",
+            "note": each.text,
+            "decided_by": each.author,
+            "decided_at": f"{each.at:%Y-%m-%d %H:%M:%S}",
+            "number": each.origin["import"],
+            "file": each.origin["file"],
+            "saved_at": each.origin["saved_at"],
+            "evidence": each.evidence,
+            "lane": each.case.lane,
+            "rank": each.snapshot.rank,
+            "reasons": each.snapshot.signals,
+            "model_version": each.snapshot.model_version,
+        }
+        for each in events(Home(home), case__domain=domain)
+    ]
 
 
 def decided(home, domain):
@@ -47,8 +68,9 @@ def decided(home, domain):
 def test_a_stored_court_is_reported_and_keeps_its_decisions_and_years_through_a_run(home):
     stored = [json.loads(path.read_bytes()) for path in sorted(home.glob("decisions/conservator/0*.json"))]
     written = [fields for content in stored for fields in content["decisions"]]
-    read = [asdict(decision) for decision in Log(Home(home), "conservator").read()]
-    assert len(written) == 5 and all(new.items() >= old.items() for new, old in zip(read, written, strict=True))
+    assert len(written) == 5 and migrated(home, "conservator") == [
+        {name: value for name, value in fields.items() if name != "edition"} for fields in written
+    ]
     layout = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'published'"
     shown = {row for row in query(home, "conservator", layout) if row[0] in DOCUMENTED}
     columns = "SELECT string_agg('\"' || column_name || '\"') FROM duckdb_columns() WHERE table_name = ?"
@@ -67,7 +89,7 @@ def test_a_stored_court_is_reported_and_keeps_its_decisions_and_years_through_a_
     assert set(query(home, "conservator", layout)) >= shown
     assert main(["decide", "conservator", str(mine), "--home", str(home)]) == 0
     assert decided(home, "conservator") == DECIDED | {("10006", 2023): "confirmed"}
-    assert len(Log(Home(home), "conservator").read()) == 6
+    assert len(events(Home(home), case__domain="conservator")) == 6
 
 
 def test_a_stored_own_table_reopens_a_reused_id_and_nothing_for_columns_that_come_and_go(home):

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 from benchmarks import conservator_cards
-from fraud_assets.cases.log import Log
 from fraud_assets.cases.record import record
 from fraud_assets.core.home import Home
 from fraud_assets.domains.conservator import sample
@@ -126,7 +125,7 @@ def test_a_recorded_decision_becomes_the_label_of_that_person_and_year(tmp_path)
     engine = build(engine_with(tmp_path, ledger=[HEADER, *ledger(5), *ledger(0, 2021)]), years=[2020, 2021])
     outcomes = ["entity_id,period,outcome", "gifts,2020,confirmed", "fees,2021,cleared", "p1,2020,needs_documents"]
     (tmp_path / "outcomes.csv").write_text("\n".join(outcomes) + "\n")
-    record(Log(Home(tmp_path / "home"), "conservator"), tmp_path / "outcomes.csv", "auditor")
+    record(Home(tmp_path / "home"), "conservator", tmp_path / "outcomes.csv", "auditor")
     build(engine, years=[2020, 2021])
     labelled = "SELECT entity_id, period, label FROM ranked WHERE label IS NOT NULL ORDER BY period"
     assert query(tmp_path / "home", "conservator", labelled) == [("gifts", 2020, 1), ("fees", 2021, 0)]

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium is on the PATH
 
 LABELLED = ["Fraud found against cases reviewed", "Confusion matrix", "Feature importance", "Rates by label"]
 PICTURES = {"conservator": ["Time on record", "Count and dollars by group", "Q-Q plot of amounts"]}
-DRAWINGS = {"conservator": "Spending beside a typical budget", "laundering": "Money flow"}
+DRAWINGS = {"conservator": "each month", "laundering": "Money flow"}
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_users_text_stays_text_on_pages(page, desk):
     assert page.title() == f"Person {SCRIPT}, 2024"
     assert page.locator("script, img").count() == 0
     expect(page.locator("table.rows")).to_contain_text(f"{SCRIPT} {FORMULA}")
-    expect(page.locator(".note")).to_have_text(f"<img src=x> {FORMULA}")
+    expect(page.locator("#standing .note")).to_have_text(f"<img src=x> {FORMULA}")
     page.emulate_media(media="print")
     expect(page.locator("nav")).to_be_hidden()
     expect(page.get_by_text("Reviewer and date")).to_be_visible()

@@ -25,7 +25,7 @@ def test_users_text_stays_text_in_the_workbook_and_in_file_names(desk):
     assert {FORMULA, SCRIPT, "007", '=HYPERLINK("x")', "{=1+1}"} <= {cell.value for cell in cells}
     assert not [cell for cell in cells if cell.data_type == "f"]
     (dropdown,) = book["Queue"].data_validations.dataValidation
-    assert dropdown.formula1 == '"confirmed,cleared,needs_documents"'
+    assert dropdown.formula1 == '"confirmed,cleared,needs_documents,withdrawn"'
     files = list((desk.report / "cases").iterdir())
     assert len(files) == len(read_sheet(desk.workbook)) + len(read_sheet(desk.workbook, "Random sample"))
     assert all(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9-]*\.html", path.name) for path in files)
@@ -56,9 +56,13 @@ def test_a_rebuild_spares_an_open_workbook_and_reviewers_own_files(desk):
     before = desk.workbook.stat().st_ino
     (desk.report / "~$queue.xlsx").touch()
     shutil.copy(desk.workbook, desk.report / "queue-mine.xlsx")
+    kept = [desk.report / "cases" / name for name in ("007 receipts.pdf", "notes-20240101.html")]
+    for path in kept:
+        path.write_text("mine")
+    gone = shutil.copy(next(desk.report.glob("cases/007-2024*")), desk.report / "cases" / "p0-2024-0123abcd.html")
     desk.command("report")
     assert desk.workbook.stat().st_ino == before
-    assert (desk.report / "queue-mine.xlsx").exists()
+    assert all(path.exists() for path in (desk.report / "queue-mine.xlsx", *kept)) and not gone.exists()
 
 
 def test_a_failed_rebuild_leaves_the_last_report(desk, monkeypatch):

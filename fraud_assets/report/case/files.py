@@ -1,15 +1,20 @@
 """Gathers what each case file shows, with one query a table for all the cases."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from fraud_assets.cases.log import Decision, Key
-from fraud_assets.cases.queue import RANDOM, Case, Queue
+from fraud_assets.cases.case import Case
+from fraud_assets.cases.events import Key
+from fraud_assets.cases.queue import work_out_budget
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.case.flow import Flow, Flows
+from fraud_assets.report.case.parties import links_of, neighbouring_rows
 from fraud_assets.report.case.peers import Strip, compare_with_peers
-from fraud_assets.report.case.source_rows import Origin, SourceRows, source_rows
+from fraud_assets.report.case.reasons import Reason, cited_rows, reasons_of
+from fraud_assets.report.case.source_rows import MOST_ROWS, Origin, RowTable, SourceRows, row_table
 from fraud_assets.report.case.timeline import Event, Timeline, timeline
+from fraud_assets.report.words import spaced
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
 
@@ -19,47 +24,49 @@ _COMES_IN = ("income", "transfer_in")  # of a ledger, whose amounts carry no sig
 
 @dataclass(frozen=True)
 class CaseFile:
-    case: Case
+    """All that the published results say of a case. Its events play no part."""
+
     total: int  # cases in its period
-    strips: dict[str, Strip]
+    reasons: list[Reason]
+    comparisons: list[Strip]  # with peers, on features that are no reason
     budget: list[Row]
     flow: Flow | None
     timeline: Timeline | None
     rows: SourceRows
+    panels: dict[str, RowTable]
+    links: list[Row]
+    neighbours: RowTable | None
     years: list[Row]
-    decisions: list[Decision]  # of every year
     inputs: list[Row]
 
 
-def case_files(results: Results, queue: Queue) -> Iterator[CaseFile]:
-    casework, keys = results.casework, [case.key for case in queue.cases]
+def case_files(results: Results, cases: Sequence[Case]) -> Iterator[CaseFile]:
+    casework, keys = results.casework, [case.key for case in cases]
     order = ", ".join(map(quoted, filter(None, [casework.time, "source", "line"])))
-    evidence, reasons = results.grouped(casework.evidence, keys, order), results.grouped("reasons", keys, "position")
-    citations, strips = results.grouped("reason_transactions", keys), compare_with_peers(results, queue.cases)
-    years, totals = _other_years(results, queue), {capacity.period: capacity.total for capacity in queue.capacities}
+    evidence, citations = results.grouped(casework.evidence, keys, order), cited_rows(results, cases)
+    strips, years, panels = compare_with_peers(results, cases), _years(results, keys), _panels(results, keys)
+    links, neighbours = links_of(results, keys), neighbouring_rows(results, keys)
+    totals = {capacity.period: capacity.total for capacity in results.once(work_out_budget).capacities}
     budgets = results.grouped("budget_comparison", keys, "greatest(dollars, typical_dollars) DESC, category_group")
-    flows, inputs = Flows(results), results.rows("FROM inputs ORDER BY source")
-    decisions: dict[str, list[Decision]] = {}
-    for case in queue.cases:
-        decisions.setdefault(case.entity_id, []).extend(case.history)
-    for case in queue.cases:
-        # A case drawn by lot is judged without the model's view of it, or its hit rate would be biased.
-        own_reasons = [] if case.lane == RANDOM else reasons.get(case.key, [])
-        rows, cited = evidence.get(case.key, []), _cited(own_reasons, citations.get(case.key, []))
-        shown = source_rows(rows, casework.amount, cited)
-        flow = flows.around(case.entity_id, rows)
+    for case in cases:
+        rows, own_strips = evidence.get(case.key, []), strips.get(case.key, {})
+        cited = {(row["source"], row["line"]) for row in citations.get(case.key, ())}
+        # Only high-ranking transfers are grouped, so a group would give away the rank of one in the random sample.
+        flow = results.once(Flows).around("" if case.is_blind else case.entity_id, rows)
         events = _transfer_events(flow, case) if flow else _row_events(rows, casework, cited)
         yield CaseFile(
-            case,
             totals.get(case.period, 0),
-            strips.get(case.key, {}),
+            reasons_of(case, own_strips, citations.get(case.key, [])),
+            [strip for name, strip in own_strips.items() if case.is_blind or name not in case.signals],
             _budget(budgets.get(case.key, [])),
             flow,
             timeline(events, casework, case.period) if len(events) > 1 else None,
-            shown,
-            years.get(case.entity_id, []),
-            sorted(decisions[case.entity_id], key=lambda decision: -decision.number),
-            _inputs(inputs, case.key, shown.sources),
+            SourceRows(rows, casework.amount, cited),
+            panels.get(case.key, {}),
+            links.get(case.key, []),
+            neighbours.get(case.key),
+            [year for year in years.get(case.entity_id, []) if year["period"] != case.period],
+            _inputs(results.once(_all_inputs), case.key, {row["source"] for row in rows}),
         )
 
 
@@ -80,14 +87,17 @@ def _transfer_events(flow: Flow, case: Case) -> list[Event]:
     return [Event(row["at"], row["amount_usd"], row["entity_id"] == case.entity_id) for row in flow.transfers]
 
 
-def _cited(reasons: list[Row], citations: list[Row]) -> dict[Origin, Collection[int]]:
-    numbers = {reason["signal"]: number for number, reason in enumerate(reasons, start=1)}
-    cited: dict[Origin, Collection[int]] = {}
-    for row in citations:
-        if row["signal"] in numbers:
-            origin = row["source"], row["line"]
-            cited[origin] = {*cited.get(origin, ()), numbers[row["signal"]]}
-    return cited
+def _panels(results: Results, keys: Sequence[Key]) -> dict[Key, dict[str, RowTable]]:
+    panels: dict[Key, dict[str, RowTable]] = {}
+    for title, table in results.casework.panels:
+        for key, rows in results.grouped(table, keys).items():
+            panels.setdefault(key, {})[title] = row_table(rows[:MOST_ROWS])
+    for key, rows in results.grouped(results.casework.details, keys, "table_name, source, line").items():
+        for name, group in groupby(rows, lambda row: row["table_name"]):
+            own = list(group)
+            title = spaced(name) + f" (the first {MOST_ROWS:,} of {len(own):,} rows)" * (len(own) > MOST_ROWS)
+            panels.setdefault(key, {})[title] = row_table(own[:MOST_ROWS], ("entity_id", "period", "table_name"))
+    return panels
 
 
 def _budget(groups: list[Row]) -> list[Row]:
@@ -96,12 +106,17 @@ def _budget(groups: list[Row]) -> list[Row]:
     return groups if len(rest) < 2 else [*groups[:_BUDGET_GROUPS], {"category_group": f"{len(rest)} others", **totals}]
 
 
-def _other_years(results: Results, queue: Queue) -> dict[str, list[Row]]:
-    keys = {(case.entity_id, period) for case in queue.cases for period in results.periods}
+def _years(results: Results, keys: Sequence[Key]) -> dict[str, list[Row]]:
     years: dict[str, list[Row]] = {}
-    for (entity_id, _), rows in results.grouped("ranked", keys, "period DESC, rank").items():
-        years.setdefault(entity_id, []).extend(rows)
+    if results.periods:
+        query = "FROM ranked WHERE entity_id IN (SELECT unnest(?::TEXT[])) ORDER BY period DESC"
+        for row in results.rows(query, [entity_id for entity_id, _ in keys]):
+            years.setdefault(row["entity_id"], []).append(row)
     return years
+
+
+def _all_inputs(results: Results) -> list[Row]:
+    return results.rows("FROM inputs ORDER BY source")
 
 
 def _inputs(inputs: list[Row], key: Key, sources: set[str]) -> list[Row]:

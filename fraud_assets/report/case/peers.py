@@ -1,6 +1,5 @@
 """Where a case's values lie among its peers'."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fraud_assets.cases.log import Key
-from fraud_assets.cases.queue import RANDOM, Case
+from fraud_assets.cases.case import Case
+from fraud_assets.cases.events import Key
 from fraud_assets.cases.results import Results
 from fraud_assets.models.wording import Wording
-from fraud_assets.report.samples import comparable, important_features, model_table, sample_features
+from fraud_assets.report.samples import comparable, feature_wording, important_features, model_table, sample_features
 from fraud_assets.report.verdict import signal_audit
 from fraud_assets.report.words import percent, plural, spaced
 from fraud_assets.store.connection import quoted
@@ -36,32 +35,42 @@ def compare_with_peers(results: Results, cases: Sequence[Case]) -> dict[Key, dic
     table = model_table(results)
     if not results.has("importance") or not any(case.rank for case in cases):
         return {}
-    cited = Counter(name for case in cases for name in case.signals if results.has(table, name))
-    is_supervised = signal_audit(results).get("verdict") == "signal"
-    usual = (important_features(results) if is_supervised else [name for name, _ in cited.most_common()])[:_SHOWN]
+    cited = {name for case in cases for name in case.signals if results.has(table, name)}
+    usual, peers = results.once(_usual_features), results.once(_known_peers)
     if not (names := sorted({*cited, *usual})):
         return {}
-    sample = sample_features(results, names, (0, 1) if is_supervised else ())
-    wording = _wording(results)
-    peers = {
-        name: _Peers(sample[name], wording.get(name) or Wording.plain(spaced(name)), results.casework.noun)
-        for name in names
-    }
+    if unknown := [name for name in names if name not in peers]:
+        sample = sample_features(results, unknown, (0, 1) if _is_supervised(results) else ())
+        wording = results.once(feature_wording)
+        for name in unknown:
+            peers[name] = _Peers(sample[name], wording.get(name) or Wording.plain(spaced(name)), results.casework.noun)
     wanted = results.of_cases(table, [case.key for case in cases])
     own = comparable(results.frame(f"SELECT entity_id, {', '.join(map(quoted, names))} FROM {wanted}"))
     values = {row["entity_id"]: row for row in own.to_dicts()}
     strips: dict[Key, dict[str, Strip]] = {}
     for case in cases:
         if row := values.get(case.entity_id):
-            signals = [] if case.lane == RANDOM else [name for name in case.signals if name in cited]
+            signals = [] if case.is_blind else [name for name in case.signals if name in cited]
             shown = list(dict.fromkeys([*signals, *usual]))[:_SHOWN]
             strips[case.key] = {name: strip for name in shown if (strip := peers[name].strip(row[name]))}
     return strips
 
 
-def _wording(results: Results) -> dict[str, Wording]:
-    rows = results.rows("FROM importance WHERE wording IS NOT NULL") if results.has("importance", "wording") else []
-    return {row["feature"]: Wording(**json.loads(row["wording"])) for row in rows}
+def _is_supervised(results: Results) -> bool:
+    return signal_audit(results).get("verdict") == "signal"
+
+
+def _usual_features(results: Results) -> list[str]:
+    """The most important, or without labels the most often cited."""
+    if _is_supervised(results) or not results.has("ranked", "reason_features"):
+        return important_features(results)[:_SHOWN]
+    query = "SELECT name FROM (SELECT unnest(reason_features) AS name FROM ranked) GROUP BY 1 ORDER BY count(*) DESC, 1"
+    return [row["name"] for row in results.rows(query) if results.has(model_table(results), row["name"])][:_SHOWN]
+
+
+def _known_peers(_: Results) -> dict[str, "_Peers"]:
+    """Filled as features are asked for."""
+    return {}
 
 
 class _Peers:

@@ -1,4 +1,4 @@
-"""The rows of the extracts behind a case."""
+"""Rows of the extracts, made ready to show."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ from decimal import Decimal
 from fraud_assets.cases.results import Row
 from fraud_assets.report.words import cell
 
-_MOST_ROWS, _FEWEST_KEY_ROWS, _MOST_KEY_ROWS = 1_000, 10, 25
+MOST_ROWS, _KEY_ROWS = 1_000, 10
 _STYLES: dict[type, str] = {int: "number", float: "number", Decimal: "number", date: "date", datetime: "date"}
+_ORIGIN = ("source", "line")
 
 Origin = tuple[str, int]  # file and line
 
@@ -18,42 +19,50 @@ Origin = tuple[str, int]  # file and line
 class RowTable:
     shared: dict[str, str]  # values that every row has are said once, which keeps the table on the page
     styles: dict[str, str]  # of the other columns
-    rows: list[tuple[list[str], str]]  # cells, and the numbers of the reasons that cite them
+    rows: list[list[str]]
+    marked: Collection[int] = ()  # the places of rows that stand out
 
 
 @dataclass(frozen=True)
 class SourceRows:
-    key: RowTable
-    everything: RowTable | None  # None where the key rows are all there is
-    count: int
-    cited: int
-    sources: set[str]
+    rows: Sequence[Row]
+    amount: str | None
+    cited: Collection[Origin]
+
+    @property
+    def total(self) -> Decimal | float | None:
+        """Of money that goes one way. The sum of a ledger's income and spending would mean nothing."""
+        if not self.amount or len({row.get("flow") for row in self.rows}) != 1:
+            return None
+        return sum(row[self.amount] or 0 for row in self.rows)
+
+    def leading(self, most: int = _KEY_ROWS) -> RowTable:
+        """The largest, and among more than a few the cited ones first. They are shown in their own order."""
+
+        def weight(place: int) -> tuple[bool, float]:
+            row = self.rows[place]
+            return most > _KEY_ROWS and not self._is_cited(row), -abs(row[self.amount] or 0) if self.amount else 0
+
+        chosen = [self.rows[place] for place in sorted(sorted(range(len(self.rows)), key=weight)[:most])]
+        return row_table(chosen, marked={place for place, row in enumerate(chosen) if self._is_cited(row)})
+
+    def _is_cited(self, row: Row) -> bool:
+        return (row["source"], row["line"]) in self.cited
 
 
-def source_rows(rows: Sequence[Row], amount: str | None, cited: dict[Origin, Collection[int]]) -> SourceRows:
-    """Cited rows are chosen first, then the largest. They are shown in their own order."""
-    marks = [", ".join(map(str, sorted(cited.get((row["source"], row["line"]), ())))) for row in rows]
-    by_weight = sorted(range(len(rows)), key=lambda n: (not marks[n], -abs(rows[n][amount] or 0) if amount else 0))
-
-    def leading(most: int) -> RowTable:
-        chosen = sorted(by_weight[:most])
-        return _row_table([rows[n] for n in chosen], [marks[n] for n in chosen])
-
-    marked = sum(map(bool, marks))
-    key = min(max(marked, _FEWEST_KEY_ROWS), _MOST_KEY_ROWS)
-    everything = leading(_MOST_ROWS) if len(rows) > key else None
-    return SourceRows(leading(key), everything, len(rows), marked, {row["source"] for row in rows})
-
-
-def _row_table(rows: list[Row], marks: list[str]) -> RowTable:
-    names = [name for name in (rows[0] if rows else ()) if name not in ("entity_id", "period", "source", "line")]
+def row_table(
+    rows: Sequence[Row], without: Collection[str] = ("entity_id", "period"), marked: Collection[int] = ()
+) -> RowTable:
+    """Empty columns and checksums are left out."""
+    names = [name for name in (rows[0] if rows else ()) if name not in without and not name.endswith("_checksum")]
+    names.sort(key=_ORIGIN.__contains__)
     shared, styles, columns = {}, {}, []
-    for name in [*names, "source", "line"]:
+    for name in names:
         values = [row[name] for row in rows]
         kind = next((type(value) for value in values if value is not None), None)
-        if kind and all(value == values[0] for value in values) and (len(rows) == 1 or kind not in _STYLES):
+        if kind and len(rows) > 2 and kind not in _STYLES and all(value == values[0] for value in values):
             shared[name] = cell(values[0])
         elif kind:
             styles[name] = _STYLES.get(kind, "")
             columns.append(list(map(cell, values)))
-    return RowTable(shared, styles, [([column[n] for column in columns], mark) for n, mark in enumerate(marks)])
+    return RowTable(shared, styles, [list(cells) for cells in zip(*columns, strict=True)], marked)

@@ -11,7 +11,7 @@ import numpy as np
 from fraud_assets.report.words import money, money_name
 from fraud_assets.tables.domain import Casework
 
-_MOST_BARS, _MOST_LABELS = 62, 12
+_MOST_BARS, _MOST_LABELS = 62, 4
 _UNITS = {"h": ("hour", "%d %b %H:00"), "D": ("day", "%d %b"), "M": ("month", "%b %Y"), "Y": ("year", "%Y")}
 
 
@@ -44,7 +44,9 @@ def timeline(events: Sequence[Event], casework: Casework, year: int | None = Non
     if not dated:
         return None
     times = np.array([str(event.when)[:19] for event in dated], "datetime64[s]")
-    ends = np.array([f"{year}-01-01", f"{year}-12-31"], "datetime64[s]") if year else times
+    # A quiet month belongs in the picture too. An accounting that began the year before spans only itself.
+    is_calendar_year = year and str(times.min())[:4] == str(year)
+    ends = np.array([f"{year}-01-01", f"{year}-12-31"], "datetime64[s]") if is_calendar_year else times
     first, last = min(times.min(), ends.min()), max(times.max(), ends.max())
     has_hours = bool((times != times.astype("datetime64[D]")).any())
     for unit in list(_UNITS)[not has_hours :]:
@@ -60,7 +62,7 @@ def timeline(events: Sequence[Event], casework: Casework, year: int | None = Non
     top = float(max(totals.max(), income.max())) or 1
     written = partial(money, casework=casework, roughly=True) if has_dollars else "{:,.0f}".format
     name, pattern = _UNITS[unit]
-    step = -(-count // (_MOST_LABELS // 2 if unit == "h" else _MOST_LABELS))
+    step = -(-count // _MOST_LABELS)
     bars = [
         Bar(
             (start + n).item().strftime(pattern),

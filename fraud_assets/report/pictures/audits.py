@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, name_rows, panels, short
+from fraud_assets.report.samples import plain_feature
 
 _MOST_AMOUNTS, _MOST_COLUMNS, _MOST_CAUSES = 3, 12, 8
 _REFERENCES = {"uniform": ("Against an even spread", ORANGE), "lognormal": ("Against log-normal", BLUE)}
@@ -19,8 +20,10 @@ def audit_pictures(results: Results) -> Iterator[Picture]:
         is_wide = len(amounts) > 1
         yield Picture("quantiles", "Q-Q plot of amounts", caption, _qq, amounts, is_wide, 3.2 if is_wide else 4.4)
     if pairs := _latest(results, "audit_correlation", "abs(correlation) DESC, first, second"):
+        names, values = _matrix(pairs)
+        matrix = [plain_feature(results, name) for name in names], values
         caption = "The most related columns. In real data some move together; a blank map suggests generated data."
-        yield Picture("correlation", "Correlation map", caption, _correlation, _matrix(pairs), height=4.4)
+        yield Picture("correlation", "Correlation map", caption, _correlation, matrix, height=4.4)
     causes = results.rows(
         """SELECT regexp_replace(reason, '\\d+', 'N', 'g') AS cause, bad, count(*) AS n FROM rejected
            GROUP BY ALL ORDER BY n DESC, cause, bad LIMIT ?""",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.models.wording import spell
 from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, panels, short
-from fraud_assets.report.samples import important_features, sample_features
+from fraud_assets.report.samples import important_features, plain_feature, sample_features
 from fraud_assets.report.words import percent
 
 _CONSIDERED, _PANELS, _BINS, _LEVELS, _FEWEST_ROWS = 20, 3, 24, 6, 10
@@ -24,11 +24,12 @@ def label_pictures(results: Results) -> Iterator[Picture]:
     weights = [_thinning(counts[name], rows) for name, rows in (("no", negative), ("yes", positive))]
     known = [name for name in names if negative[name].count() and positive[name].count()]
     smooth = [name for name in known if negative[name].dtype.is_numeric() and negative[name].n_unique() > _LEVELS]
+    titles = {name: {"name": plain_feature(results, name)} for name in known}
     if smooth:
-        densities = [_density(negative[name], positive[name]) for name in smooth[:_PANELS]]
+        densities = [_density(negative[name], positive[name]) | titles[name] for name in smooth[:_PANELS]]
         caption = "Where the two shapes coincide, the feature says nothing by itself. The outer 1% is in the end bins."
         yield Picture("densities", "Densities by label", caption, _densities, densities, wide=True, height=2.6)
-    rates = [_rate(negative[name], positive[name], weights, name in smooth) for name in known[:_PANELS]]
+    rates = [_rate(negative[name], positive[name], weights, name in smooth) | titles[name] for name in known[:_PANELS]]
     if rates := [rate for rate in rates if rate["levels"]]:
         caption = "The share of known positives at each level. The dashed line is the share among all."
         yield Picture("rates", "Rates by label", caption, _rates, rates, wide=True, height=2.4)
@@ -45,7 +46,7 @@ def _density(*classes: pl.Series) -> Row:
     is_skewed = bool(low > 0 and high > 30 * ends[0, 1])
     edges = (np.geomspace if is_skewed else np.linspace)(low, high if high > low else low + 1, _BINS + 1)
     shares = [(np.histogram(each.clip(edges[0], edges[-1]), edges)[0] / len(each)).tolist() for each in values]
-    return {"name": classes[0].name, "edges": edges.tolist(), "shares": shares, "is_skewed": is_skewed}
+    return {"edges": edges.tolist(), "shares": shares, "is_skewed": is_skewed}
 
 
 def _densities(figure: Figure, features: list[Row]) -> None:
@@ -84,7 +85,6 @@ def _rate(negative: pl.Series, positive: pl.Series, weights: list[float], is_smo
         for ends in common.select("low", "high").rows()
     ]
     return {
-        "name": negative.name,
         "levels": levels,
         "shares": common["share"].to_list(),
         "all": rows.select(share).item(),

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.pictures.canvas import BLUE, GREY, PERCENT, Picture, bars, panels, short
+from fraud_assets.report.samples import plain_feature
 from fraud_assets.report.verdict import main_protocol, signal_audit
 from fraud_assets.report.words import percent
 
@@ -53,7 +54,9 @@ def model_pictures(results: Results) -> Iterator[Picture]:
         wide=True,
     )
     query = "SELECT feature, importance FROM importance WHERE importance > 0 ORDER BY 2 DESC, 1 LIMIT ?"
-    if shares := results.rows(query, _MOST_FEATURES):
+    if shares := [
+        row | {"feature": plain_feature(results, row["feature"])} for row in results.rows(query, _MOST_FEATURES)
+    ]:
         caption = "Each feature's share in moving the score."
         if signal_audit(results).get("verdict") != "signal":
             caption += " This model is not shown to beat chance, so the shares may be noise."

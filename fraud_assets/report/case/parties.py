@@ -1,0 +1,185 @@
+"""What cases have in common, such as a conservator, a payee or an account, and the page of each such party."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from fraud_assets.cases.events import Key
+from fraud_assets.cases.results import Results, Row
+from fraud_assets.report.case.source_rows import RowTable, row_table
+from fraud_assets.report.words import spaced
+from fraud_assets.store.connection import quoted
+
+MOST_CASES, _MOST_LINKS, _MOST_PARTNERS, _ROWS_EACH_WAY = 200, 12, 40, 10
+_SAME_PARTY = "a.kind = b.kind AND a.party_id = b.party_id AND a.period IS NOT DISTINCT FROM b.period"
+_SAME_CASE = "a.entity_id = b.entity_id AND a.period IS NOT DISTINCT FROM b.period"
+_NOT_FACTS = ("kind", "party_id", "period", "name", "rank", "score", "reasons", "cases")
+
+
+class Party(NamedTuple):
+    kind: str
+    party_id: str
+    period: int | None
+
+
+@dataclass(frozen=True)
+class PartyFile:
+    party: Party
+    name: str
+    rank: int | None
+    reasons: Sequence[str]
+    facts: Row
+    count: int
+    cases: list[Row]
+    partners: list[Row]  # parties of other kinds that its cases are linked to
+
+    @property
+    def title(self) -> str:
+        return f"{spaced(self.party.kind)} {self.name}" + f", {self.party.period}" * bool(self.party.period)
+
+
+def party_of(row: Row) -> Party:
+    return Party(row["kind"], row["party_id"], row["period"])
+
+
+def _links(results: Results, rows: str | None = None) -> str:
+    """A FROM item with every column that a table of links may have."""
+    table = str(results.casework.links)
+    optional = {"amount": "DOUBLE", "note": "TEXT", "is_main": "BOOLEAN"}
+    columns = (f"{name if results.has(table, name) else 'NULL'}::{kind} AS {name}" for name, kind in optional.items())
+    return f"""(SELECT entity_id, period, kind, party_id::TEXT AS party_id, {", ".join(columns)}
+                FROM {rows or results.keyed(table)} WHERE party_id IS NOT NULL)"""
+
+
+def _parties(results: Results) -> str:
+    table = results.casework.parties
+    if not table or not results.has(table):
+        return """(SELECT '' AS kind, '' AS party_id, NULL::INT AS period, '' AS name, NULL::INT AS rank,
+                          []::TEXT[] AS reasons WHERE false)"""
+    period = "" if results.has(table, "period") else ", NULL::INTEGER AS period"
+    return f"(SELECT * REPLACE (party_id::TEXT AS party_id){period} FROM {quoted(table)})"
+
+
+def links_of(results: Results, keys: Sequence[Key]) -> dict[Key, list[Row]]:
+    """Kinds with few links come first. Each link has the party's name, and the number of cases that share it."""
+    if not results.has(table := results.casework.links):
+        return {}
+    rows = results.rows(
+        f"""WITH own AS (SELECT DISTINCT * FROM {_links(results, results.of_cases(str(table), keys))}),
+            shared AS (SELECT kind, party_id, period, count(DISTINCT entity_id) AS cases
+                       FROM {_links(results)} a SEMI JOIN own b ON {_SAME_PARTY} GROUP BY ALL),
+            counted AS (SELECT a.*, cases, count(*) OVER (PARTITION BY entity_id, a.period, a.kind) AS of_kind,
+                               count(*) OVER (PARTITION BY entity_id, a.period) AS links
+                        FROM own a JOIN shared b ON {_SAME_PARTY})
+            SELECT a.*, coalesce(b.name, a.party_id) AS name, b.rank, b.reasons,
+                   row_number() OVER (PARTITION BY entity_id, a.period ORDER BY of_kind, a.kind, a.note IS NULL,
+                                      a.amount DESC, a.cases DESC, a.party_id) AS place
+            FROM counted a LEFT JOIN {_parties(results)} b ON {_SAME_PARTY}
+            QUALIFY place <= {_MOST_LINKS} ORDER BY place"""
+    )
+    links: dict[Key, list[Row]] = {}
+    for row in rows:
+        links.setdefault((row["entity_id"], row["period"]), []).append(row)
+    return links
+
+
+def neighbouring_rows(results: Results, keys: Sequence[Key]) -> dict[Key, RowTable]:
+    """The rows of each case's main party, around its own."""
+    casework = results.casework
+    if not casework.links or not results.has(casework.links, "is_main"):
+        return {}
+    order = ", ".join(f"a.{quoted(name)}" for name in filter(None, [casework.time, "source", "line"]))
+    rows = results.rows(
+        f"""WITH own AS (FROM {_links(results, results.of_cases(casework.links, keys))} WHERE is_main),
+            members AS (SELECT a.* FROM {_links(results)} a SEMI JOIN own b ON {_SAME_PARTY}),
+            numbered AS (SELECT a.entity_id, a.period, b.kind, b.party_id, a AS cells,
+                                row_number() OVER (PARTITION BY b.kind, b.party_id, b.period ORDER BY {order}) AS n
+                         FROM {results.keyed(casework.evidence)} a JOIN members b ON {_SAME_CASE}),
+            middles AS (SELECT a.entity_id, a.period, a.kind, a.party_id, min(n) AS n
+                        FROM numbered a SEMI JOIN own b ON {_SAME_CASE} AND {_SAME_PARTY} GROUP BY ALL)
+            SELECT a.entity_id, a.period, b.cells FROM middles a JOIN numbered b
+            ON {_SAME_PARTY} AND b.n BETWEEN a.n - {_ROWS_EACH_WAY} AND a.n + {_ROWS_EACH_WAY} ORDER BY b.n"""
+    )
+    groups: dict[Key, list[Row]] = {}
+    for row in rows:
+        groups.setdefault((row["entity_id"], row["period"]), []).append(row["cells"])
+    return {
+        key: row_table(own, marked={place for place, row in enumerate(own) if row["entity_id"] == key[0]})
+        for key, own in groups.items()
+        if len(own) > 1
+    }
+
+
+def leading_parties(results: Results, most: int) -> dict[str, list[Row]]:
+    """Those of each kind that have reasons, the latest year first."""
+    kinds: dict[str, list[Row]] = {}
+    for row in results.rows(
+        f"""FROM {_parties(results)} WHERE len(reasons) > 0
+            QUALIFY row_number() OVER (PARTITION BY kind, period ORDER BY rank, party_id) <= ?
+            ORDER BY kind, period DESC, rank, party_id""",
+        most,
+    ):
+        kinds.setdefault(row["kind"], []).append(row)
+    return kinds
+
+
+def party_files(results: Results, parties: Sequence[Party]) -> list[PartyFile]:
+    if not parties or not results.has(results.casework.links):
+        return []
+    schema = {"kind": pl.String, "party_id": pl.String, "period": pl.Int32}
+    results.connection.register("wanted_parties", pl.DataFrame(list(map(tuple, parties)), schema, orient="row"))
+    members = f"(SELECT DISTINCT a.* FROM {_links(results)} a SEMI JOIN wanted_parties b ON {_SAME_PARTY})"
+    scored = "is_scored" if results.has("ranked", "is_scored") else "true"
+    cases = _by_party(
+        results.rows(
+            f"""SELECT a.*, if({scored}, b.rank, NULL) AS rank, b.reasons, count(*) OVER party AS count
+                FROM {members} a LEFT JOIN {results.keyed("ranked")} b ON {_SAME_CASE}
+                WINDOW party AS (PARTITION BY kind, party_id, a.period)
+                QUALIFY row_number() OVER (party ORDER BY b.rank, a.entity_id) <= {MOST_CASES} ORDER BY a.entity_id"""
+        )
+    )
+    partners = _by_party(
+        results.rows(
+            f"""WITH totals AS (
+                    SELECT a.kind AS own_kind, a.party_id AS own_id, b.kind, b.party_id, b.period, max(b.note) AS note,
+                           sum(b.amount) AS amount, count(DISTINCT b.entity_id) AS cases
+                    FROM {members} a JOIN {_links(results)} b ON {_SAME_CASE} AND a.kind <> b.kind GROUP BY ALL)
+                SELECT own_kind AS kind, own_id AS party_id, a.period, a.kind AS other_kind, a.party_id AS other_id,
+                       coalesce(b.name, a.party_id) AS name, a.note, round(a.amount, 2) AS amount, a.cases,
+                       row_number() OVER (PARTITION BY own_kind, own_id, a.period ORDER BY a.note IS NULL,
+                                          round(a.amount, 2) DESC, a.cases DESC, a.kind, a.party_id) AS place
+                FROM totals a LEFT JOIN {_parties(results)} b ON {_SAME_PARTY}
+                QUALIFY place <= {_MOST_PARTNERS} ORDER BY place"""
+        )
+    )
+    named = _by_party(results.rows(f"FROM {_parties(results)} a SEMI JOIN wanted_parties b ON {_SAME_PARTY}"))
+    files = []
+    for party in parties:
+        if party in cases or party in named:
+            (row, *_), own = named.get(party, [{}]), cases.get(party, [])
+            facts = {name: value for name, value in row.items() if name not in _NOT_FACTS and value is not None}
+            described = row.get("name") or party.party_id, row.get("rank"), row.get("reasons") or (), facts
+            files.append(PartyFile(party, *described, own[0]["count"] if own else 0, own, partners.get(party, [])))
+    return files
+
+
+def _by_party(rows: list[Row]) -> dict[Party, list[Row]]:
+    groups: dict[Party, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(party_of(row), []).append(row)
+    return groups
+
+
+def cases_naming(results: Results, words: str, most: int) -> list[Key]:
+    """Those linked to a party whose id or name holds the words, which are in lower case."""
+    if not results.has(results.casework.links):
+        return []
+    return results.connection.execute(
+        f"""SELECT DISTINCT entity_id, a.period
+            FROM {_links(results)} a LEFT JOIN {_parties(results)} b ON {_SAME_PARTY}
+            WHERE contains(lower(a.party_id), $words) OR contains(lower(b.name), $words)
+            ORDER BY 2 DESC, 1 LIMIT $most""",
+        {"words": words, "most": most},
+    ).fetchall()

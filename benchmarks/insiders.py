@@ -10,8 +10,9 @@ from benchmarks.product import Figure, evaluated
 from fraud_assets.domains.insiders import SCORING
 from fraud_assets.models.dataset import Dataset, load_dataset
 from fraud_assets.models.evaluation import estimates
-from fraud_assets.models.study import SELECTED, Study
+from fraud_assets.models.study import SELECTED
 from harness.product import build, engine_for, stage
+from harness.study import fitted
 
 _METRICS = {"roc_auc": "ROC AUC", "f1": "F1 at the threshold for F2", "f1_at_best_f1": "F1 at the threshold for F1"}
 _OTHER_SEEDS = range(1_000, 1_020)
@@ -44,4 +45,4 @@ def _on_other_folds(data: Dataset, seed: int) -> dict:
     """Folds follow the order of the rows, so another order gives other folds."""
     order = np.random.default_rng(seed).permutation(len(data.labels))
     shuffled = replace(data, ids=data.ids.gather(order), features=data.features.take(order), labels=data.labels[order])
-    return estimates(Study(SCORING, shuffled), SELECTED, "cross_validation", 0.05)
+    return estimates(fitted(SCORING, shuffled), SELECTED, "cross_validation", 0.05)

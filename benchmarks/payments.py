@@ -14,8 +14,8 @@ from benchmarks.product import Figure, evaluated
 from fraud_assets.domains.payments import SCORING
 from fraud_assets.models.dataset import load_dataset
 from fraud_assets.models.metrics import Curve
-from fraud_assets.models.study import Study
 from harness.product import build, engine_for, query, stage
+from harness.study import fitted
 
 _FRAUD_SHARE, _NEW_ROWS, _RESAMPLES, _SEED = 0.065, 30_000, 200, 2_027
 # Each gives the log-odds of fraud, but for a constant.
@@ -52,7 +52,7 @@ def figures(public: Path, scratch: Path) -> list[Figure]:
         chances = expit(odds + brentq(lambda shift, odds=odds: expit(odds + shift).mean() - _FRAUD_SHARE, -50, 50))
         labels, known = (random.random(len(chances)) < chances).astype(np.int8), len(data.labels)
         holdout = replace(SCORING, trials=lambda data: [t for t in SCORING.trials(data) if t.protocol == "holdout"])
-        scores = Study(holdout, replace(data, labels=labels[:known])).blends[0].score(new)
+        scores = fitted(holdout, replace(data, labels=labels[:known])).blends[0].score(new)
         best, share = _share_of_best(labels[known:], scores, chances[known:])
         planted.append((f"Payments, planted {name} (synthetic): share of the best ROC AUC", f"best {best:.3f}", *share))
     return [

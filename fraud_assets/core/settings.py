@@ -22,6 +22,11 @@ class SharedOptions(Section):
     """Set at the top of the file for all domains, or in one domain's section."""
 
     review_budget: float = Field(0.05, gt=0, le=1, description="Share of cases that reviewers have time for.")
+    review_cases: int | None = Field(
+        None,
+        ge=1,
+        description="How many cases reviewers have time for. It sets the queue's length in place of that share.",
+    )
     max_rejected_share: float = Field(
         0.05, ge=0, le=1, description="Share of bad rows in a file past which the run fails."
     )
@@ -48,6 +53,19 @@ class DomainOptions(SharedOptions):
         {}, description="For each source, whether its later files `add` rows, `amend` earlier ones or `replace` them."
     )
     exact_ids: bool = Field(False, description="Ids that differ in leading zeros or letter case are different ids.")
+
+
+class ModelOptions(DomainOptions):
+    """Set in the section of a domain that learns from labels."""
+
+    admit_protected: tuple[str, ...] = Field(
+        (), description="Protected attributes that may feed the score, by column or by kind, where that is lawful."
+    )
+    order_by: Literal["score", "expected_loss"] = Field(
+        "score", description="`expected_loss` orders cases by their score times their amount."
+    )
+    always_queue: dict[str, str] = Field({}, description='Named SQL conditions: `large = "amount > 10000"`.')
+    never_queue: dict[str, str] = Field({}, description="The same, for cases to keep out of the queue.")
 
 
 OptionsT = TypeVar("OptionsT", bound=DomainOptions)

@@ -79,7 +79,7 @@ def notes_frame(notes: Iterable[Note]) -> pl.DataFrame:
 
 
 def read_notes(connection: duckdb.DuckDBPyConnection) -> dict[str, Note]:
-    rows = connection.table(NOTES).pl().to_dicts()
+    rows = connection.table(NOTES).pl().select(*NOTE_COLUMNS).to_dicts()
     return {
         row["feature"]: Note(**row | {"origins": tuple(row["origins"]), "cites": tuple(row["cites"])}) for row in rows
     }

@@ -1,6 +1,6 @@
 """`selected`: a blend of the candidates, weighted on validation rows. A useless one gets no weight."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from fraud_assets.models.threads import one_thread
 from fraud_assets.models.training import Fit, Model
+from fraud_assets.models.trials import Trial
 
 # Shrinks toward equal weights, since candidates that agree cannot be told apart on a few hundred positives.
 _PENALTY = 10.0
@@ -36,6 +37,18 @@ class Blend:
 
     def score(self, features: pd.DataFrame, rows: np.ndarray | None = None) -> np.ndarray:
         return self.combine({name: model.score(features, rows) for name, model in self.members.items()})
+
+
+def blend_trials(members: Mapping[str, Sequence[Fit]], trials: Sequence[Trial], labels: np.ndarray) -> list[Fit]:
+    """From each candidate's fits, one for each trial, the fits of their blend."""
+    blended = []
+    for number, trial in enumerate(trials):
+        fits = {name: own[number] for name, own in members.items()}
+        model = blend(fits, labels[trial.validation])
+        validation = model.combine({name: fit.validation_scores for name, fit in fits.items()})
+        test = model.combine({name: fit.test_scores for name, fit in fits.items()})
+        blended.append(Fit(model, {name: fits[name].settings for name in model.members}, validation, test))
+    return blended
 
 
 @one_thread()

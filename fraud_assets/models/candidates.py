@@ -1,13 +1,17 @@
 """The models that compete, and blend, for `selected`."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sklearn.linear_model import LogisticRegression
 
-from fraud_assets.models.estimators import Boosted, Classifier, Estimator, Focused, Isolation, Network
+from fraud_assets.models.estimators import Boosted, Estimator, Focused, Isolation, Linear, Network
 from fraud_assets.models.single_feature import BestSingleFeature
+
+# Candidates that make up for few labels add little but time beyond this many.
+FEW_LABELS = 20_000
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,13 @@ class Candidate:
     without: tuple[str, ...] = ()  # columns that it is not given
     uses_labels: bool = True  # one that does not can be validated on its own training rows, in fewer fits
     reads_context: bool = False  # whether it is also given `Scoring.context`
-    most_negatives: int = 100_000  # past this it trains on a seeded sample of them
+    reads_text: bool = False  # it is then given the columns of text, and no others
+    most_rows: float = math.inf  # it sits out where more rows are labelled
+    most_negatives: int = 40_000  # past this it trains on a seeded sample of them
 
 
 def _logistic(strength: float) -> Estimator:
-    return Classifier(LogisticRegression(C=strength, class_weight="balanced", max_iter=300, tol=1e-3))
+    return Linear(LogisticRegression(C=strength, class_weight="balanced", max_iter=300, tol=1e-3))
 
 
 LOGISTIC_REGRESSION = Candidate(
@@ -33,13 +39,14 @@ LOGISTIC_REGRESSION = Candidate(
     "Class-weighted logistic regression on scaled features.",
     _logistic,
     tuple({"strength": strength} for strength in (0.01, 0.1, 1.0)),
+    most_negatives=20_000,
 )
 NEURAL_NETWORK = Candidate(
     "neural_network",
     "A class-weighted neural network with early stopping.",
     Network,
     ({"shape": (64, 32, 16), "penalty": 1.0}, {"shape": (16,), "penalty": 0.3}),
-    most_negatives=20_000,
+    most_rows=FEW_LABELS,
 )
 XGBOOST = Candidate(
     "xgboost",
@@ -58,9 +65,14 @@ FOCUSED_TREES = Candidate(
     "Small boosted trees on the 15 most useful features.",
     Focused,
     ({"features": 15, "max_depth": 3, "rounds": 150, "eta": 0.04, "min_child_weight": 2},),
+    most_rows=FEW_LABELS,
 )
 ISOLATION_FOREST = Candidate(
-    "isolation_forest", "Isolation Forest of 200 trees; it uses no label.", Isolation, uses_labels=False
+    "isolation_forest",
+    "Isolation Forest of 200 trees; it uses no label.",
+    Isolation,
+    uses_labels=False,
+    most_rows=FEW_LABELS,
 )
 BEST_SINGLE_FEATURE = Candidate(
     "best_single_feature",

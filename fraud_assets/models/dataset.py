@@ -1,9 +1,8 @@
 """Features and labels in memory, in an order that no file's row order can change."""
 
 import hashlib
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import duckdb
@@ -11,12 +10,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from fraud_assets.ingest.columns import words
+from fraud_assets.features.notes import Note
+from fraud_assets.quality.entities import Entities, find_entities
 from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.store.connection import quoted
 
 _MOST_COPIED, _CELLS_AT_ONCE = 100_000, 5_000_000
-_PROTECTED = re.compile(r"\b(sex|gender|male|female|race|racial|ethnic\w*|marital\w*|married|divorced|widowed)\b")
 _NUMERIC = {"tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal", "boolean"}
 
 
@@ -27,19 +26,27 @@ class Dataset:
     ids: pl.Series
     features: pd.DataFrame  # float32 and category columns
     labels: np.ndarray  # 0 or 1, of the labelled rows only
-    time: np.ndarray | None = None  # of the labelled rows only
+    time: np.ndarray | None = None  # of the labelled rows only, counted in distinct moments; 0 is no time
     reviewed: int = 0  # the last labelled rows: a ranking picked them, so they train a model but cannot test one
+    known: np.ndarray | None = None  # with a label delay: the first of those moments at which each label was known
+    filed: np.ndarray | None = None  # each row's place in the extracts
+    notes: Mapping[str, Note] = field(default_factory=dict)
+
+    def note(self, column: str) -> Note:
+        return self.notes.get(column) or Note(column)
 
     @property
     def testable(self) -> "Dataset":
         """The same rows, with the reviewed ones as new work."""
-        count = len(self.labels) - self.reviewed
-        time = None if self.time is None else self.time[:count]
-        return replace(self, labels=self.labels[:count], time=time, reviewed=0)
+        return self._with_labels(slice(len(self.labels) - self.reviewed))
 
     def only(self, labelled: np.ndarray) -> "Dataset":
-        time = None if self.time is None else self.time[labelled]
-        return Dataset(self.ids.gather(labelled), self.features.take(labelled), self.labels[labelled], time)
+        rows = {"ids": self.ids.gather(labelled), "features": self.features.take(labelled), "filed": None}
+        return replace(self._with_labels(labelled), **rows)  # type: ignore[arg-type]
+
+    def _with_labels(self, rows: np.ndarray | slice) -> "Dataset":
+        time, known = (None if each is None else each[rows] for each in (self.time, self.known))
+        return replace(self, labels=self.labels[rows], time=time, known=known, reviewed=0)
 
     @property
     def labelled(self) -> pd.DataFrame:
@@ -50,33 +57,65 @@ class Dataset:
         return has_both_classes(self.labels)
 
     @cached_property
-    def training_digest(self) -> str:
-        """Of all that a model may see, and nothing else."""
-        state = hashlib.sha256(repr([*self.features.columns, self.reviewed]).encode() + self.labels.tobytes())
-        for _, column in self.labelled.items():
+    def training_set(self) -> "Dataset":
+        """The labelled rows. Where they are too few to learn from, all rows, which are then ranked without labels."""
+        if not self.testable.is_learnable:
+            return self
+        count = len(self.labels)
+        filed = None if self.filed is None else self.filed[:count].argsort().argsort()
+        return replace(self, ids=self.ids[:count], features=self.labelled, filed=filed)
+
+    @cached_property
+    def entities(self) -> Entities | None:
+        declared = [name for name in self.features if self.note(name).is_entity]
+        given = [name for name in self.features if not self.note(name).origins and self.note(name).role != "text"]
+        return find_entities(self.labelled[given], self.labels, declared)
+
+    @cached_property
+    def digest(self) -> str:
+        notes = [self.note(name) for name in self.features]
+        state = hashlib.sha256(repr([notes, self.reviewed]).encode() + self.labels.tobytes())
+        for _, column in self.features.items():
             is_number = column.dtype == np.float32
             values = column if is_number else pd.util.hash_pandas_object(column, index=False)
             state.update(np.ascontiguousarray(values.to_numpy()).data)
-        state.update(b"" if self.time is None else self.time.tobytes())
+        for each in (self.time, self.known):
+            state.update(b"" if each is None else each.tobytes())
         return state.hexdigest()
 
 
-def protected_columns(columns: Iterable[str]) -> list[str]:
-    """Sex, race and marital status, by name."""
-    return [name for name in columns if _PROTECTED.search(words(name))]
-
-
-def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
-    relation = connection.table(quoted(table))
-    has_time = "time" in connection.table("training_labels").columns
-    when = "time" if has_time else "NULL AS time"
+def load_dataset(connection: duckdb.DuckDBPyConnection, table: str, notes: Mapping[str, Note] | None = None) -> Dataset:
+    given = connection.table("training_labels").columns
+    optional = [name if name in given else f"NULL AS {name}" for name in ("time", "known_at")]
+    has_origin = {"source", "line"} <= set(given)
     rows = connection.sql(
-        f"""SELECT entity_id::TEXT AS entity_id, position, label, only_trains, {when}
+        f"""SELECT entity_id::TEXT AS entity_id, position, label, only_trains, {", ".join(optional)},
+                {"row_number() OVER (ORDER BY source, line, entity_id)" if has_origin else "NULL"} AS filed
             FROM (SELECT entity_id, row_number() OVER () - 1 AS position FROM {quoted(table)})
             LEFT JOIN training_labels USING (entity_id)
             ORDER BY label IS NULL, coalesce(only_trains, false), time, length(entity_id), entity_id"""
     ).pl()
-    order = rows["position"].to_numpy()
+    labelled = rows.drop_nulls("label")
+    time = known = None
+    if "time" in given:
+        time = labelled["time"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    if "known_at" in given:
+        moments = labelled["time"].drop_nulls().unique().sort()
+        known = moments.search_sorted(labelled["known_at"].cast(moments.dtype)).to_numpy().astype(np.int64) + 1
+    return Dataset(
+        rows["entity_id"],
+        read_features(connection.table(quoted(table)), rows["position"].to_numpy()),
+        labelled["label"].to_numpy().astype(np.int8),
+        time,
+        int(labelled["only_trains"].sum()),
+        known,
+        rows["filed"].to_numpy() if has_origin else None,
+        notes or {},
+    )
+
+
+def read_features(relation: duckdb.DuckDBPyRelation, order: np.ndarray) -> pd.DataFrame:
+    """The rows at those positions, without their id."""
     columns: dict[str, np.ndarray | pd.Categorical] = {}
     for column in _read_columns(relation, len(order)):
         if column.dtype == pl.Float64:
@@ -86,12 +125,8 @@ def load_dataset(connection: duckdb.DuckDBPyConnection, table: str) -> Dataset:
             levels = column.drop_nulls().unique().sort().to_list()
             codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()[order]
             columns[column.name] = pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
-    known = rows.drop_nulls("label")
-    time = known["time"].rank("dense").fill_null(0).to_numpy().astype(np.int64) if has_time else None
     # A copy joins the numbers into one block, from which thousands of small fits take their rows faster.
-    features = pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
-    labels, reviewed = known["label"].to_numpy().astype(np.int8), int(known["only_trains"].sum())
-    return Dataset(rows["entity_id"], features, labels, time, reviewed)
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
 
 
 def _read_columns(relation: duckdb.DuckDBPyRelation, rows: int) -> Iterator[pl.Series]:

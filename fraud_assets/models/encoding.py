@@ -60,6 +60,11 @@ class Encoder:
         gaps = np.array(self.numbers)[self.gappy].tolist() if self.scale else []
         return self.numbers + gaps + [name for name, levels in self.levels.items() for _ in levels]
 
+    def by_feature(self, parts: np.ndarray, features: pd.Index) -> pd.DataFrame:
+        """From a value for each column of the matrix, their sums for each feature."""
+        belongs = np.array(self.origins(), object)[:, None] == features.to_numpy()
+        return pd.DataFrame(parts[:, : len(belongs)] @ belongs.astype(np.float32), columns=features)
+
     def _numbers(self, features: pd.DataFrame, dtype: type) -> np.ndarray:
         return features.take([features.columns.get_loc(name) for name in self.numbers], axis=1).to_numpy(dtype)
 

@@ -13,7 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from fraud_assets.models.encoding import Encoder
 from fraud_assets.models.trials import SEED, holdout_split
 
-_STOPPING_SHARE = 0.15
+_STOPPING_SHARE, _SAMPLED_ROWS = 0.15, 10_000
 
 
 class Estimator(Protocol):
@@ -44,6 +44,20 @@ class Classifier:
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         return _log_odds(self.model, self.encoder.transform(features))
+
+
+class Linear(Classifier):
+    """A classifier with one coefficient for each column of the matrix."""
+
+    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
+        matrix = self.encoder.fit_transform(features)
+        self.model.fit(matrix, labels)
+        self.usual = np.median(matrix[:: len(matrix) // _SAMPLED_ROWS + 1], axis=0)
+        return self
+
+    def effects(self, features: pd.DataFrame) -> pd.DataFrame:
+        parts = (self.encoder.transform(features) - self.usual) * self.model.coef_[0]
+        return self.encoder.by_feature(parts, features.columns)
 
 
 class Network(Classifier):
@@ -93,15 +107,24 @@ class Boosted:
         weight = ((labels == 0).sum() / labels.sum()) ** self.balance
         settings = self.settings | {"scale_pos_weight": weight}
 
-        def rows(which: np.ndarray | slice) -> xgboost.DMatrix:
-            return xgboost.DMatrix(matrix[which], labels[which], nthread=1)
+        # Half of the bins follow the frauds. Bins of equal rows would lump their rare, extreme values with honest ones.
+        some = np.r_[
+            np.flatnonzero(labels == 1)[-_SAMPLED_ROWS:],
+            np.flatnonzero(labels == 0)[:: len(labels) // _SAMPLED_ROWS + 1],
+        ]
+        shared = {"max_bin": self.settings["max_bin"], "nthread": 1}
+        bins = xgboost.QuantileDMatrix(matrix[some], weight=1 / np.bincount(labels[some])[labels[some]], **shared)
+
+        def rows(which: np.ndarray | slice, like: xgboost.DMatrix = bins) -> xgboost.DMatrix:
+            return xgboost.QuantileDMatrix(matrix[which], labels[which], ref=like, **shared)
 
         if self.stop_early and _can_stop_early(labels):
             train, watched = holdout_split(labels, _STOPPING_SHARE)
-            watch = rows(watched)
+            fitted = rows(train)
+            watch = rows(watched, fitted)
             watch.set_weight(np.where(labels[watched], weight, 1))
             booster = xgboost.train(
-                settings, rows(train), self.rounds, evals=[(watch, "")], early_stopping_rounds=20, verbose_eval=False
+                settings, fitted, self.rounds, evals=[(watch, "")], early_stopping_rounds=20, verbose_eval=False
             )
             self.booster = booster[: booster.best_iteration + 1]
         else:
@@ -111,6 +134,12 @@ class Boosted:
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         return np.asarray(self.booster.inplace_predict(self.encoder.transform(features), predict_type="margin"))
+
+    def effects(self, features: pd.DataFrame) -> pd.DataFrame:
+        """What each split on a row's path adds, which costs about as much as scoring it."""
+        rows = xgboost.DMatrix(self.encoder.transform(features), nthread=1)
+        parts = self.booster.predict(rows, pred_contribs=True, approx_contribs=True)[:, :-1]
+        return self.encoder.by_feature(parts, features.columns)
 
 
 class Focused(Boosted):

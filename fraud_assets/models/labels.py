@@ -2,31 +2,26 @@
 
 from functools import partial
 
-import numpy as np
-
 from fraud_assets.cases.queue import RANDOM
 from fraud_assets.cases.tables import decisions_table, unchanged_decisions
-from fraud_assets.models.loading import load_study
-from fraud_assets.models.metrics import Curve
-from fraud_assets.models.outliers import Outlierness
-from fraud_assets.models.signal import judge_signal
+from fraud_assets.models.loading import TRAINING_LABELS
 from fraud_assets.models.spec import Scoring
-from fraud_assets.models.study import SELECTED
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import FEWEST_OF_A_CLASS
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.table import Build, Output, Table
 
-TRAINING_LABELS = "training_labels"
 FEWEST_RANDOM = 20
 _ENOUGH_TO_TEST = 50  # labels of the rarer class
 
-_GIVEN = "SELECT * REPLACE (entity_id::TEXT AS entity_id), false AS only_trains FROM labels"
+_GIVEN = "SELECT * REPLACE (entity_id::TEXT AS entity_id), false AS only_trains, false AS from_review FROM labels"
+_FROM_REVIEW = "given.label IS NULL AND decision IS NOT NULL"
 _OVERLAID = f"""
-    SELECT * EXCLUDE (decision) REPLACE (coalesce(decision, label) AS label, {{}} AS only_trains)
+    SELECT * EXCLUDE (decision)
+        REPLACE (coalesce(decision, label) AS label, {{}} AS only_trains, {_FROM_REVIEW} AS from_review)
     FROM ({_GIVEN}) AS given FULL JOIN (SELECT entity_id, label AS decision FROM standing)
     USING (entity_id)"""
-_POOLED, _APART = _OVERLAID.format("false"), _OVERLAID.format("given.label IS NULL AND decision IS NOT NULL")
+_POOLED, _APART = _OVERLAID.format("false"), _OVERLAID.format(_FROM_REVIEW)
 
 
 def label_tables(spec: Scoring) -> list[Table]:
@@ -37,10 +32,13 @@ def label_tables(spec: Scoring) -> list[Table]:
         ("labels", "decisions", spec.inputs, *([spec.judged.evidence] if spec.judged else [])),
         key=("entity_id",),
         reports=("feedback",),
-        columns={"only_trains": "True where a decision is the only label, and no model is tested on it."},
+        columns={
+            "from_review": "True where a decision is the only label.",
+            "only_trains": "True where no model is tested on that label.",
+        },
         lineage=lambda _: {name: [("decisions", name), ("labels", name)] for name in ("entity_id", "label")},
     )
-    return [decisions_table(), labels]
+    return [decisions_table(spec.judged), labels]
 
 
 def _training_labels(spec: Scoring, build: Build) -> Output:
@@ -60,19 +58,15 @@ def _overlay(spec: Scoring, build: Build, drawn: int) -> tuple[str, str | None]:
     """The labels' query, and why it leaves the decisions out, if it does.
 
     Decided cases come from the top of a queue, where any ranking looks like chance. So they test models only where
-    the extracts have too few labels, and must then earn the right to.
+    the extracts have too few labels, and the signal audit then asks more of the model.
     """
     given, pooled = _rarer_class(spec, build, _GIVEN), _rarer_class(spec, build, _POOLED)
     is_learnable = given >= FEWEST_OF_A_CLASS
     if pooled < FEWEST_OF_A_CLASS or (is_learnable and given >= min(_ENOUGH_TO_TEST, pooled / 2)):
         return _APART, None
-    objection = (
-        f"a model must see ordinary cases too, which takes {FEWEST_RANDOM} from the random sample, not {drawn}"
-        if drawn < FEWEST_RANDOM
-        else _rehearse(spec, build)
-    )
-    if not objection:
+    if drawn >= FEWEST_RANDOM:
         return _POOLED, None
+    objection = f"a model must see ordinary cases too, which takes {FEWEST_RANDOM} from the random sample, not {drawn}"
     return (_APART, None) if is_learnable else (_GIVEN, objection)
 
 
@@ -82,18 +76,3 @@ def _rarer_class(spec: Scoring, build: Build, labels: str) -> int:
             WHERE entity_id IN (SELECT entity_id::TEXT FROM {quoted(spec.inputs)})"""
     ).fetchall()
     return int(fewest)
-
-
-def _rehearse(spec: Scoring, build: Build) -> str | None:
-    """Why a model of the decisions would do no better, if so. Its fits are stored, and used again if it would."""
-    build.connection.execute(f"CREATE VIEW {TRAINING_LABELS} AS {_POOLED}")
-    study = load_study(spec, build)
-    data = study.data
-    if judge_signal(study).verdict != "signal":
-        return "a model of them does not beat chance"
-    tested = study.in_protocol(SELECTED, study.protocols[0])
-    rows = data.features[study.allowed].take(np.concatenate([result.trial.test for result in tested]))
-    unusual = Curve.of(study.labels_of(tested), Outlierness().fit(data.features[study.allowed]).score(rows))
-    if study.curve(tested).average_precision() <= unusual.average_precision():
-        return "a model of them does no better than ranking by how unusual a case is"
-    return None

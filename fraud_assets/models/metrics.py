@@ -79,8 +79,8 @@ class Curve:
         return {name: float(value) for name, value in _ranking_metrics(self.positives, self.negatives, budget).items()}
 
 
-def ranking_estimates(curve: Curve, budget: float) -> dict[str, Estimate]:
-    draws = _resample(curve.positives, curve.negatives)
+def ranking_estimates(curve: Curve, budget: float, design_effect: float = 1) -> dict[str, Estimate]:
+    draws = _resample(curve.positives, curve.negatives, design_effect=design_effect)
     batches = np.array_split(draws, min(draws.size // _CELLS_AT_ONCE + 1, _RESAMPLES))
     measured = [_ranking_metrics(batch[:, 0], batch[:, 1], budget).values() for batch in batches]
     estimates = _intervals(curve.metrics(budget), np.vstack([np.column_stack(list(each)) for each in measured]))
@@ -121,9 +121,9 @@ def _found_within(positives: np.ndarray, negatives: np.ndarray, budget: float) -
     return np.asarray((positives * _ratio(room, rows).clip(0, 1)).sum(-1))
 
 
-def threshold_estimates(labels: np.ndarray, flagged: np.ndarray) -> dict[str, Estimate]:
+def threshold_estimates(labels: np.ndarray, flagged: np.ndarray, design_effect: float = 1) -> dict[str, Estimate]:
     counts = np.bincount(2 * labels + flagged, minlength=4).astype(float)
-    draws = confusion_metrics(_resample(*counts).T)
+    draws = confusion_metrics(_resample(*counts, design_effect=design_effect).T)
     return _intervals(confusion_metrics(counts), np.column_stack(list(draws.values())))
 
 
@@ -146,9 +146,10 @@ def confusion_metrics(counts: np.ndarray) -> dict[str, Any]:
     return {name: np.asarray(value, float).tolist() for name, value in metrics.items()}
 
 
-def _resample(*counts: np.ndarray) -> np.ndarray:
-    """Poisson resampling of counts equals resampling the rows behind them."""
-    return np.random.default_rng(_SEED).poisson(counts, (_RESAMPLES, *np.shape(counts))).astype(float)
+def _resample(*counts: np.ndarray, design_effect: float) -> np.ndarray:
+    """Poisson resampling of counts equals resampling the rows behind them, here `design_effect` rows at a time."""
+    means = np.array(counts) / design_effect
+    return np.random.default_rng(_SEED).poisson(means, (_RESAMPLES, *means.shape)) * float(design_effect)
 
 
 def _intervals(values: Mapping[str, float], draws: np.ndarray) -> dict[str, Estimate]:

@@ -1,85 +1,100 @@
-"""The `ranked` table: every row scored by a model that never saw its label, the top ones with reasons."""
+"""Puts rows in order. Each is scored by a model that never saw its label, and the top ones get reasons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from scipy.special import expit
 
-from fraud_assets.core.versions import code_version
 from fraud_assets.models.blend import Blend
+from fraud_assets.models.dataset import Dataset
 from fraud_assets.models.outliers import Outlierness
-from fraud_assets.models.reasons import REASONS, echoes, effects, sentences, typical_row, without_echoes
+from fraud_assets.models.reasons import REASONS, Peers, explain
+from fraud_assets.models.spec import Scoring
 from fraud_assets.models.study import SELECTED, Study
 from fraud_assets.models.threads import one_thread
 from fraud_assets.models.training import Model
 
-RANKED = {
-    "entity_id": "The case's id.",
-    "period": "The year, in a yearly domain.",
-    "rank": "1 is looked at first, within the period.",
-    "score": "Higher is more suspicious.",
-    "reasons": "Sentences that say why, for rows near the top.",
-    "label": "1 for known fraud, 0 for known honest, null for new work.",
-    "model_version": "Changes whenever the code or the training rows do.",
-    "is_scored": "False where no model could judge the row, which is not the same as low risk.",
-}
+SCORED = {"entity_id": pl.String(), "score": pl.Float64(), **REASONS, "model_version": pl.String()}
 # Twice the budget is explained, so that cases which replace decided ones have reasons too.
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 2, 20
-_EXPLAINED_AT_ONCE = 50_000
 
 
-@one_thread()
-def rank_rows(study: Study, budget: float, with_labels: bool) -> pl.DataFrame:
-    """Rows that no model may score are left out."""
-    data, features = study.data, study.data.features
-    known = len(data.labels)
-    scorers = _supervised(study) if with_labels else _unsupervised(study)
-    scores, scorer = np.full(len(features), np.nan), np.full(len(features), -1)
-    for number, (_, rows, values) in enumerate(scorers):
-        scores[rows], scorer[rows] = values, number
-    if with_labels:
-        copied = study.originals
-        scores[: len(copied)], scorer[: len(copied)] = scores[copied], scorer[copied]
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scorer >= 0)]
+@dataclass(frozen=True)
+class Scorer:
+    """A fitted model, with all that it needs to score and explain rows."""
+
+    version: str
+    blend: Blend
+    peers: Peers
+    uses_labels: bool = True
+
+    @classmethod
+    def of_outliers(cls, rows: pd.DataFrame) -> "Scorer":
+        name, model = "outlierness", Model(Outlierness().fit(rows), list(rows.columns))
+        return cls("unlabelled", Blend({name: model}, {name: 1.0}, {name: 1.0}, 0.0), Peers.of(rows), False)
+
+    @one_thread()
+    def score(self, features: pd.DataFrame, rows: np.ndarray | None = None) -> np.ndarray:
+        scores = self.blend.score(features, rows)
+        return np.asarray(expit(scores) if self.uses_labels else scores)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The rows of a dataset that one model scored."""
+
+    scorer: Scorer
+    rows: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, scorer: Scorer, data: Dataset, rows: np.ndarray) -> "Batch":
+        return cls(scorer, rows, scorer.score(data.features, rows))
+
+
+def labelled_batches(study: Study, version: str, peers: Peers) -> list[Batch]:
+    """Each labelled row by the trial that tested it. A copy goes with its original."""
+    plan, batches = study.plan, []
+    originals = np.r_[plan.originals, np.arange(len(plan.originals), len(plan.labels))]
+    for trial, fit in zip(plan.trials, study.fits[SELECTED], strict=True):
+        if trial.ranks:
+            scores = np.full(len(originals), np.nan)
+            scores[trial.test] = expit(fit.test_scores)
+            rows = np.flatnonzero(~np.isnan(scores[originals]))
+            batches.append(Batch(Scorer(version, fit.model, peers), rows, scores[originals[rows]]))
+    return batches
+
+
+def rank_rows(
+    spec: Scoring,
+    data: Dataset,
+    batches: Sequence[Batch],
+    reviewed: Callable[[int], float],
+    worth: np.ndarray | None = None,
+) -> pl.DataFrame:
+    """The rows of the batches, by score times `worth`. `reviewed` says how many of so many rows will be looked at."""
+    count, known = len(data.features), len(data.labels)
+    scores, batch_of = np.full(count, np.nan), np.full(count, -1)
+    for number, batch in enumerate(batches):
+        scores[batch.rows], batch_of[batch.rows] = batch.scores, number
+    order = np.lexsort((-scores, -scores if worth is None else -scores * worth))[: np.count_nonzero(batch_of >= 0)]
     # The budget is a share of all rows, however few of them could be scored.
-    explained = np.union1d(
-        _top(order, budget * len(features)), _top(order[order >= known], budget * (len(features) - known))
-    )
-    peers = data.labelled if with_labels else features
-    typical, alike = typical_row(peers), echoes(peers)
+    explained = np.union1d(_top(order, reviewed(count)), _top(order[order >= known], reviewed(count - known)))
     reasons = [pl.DataFrame(schema=REASONS | {"row": pl.Int64()})]
-    for number, (model, _, _) in enumerate(scorers):
-        its_rows = explained[scorer[explained] == number]
-        for start in range(0, len(its_rows), _EXPLAINED_AT_ONCE):
-            rows = its_rows[start : start + _EXPLAINED_AT_ONCE]
-            own = features.take(rows)
-            lifts = without_echoes(effects(model, own, typical).filter(study.allowed), alike)
-            departures = study.spec.departures(model, own) if with_labels and study.spec.departures else []
-            told = sentences(lifts, own, typical, study.spec.wording, study.spec.noun, departures)
+    for number, batch in enumerate(batches):
+        if len(rows := explained[batch_of[explained] == number]):
+            scorer = batch.scorer
+            told = explain(scorer.blend, data.features.take(rows), scorer.peers, spec, data.notes, scorer.uses_labels)
             reasons.append(told.with_columns(row=rows))
+    versions = pl.Series([batch.scorer.version for batch in batches], dtype=pl.String).gather(batch_of[order])
     ranked = pl.DataFrame({"row": order, "entity_id": data.ids.gather(order), "score": scores[order]})
-    version = study.version if with_labels else f"unlabelled-{code_version()[:12]}"
     return ranked.join(pl.concat(reasons), on="row", how="left", maintain_order="left").select(
-        "entity_id", "score", pl.col(*REASONS).fill_null([]), model_version=pl.lit(version)
+        "entity_id", "score", pl.col(*REASONS).fill_null([]), model_version=versions
     )
 
 
 def _top(order: np.ndarray, reviewed: float) -> np.ndarray:
     return order[: max(int(np.ceil(_EXPLAINED_BUDGETS * reviewed)), _FEWEST_EXPLAINED)]
-
-
-def _supervised(study: Study) -> list[tuple[Blend, np.ndarray, np.ndarray]]:
-    new_work = np.arange(len(study.data.labels), len(study.data.features))
-    scorers = []
-    for number, (trial, blend) in enumerate(zip(study.trials, study.blends, strict=True)):
-        if trial.ranks:
-            scorers.append((blend, trial.test, expit(study.scored(SELECTED, number).scores)))
-        elif trial.protocol == "final":
-            scorers.append((blend, new_work, expit(blend.score(study.data.features, new_work))))
-    return scorers
-
-
-def _unsupervised(study: Study) -> list[tuple[Blend, np.ndarray, np.ndarray]]:
-    features = study.data.features
-    model = Model(Outlierness().fit(features[study.allowed]), study.allowed)
-    alone = Blend({"outlierness": model}, {"outlierness": 1.0}, {"outlierness": 1.0}, 0.0)
-    return [(alone, np.arange(len(features)), alone.score(features))]

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neural_network import MLPClassifier
 
-from fraud_assets.models.candidates import FOCUSED_TREES, Candidate
+from fraud_assets.models.candidates import FEW_LABELS, FOCUSED_TREES, Candidate
 from fraud_assets.models.estimators import Classifier, Focused
 from fraud_assets.models.trials import SEED
 
@@ -49,5 +49,6 @@ RATIO_MODELS = Candidate(
     "ratio_models",
     "Trees, a forest and a small network on the 15 most useful features and ratios of related features.",
     RatioModels,
+    most_rows=FEW_LABELS,
     most_negatives=10_000,
 )

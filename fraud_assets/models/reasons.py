@@ -1,32 +1,70 @@
 """Why a model put a row high: the values that lift its score most, each beside its peers'."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from fraud_assets.features.notes import Note
 from fraud_assets.models.blend import Blend
 from fraud_assets.models.encoding import is_category
+from fraud_assets.models.spec import Scoring
 from fraud_assets.models.threads import one_thread
 from fraud_assets.models.training import Model
-from fraud_assets.models.wording import Departure, Wording
+from fraud_assets.models.wording import Departure, Wording, spell
 
 MOST_REASONS = 3
 REASONS = {"reasons": pl.List(pl.String), "reason_features": pl.List(pl.String)}
-_BATCH_CELLS, _CORRELATION_ROWS, _ECHO = 4_000_000, 2_000, 0.95
+_BATCH_CELLS, _EXPLAINED_AT_ONCE, _CORRELATION_ROWS, _SAME_STORY = 4_000_000, 50_000, 2_000, 0.95
 
 
-def typical_row(features: pd.DataFrame) -> pd.DataFrame:
-    """The median of each number and the commonest level of each category."""
-    row = features.iloc[:1].copy()
-    for name, column in features.items():
-        if column.notna().any():
-            row.loc[:, name] = column.mode().iloc[0] if is_category(column) else np.float32(column.median())
-    return row
+@dataclass(frozen=True)
+class Peers:
+    """What a row is compared with."""
+
+    typical: dict[str, float | str | None]  # the median of each number and the commonest level of each category
+    alike: dict[str, set[str]]  # for each number, those that rank the rows almost as it does
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Peers":
+        typical = {str(name): _typical(column) for name, column in rows.items()}
+        some = rows.iloc[:: len(rows) // _CORRELATION_ROWS + 1]
+        alike = some.select_dtypes("number").rank().corr().abs() > _SAME_STORY
+        return cls(typical, {str(name): {*alike.index[column], name} for name, column in alike.items()})
+
+    def beside(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The rows, and the typical one, with the same types."""
+        rows, typical = rows.copy(deep=False), {}
+        for name, value in self.typical.items():
+            if is_category(rows[name]) and value is not None and value not in rows[name].cat.categories:
+                rows[name] = rows[name].cat.add_categories([value])
+            typical[name] = pd.Series([value], dtype=rows[name].dtype)
+        return rows, pd.DataFrame(typical)
 
 
-def effects(blend: Blend, rows: pd.DataFrame, typical: pd.DataFrame) -> pd.DataFrame:
+def _typical(column: pd.Series) -> float | str | None:
+    if not column.notna().any():
+        return None
+    return str(column.mode().iloc[0]) if is_category(column) else float(np.float32(column.median()))
+
+
+@one_thread()
+def explain(
+    blend: Blend, rows: pd.DataFrame, peers: Peers, spec: Scoring, notes: Mapping[str, Note], uses_labels: bool
+) -> pl.DataFrame:
+    """For each row, its reasons and the feature behind each."""
+    told = [pl.DataFrame(schema=REASONS)]
+    for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
+        own, typical = peers.beside(rows.iloc[start : start + _EXPLAINED_AT_ONCE])
+        lifts = _effects(blend, own, typical).drop(columns=list(spec.context), errors="ignore")
+        departures = spec.departures(blend, own) if uses_labels and spec.departures else []
+        told.append(_sentences(_merge_alike(lifts, peers.alike), own, peers, spec, notes, departures))
+    return pl.concat(told)
+
+
+def _effects(blend: Blend, rows: pd.DataFrame, typical: pd.DataFrame) -> pd.DataFrame:
     """How far each value lifts each row's score. An estimator may know its own `effects`."""
     columns = pd.Index(blend.columns)
     total = np.zeros((len(rows), len(columns)))
@@ -37,13 +75,7 @@ def effects(blend: Blend, rows: pd.DataFrame, typical: pd.DataFrame) -> pd.DataF
     return pd.DataFrame(total, columns=columns)
 
 
-def echoes(peers: pd.DataFrame) -> dict[str, set[str]]:
-    """For each number, those that rank the rows almost as it does."""
-    alike = peers.iloc[:: len(peers) // _CORRELATION_ROWS + 1].select_dtypes("number").rank().corr().abs() > _ECHO
-    return {str(name): {*alike.index[column], name} for name, column in alike.items()}
-
-
-def without_echoes(lifts: pd.DataFrame, alike: Mapping[str, set[str]]) -> pd.DataFrame:
+def _merge_alike(lifts: pd.DataFrame, alike: Mapping[str, set[str]]) -> pd.DataFrame:
     """Columns that tell one story make one reason: the strongest takes the lift of them all."""
     merged, free = lifts.to_numpy(copy=True), [name for name in lifts.columns if name in alike]
     while free:
@@ -66,7 +98,7 @@ def _swap_effects(model: Model, rows: pd.DataFrame, typical: pd.DataFrame) -> np
     return np.where(lost < 0, lost, (lost + gained) / 2)
 
 
-def swapped_scores(model: Model | Blend, rows: pd.DataFrame, donors: pd.DataFrame) -> np.ndarray:
+def swapped_scores(model: Model, rows: pd.DataFrame, donors: pd.DataFrame) -> np.ndarray:
     """For each row and column, the score after that one value is taken from the row's donor."""
     width, results = rows.shape[1], []
     step = max(_BATCH_CELLS // width**2, 1)
@@ -79,20 +111,16 @@ def swapped_scores(model: Model | Blend, rows: pd.DataFrame, donors: pd.DataFram
     return np.concatenate(results)
 
 
-def sentences(
+def _sentences(
     lifts: pd.DataFrame,
     rows: pd.DataFrame,
-    typical: pd.DataFrame,
-    wording: Mapping[str, Wording],
-    noun: str,
-    departures: Sequence[Departure] = (),
+    peers: Peers,
+    spec: Scoring,
+    notes: Mapping[str, Note],
+    departures: Sequence[Departure],
 ) -> pl.DataFrame:
-    """For each row, its reasons and the feature behind each."""
     names = list(lifts.columns)
-    words = [wording.get(name) or Wording.plain(name) for name in names]
-    values = [rows[name].to_numpy() for name in names]
-    peers = [_native(typical[name].iloc[0]) for name in names]
-    differs = np.column_stack([own != peer for own, peer in zip(values, peers, strict=True)])
+    differs = np.column_stack([_differs(rows[name], peers.typical[name]) for name in names])
     lift = np.where(differs, lifts.to_numpy(), 0)
     told = {}
     for row, name, size, sentence in departures:
@@ -100,25 +128,33 @@ def sentences(
         # A value that is odd for its owner says more than one that is odd among all, unless it matters much less.
         if size > lift[cell] / 2:
             lift[cell], told[cell] = max(size, lift[cell]), sentence
-    strongest = np.argsort(-lift, axis=1, kind="stable")[:, :MOST_REASONS]
-    chosen = [[i for i in top if own[i] > max(0.1 * own[top[0]], 0)] for own, top in zip(lift, strongest, strict=True)]
-    texts = [
-        [told.get((row, i)) or words[i].sentence(_native(values[i][row]), peers[i], noun) for i in columns]
-        or [f"No single value stands out from the typical {noun}'s"]
-        for row, columns in enumerate(chosen)
-    ]
-    return pl.DataFrame([texts, [[names[i] for i in columns] for columns in chosen]], REASONS, orient="col")
+    writers = [_writer(name, rows, peers.typical[name], spec, notes.get(name)) for name in names]
+    strongest = np.argsort(-lift, axis=1, kind="stable")[:, : 2 * MOST_REASONS].tolist()
+    texts, features = [], []
+    for row, (own, top) in enumerate(zip(lift, strongest, strict=True)):
+        said: dict[str, str] = {}
+        for i in top:
+            if len(said) < MOST_REASONS and own[i] > max(0.1 * own[top[0]], 0):
+                said.setdefault(told.get((row, i)) or writers[i](row), names[i])
+        texts.append(list(said) or [f"No single value stands out from the typical {spec.noun}'s"])
+        features.append(list(said.values()))
+    return pl.DataFrame([texts, features], REASONS, orient="col")
+
+
+def _differs(column: pd.Series, typical: float | str | None) -> np.ndarray:
+    return np.asarray(column.notna() if typical is None else column != typical)
+
+
+def _writer(name: str, rows: pd.DataFrame, peer: object, spec: Scoring, note: Note | None) -> Callable[[int], str]:
+    """Words one feature's value, for the row at a position."""
+    if note and note.sentence:
+        cited = [rows[each].to_numpy() for each in note.cites]
+        return lambda row: note.reason([_native(values[row]) for values in cited], spell)
+    wording, values, is_empty = spec.wording.get(name) or Wording.plain(name), rows[name].to_numpy(), rows[name].isna()
+    words = wording.own.removesuffix(": {}") if wording.own.endswith(": {}") else name.replace("_", " ")
+    empty = f"{words}: no value is given"
+    return lambda row: empty if is_empty.iat[row] else wording.sentence(_native(values[row]), peer, spec.noun)
 
 
 def _native(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else value
-
-
-@one_thread()
-def importance(blend: Blend, rows: pd.DataFrame, features: list[str]) -> pd.Series:
-    """Each feature's share of how far scores move when its values are shuffled among the rows."""
-    given = rows[blend.columns]
-    shuffled = given.take(np.random.default_rng(0).permutation(len(given)))
-    moves = np.abs(swapped_scores(blend, given, shuffled) - blend.score(given)[:, None]).mean(axis=0)
-    own = pd.Series(moves, index=blend.columns).filter(features)
-    return (own / (own.sum() or 1)).sort_values(ascending=False, kind="stable")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from fraud_assets.features.notes import Note
 from fraud_assets.models.blend import Blend
 from fraud_assets.models.candidates import STANDARD_CANDIDATES, Candidate
 from fraud_assets.models.dataset import Dataset
@@ -15,7 +16,7 @@ from fraud_assets.tables.domain import Casework
 
 @dataclass(frozen=True)
 class Scoring:
-    """The domain supplies `features` and `labels` (entity_id, label and perhaps a sortable `time`)."""
+    """The domain supplies `features` and `labels` (entity_id, label and perhaps a sortable `time` and `known_at`)."""
 
     noun: str
     wording: Mapping[str, Wording] = field(default_factory=dict)
@@ -24,6 +25,9 @@ class Scoring:
     inputs: str = "features"  # the table that models read
     barred: Mapping[str, str] = field(default_factory=dict)  # columns kept from `selected`, and why
     trusted: tuple[str, ...] = ()  # columns that the user vouches for: the leakage audit does not bar them
+    admitted: tuple[str, ...] = ()  # protected attributes that the settings admit
+    notes: bool = False  # whether the table `feature_notes` describes the columns
+    fixed_notes: tuple[Note, ...] = ()  # the same, for a domain whose columns are known beforehand
     context: tuple[str, ...] = ()  # keys, such as a user's id: no features, but some candidates group by them
     amounts: tuple[str, ...] = ()  # `table.column` of each amount for the uniformity audit
     # Where an id may come to mean another row: a decision is a label only while this evidence is unchanged.

@@ -36,18 +36,32 @@ class Model:
 
 @dataclass(frozen=True)
 class Fit:
-    """A candidate in one trial."""
+    """A candidate, or the blend of them, in one trial."""
 
-    model: Model
+    model: Any  # a Model or a Blend
     settings: Mapping[str, Any]
     validation_scores: np.ndarray
     test_scores: np.ndarray
 
 
-def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], allowed: list[str]) -> list[Fit]:
+def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], columns: list[str]) -> list[Fit]:
     """One fit for each trial. Trials that train on the same rows share the work."""
-    assert not (candidate.columns and candidate.selectable), "a selectable candidate cannot pick its own columns"
-    columns = list(candidate.columns or [name for name in allowed if name not in candidate.without] or allowed)
+    # A row's label feeds the history of later rows, so a model of those must do without such features.
+    label_free = [name for name in columns if not data.note(name).uses_labels] or columns
+    backward = [trial for trial in trials if label_free != columns and _looks_back(trial, data.time)]
+    forward = [trial for trial in trials if trial not in backward]
+    fits = dict(zip(forward, _train(candidate, data, forward, columns), strict=True))
+    fits |= dict(zip(backward, _train(candidate, data, backward, label_free), strict=True))
+    return [fits[trial] for trial in trials]
+
+
+def _looks_back(trial: Trial, time: np.ndarray | None) -> bool:
+    if time is None or trial.protocol in ("reviewed", "final"):
+        return False
+    return bool(time[trial.train].max() > time[trial.test].min())
+
+
+def _train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], columns: list[str]) -> list[Fit]:
     features, options = data.features[columns], range(len(candidate.grid))
     models: dict[tuple[bytes, int], Model] = {}
     scores: dict[tuple[bytes, int, bytes], np.ndarray] = {}

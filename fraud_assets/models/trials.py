@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.quality.samples import has_both_classes
+from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes
 
 SEED = 42
 FOLDS = 5
+_BACKTESTED_PERIODS = 3
 
 Split = tuple[np.ndarray, np.ndarray]
 Protocol = Literal["cross_validation", "holdout", "forward", "earlier", "reviewed", "final"]
@@ -29,6 +30,8 @@ class Trial:
     test: np.ndarray
     inner: list[Split]
     ranks: bool = False  # whether its scores place its test rows in `ranked`
+    held_out: str | None = None  # the column whose entities are never split between training and test
+    design_effect: float = 1  # how many test rows then count as one
 
     def __post_init__(self) -> None:
         inside = np.zeros(max(self.train.max(), self.test.max(initial=0)) + 1, bool)
@@ -57,7 +60,10 @@ def with_reviewed(trials: list[Trial], reviewed: np.ndarray) -> list[Trial]:
 
 def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> list[Trial]:
     """Nested validation on `count` folds in half the usual fits: the model without folds i and j validates for both."""
-    folds, rows = stratified_folds(data.labels, count), np.arange(len(data.labels))
+    rows, entities = np.arange(len(data.labels)), data.entities
+    if entities and min(len(np.unique(entities.groups[data.labels == label])) for label in (0, 1)) < FEWEST_OF_A_CLASS:
+        return []
+    folds = _entity_folds(entities.groups, data.labels, count) if entities else stratified_folds(data.labels, count)
 
     def splits(*without: int) -> list[Split]:
         return [(rows[~np.isin(folds, [*without, j])], rows[folds == j]) for j in range(count) if j not in without]
@@ -65,9 +71,50 @@ def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> li
     trials = [
         Trial("cross_validation", rows[folds != i], rows[folds == i], splits(i), ranks=True) for i in range(count)
     ]
-    train, test = holdout_split(data.labels, holdout)
+    train, test = (trials[0].train, trials[0].test) if entities else holdout_split(data.labels, holdout)
     inner = trials[0].inner if np.array_equal(test, trials[0].test) else random_splits(train, data.labels)
-    return [*trials, Trial("holdout", train, test, inner), Trial("final", rows, rows[:0], splits())]
+    trials += [Trial("holdout", train, test, inner), Trial("final", rows, rows[:0], splits())]
+    if entities:
+        return [replace(trial, held_out=entities.column, design_effect=entities.design_effect) for trial in trials]
+    return trials
+
+
+def rolling_trials(data: Dataset) -> list[Trial]:
+    """Each period is tested by a model of the labels that were known when it began.
+
+    That model also validates the choices of later periods, so a period costs one fit.
+    """
+    assert data.time is not None, "rolling trials need a time column in labels"
+    time, labels, rows = data.time, data.labels, np.arange(len(data.labels))
+    block = _with_thin_end_merged(time_blocks(time), labels)
+
+    def periods(known: np.ndarray) -> list[Split]:
+        starts = {later: time[block == later].min() for later in range(1, block.max() + 1)}
+        splits = [(rows[(time < start) & (known <= start)], rows[block == later]) for later, start in starts.items()]
+        return [(train, test) for train, test in splits if has_both_classes(labels[train], FOLDS)]
+
+    # A delay nearly as long as the labelled history would leave nothing to test.
+    splits = periods(time if data.known is None else data.known) or periods(time)
+    if not splits or not has_both_classes(labels[np.concatenate([test for _, test in splits])], 1):
+        return random_trials(data)
+
+    def inner(among: np.ndarray) -> list[Split]:
+        shared = [(train, np.intersect1d(test, among, True)) for train, test in splits if np.isin(train, among).all()]
+        return (
+            [split for split in shared if has_both_classes(labels[split[1]])][-2:]
+            or _later_splits(among, time_blocks(time[among], 3), labels)[-1:]
+            or random_splits(among, labels, 3)
+        )
+
+    trials = [
+        Trial("forward" if len(splits) - number <= _BACKTESTED_PERIODS else "earlier", train, test, inner(train), True)
+        for number, (train, test) in enumerate(splits)
+    ]
+    # Nothing comes before the first rows, so a model of the later ones ranks them. That is never measured.
+    first, later = rows[: splits[0][1][0]], rows[splits[0][1][0] :]
+    if has_both_classes(labels[later], FOLDS):
+        trials.insert(0, Trial("earlier", later, first, inner(later), ranks=True))
+    return [*trials, Trial("final", rows, rows[:0], inner(rows))]
 
 
 def forward_trials(data: Dataset, periods: np.ndarray | None = None) -> list[Trial]:
@@ -78,10 +125,7 @@ def forward_trials(data: Dataset, periods: np.ndarray | None = None) -> list[Tri
     """
     assert data.time is not None, "forward trials need a time column in labels"
     time, labels, rows = data.time, data.labels, np.arange(len(data.labels))
-    block = np.unique(time_blocks(time) if periods is None or not np.ptp(periods) else periods, return_inverse=True)[1]
-    # A last block with a handful of labels, such as this year's first decisions, could measure nothing.
-    while block.max() > 1 and not has_both_classes(labels[block == block.max()]):
-        block = block.clip(max=block.max() - 1)
+    block = _with_thin_end_merged(time_blocks(time) if periods is None or not np.ptp(periods) else periods, labels)
 
     def splits(among: np.ndarray) -> list[Split]:
         return (
@@ -110,6 +154,21 @@ def time_blocks(time: np.ndarray, count: int = 5) -> np.ndarray:
     """Each row's block of the time order. Blocks are about equal in size, and rows of one moment stay together."""
     _, moment, rows = np.unique(time, return_inverse=True, return_counts=True)
     return ((np.cumsum(rows) - rows / 2) * count / len(time)).astype(int)[moment]
+
+
+def _with_thin_end_merged(periods: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Numbered from 0. A last period with a handful of labels, such as this year's first, could measure nothing."""
+    block = np.unique(periods, return_inverse=True)[1]
+    while block.max() > 1 and not has_both_classes(labels[block == block.max()]):
+        block = block.clip(max=block.max() - 1)
+    return np.asarray(block)
+
+
+def _entity_folds(groups: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Entities are dealt out in the order of their frauds, so that each fold gets its share."""
+    shuffled = np.random.default_rng(SEED).permutation(groups.max() + 1)
+    order = shuffled[np.argsort(-np.bincount(groups, labels)[shuffled], kind="stable")]
+    return np.asarray(order.argsort()[groups] % count)
 
 
 def stratified_folds(labels: np.ndarray, count: int = FOLDS) -> np.ndarray:

@@ -10,9 +10,8 @@ from fraud_assets.ingest.columns import words
 from fraud_assets.quality.identifiers import EXACT_IN_FLOAT32
 
 Unit = Literal["number", "dollars", "share", "times", "flag", "year"]
-Departure = tuple[
-    int, str, float, str
-]  # from a habit: the row, the column, how far it lifts the score, and the sentence
+# From a habit: the row, the column, how far it lifts the score, and the sentence.
+Departure = tuple[int, str, float, str]
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Wording:
     unit: Unit = "number"
     peer: str = "has {}"
     names: Sequence[tuple[float, str]] = ()  # for numbers that stand for words, as a midpoint does for its range
+    if_lower: str = ""  # why a value below its peers' counts, where a reader would expect the opposite
 
     @classmethod
     def plain(cls, column: str) -> "Wording":
@@ -39,7 +39,9 @@ class Wording:
         if own == theirs and isinstance(value, float) and isinstance(peer, float) and abs(value - peer) > 0:
             own, theirs = f"{value:,.6g}", f"{peer:,.6g}"
         typical = "typical" if isinstance(peer, str) else "median"
-        return f"{self.own.replace('{}', own)}; the {typical} {noun} {self.peer.replace('{}', theirs)}"
+        told = f"{self.own.replace('{}', own)}; the {typical} {noun} {self.peer.replace('{}', theirs)}"
+        is_lower = isinstance(value, float) and isinstance(peer, float) and value < peer
+        return f"{told}, and {self.if_lower}" if self.if_lower and is_lower else told
 
     def _spelt(self, value: object) -> str:
         return spell(next((name for number, name in self.names if number == value), value), self.unit)

@@ -34,6 +34,14 @@ def correlation(features: pd.DataFrame, labels: np.ndarray | None = None) -> tup
     return pl.concat([with_label, between]), [*findings, _with_label(with_label)]
 
 
+def associations(column: pd.Series, others: pd.DataFrame) -> dict[str, float]:
+    """How strongly each of the others goes with the column, for those that do beyond chance. The closest first."""
+    rows = sample_rows(len(column), _MOST_ROWS)
+    own = _Column(column.take(rows))
+    pairs = _table([("", name, *own.against(other)) for name, other in _columns(others.take(rows)).items()])
+    return dict(pairs.filter(pl.col("p_value") < _SIGNIFICANCE).select("second", pl.col("correlation").abs()).rows())
+
+
 class _Column:
     def __init__(self, values: pd.Series) -> None:
         self.is_number = pd.api.types.is_numeric_dtype(values)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+from scipy.stats import ks_2samp, kstwobign
 
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import sample_rows
@@ -18,7 +19,7 @@ def drift(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pl.DataFrame, list
         return pl.DataFrame(schema=_SCHEMA), [Finding("drift", "features", True, detail)]
     before, after = (rows.take(sample_rows(len(rows), _MOST_ROWS)) for rows in (before, after))
     # The Kolmogorov-Smirnov bound at 1%, shared among the features.
-    by_chance = np.sqrt(np.log(200 * before.shape[1]) / 2 * (1 / len(before) + 1 / len(after)))
+    by_chance = kstwobign.isf(0.01 / before.shape[1]) * np.sqrt(1 / len(before) + 1 / len(after))
     distances = {name: _distance(before[name], after[name]) for name in before}
     rows = [(name, d, bool(d > max(_NOTABLE, by_chance)), before[name].nunique() <= 1) for name, d in distances.items()]
     table = pl.DataFrame(rows, schema=_SCHEMA, orient="row").sort("distance", "feature", descending=[True, False])
@@ -41,7 +42,5 @@ def _distance(before: pd.Series, after: pd.Series) -> float:
         shares = [column.value_counts(normalize=True, dropna=False) for column in (before, after)]
         gaps = shares[0].sub(shares[1], fill_value=0)
         return float(gaps[shares[0].add(shares[1], fill_value=0) > 0.02].abs().sum() / 2)
-    first, second = (np.sort(column.astype(float).fillna(-np.inf).to_numpy()) for column in (before, after))
-    points = np.concatenate([first, second])
-    cumulative = [np.searchsorted(values, points, "right") / len(values) for values in (first, second)]
-    return float(np.abs(cumulative[0] - cumulative[1]).max())
+    first, second = (column.astype(float).fillna(-np.inf) for column in (before, after))
+    return float(ks_2samp(first, second, method="asymp").statistic)

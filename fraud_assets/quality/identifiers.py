@@ -14,6 +14,7 @@ _PERHAPS_AN_ID = re.compile(r"\b(number|num|no|nr|key|ref|reference|code|row|seq
 _A_BATCH = re.compile(r"\b(batch|load|file|run|import|upload|lot|page)\b")
 _A_RANK = re.compile(r"\b(rank|percentile|quantile|pctl)\b")
 EXACT_IN_FLOAT32 = 2**24
+IDENTIFIER = "is an identifier"  # how each such reason begins
 
 
 def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str | None:
@@ -26,13 +27,13 @@ def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str
         return None
     own_share = distinct / len(sample)
     if not pd.api.types.is_numeric_dtype(column):
-        return "is an identifier: nearly every row has its own value" if own_share > 0.9 else None
+        return f"{IDENTIFIER}: nearly every row has its own value" if own_share > 0.9 else None
     values = sample.to_numpy(float)
     is_whole = bool((values % 1 == 0).all())
     if is_whole and (_SURELY_AN_ID.search(name) or (own_share > 0.9 and _PERHAPS_AN_ID.search(name))):
-        return "is an identifier: a whole number that is named as one"
+        return f"{IDENTIFIER}: a whole number that is named as one"
     if own_share > 0.95 and not _A_RANK.search(name) and _is_counter(column.dropna().to_numpy()):
-        return "is an identifier or row number: it counts the rows in even steps"
+        return f"{IDENTIFIER} or row number: it counts the rows in even steps"
     if is_named_like_money(name) or _A_RANK.search(name):
         return None
     # A file sorted by an honest measure follows the row order too, but not in a straight line.
@@ -41,7 +42,7 @@ def identifier_reason(column: pd.Series, filed: np.ndarray | None = None) -> str
     ):
         return "follows the order of the rows"
     if values.min() > EXACT_IN_FLOAT32 and np.ptp(values) < 0.01 * values.min():
-        return "is an identifier or a clock: long numbers that differ only in their last digits"
+        return f"{IDENTIFIER} or a clock: long numbers that differ only in their last digits"
     return None
 
 

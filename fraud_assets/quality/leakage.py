@@ -1,6 +1,6 @@
-"""Finds columns that would flatter a model: identifiers, row order, and echoes of the label."""
+"""Finds columns that would flatter a model: identifiers, row order, and copies of the label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,25 +11,31 @@ from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.identifiers import identifier_reason, runs_in_streaks
 from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes, is_named_like_money, sample_rows
 
-_MOST_OF_A_CLASS, _FEW_VALUES = 50_000, 20
+_MOST_OF_A_CLASS, _FEW_VALUES, _FEWEST_LATER = 50_000, 20, 30
 
 
 def find_leaks(
-    features: pd.DataFrame, labels: np.ndarray | None = None, filed: np.ndarray | None = None
+    features: pd.DataFrame,
+    labels: np.ndarray | None = None,
+    filed: np.ndarray | None = None,
+    time: np.ndarray | None = None,
+    derived: Collection[str] = (),
+    entities: Collection[str] = (),
 ) -> dict[str, str]:
-    """Each leaking column, and why. With `labels`, `features` are the labelled rows."""
-    leaks = {str(name): why for name, column in features.items() if (why := identifier_reason(column, filed))}
+    """Each leaking column, and why. With `labels`, `features` are the labelled rows.
+
+    `derived` columns are ours, so they identify no row. In `entities`, labels repeat by nature.
+    """
+    given = [name for name in features if name not in derived]
+    leaks = {name: why for name in given if (why := identifier_reason(features[name], filed))}
     if labels is None or not has_both_classes(labels):
         return leaks
-    classes = [np.flatnonzero(labels == label) for label in (0, 1)]
-    kept = [rows[sample_rows(len(rows), _MOST_OF_A_CLASS)] for rows in classes]
-    rows = np.sort(np.concatenate(kept))
-    weights = np.array([len(every) / len(some) for every, some in zip(classes, kept, strict=True)])
-    sample = _Sample(labels[rows] == 1, weights[labels[rows]])
-    for name in features.columns.difference(list(leaks), sort=False):
-        if why := _giveaway_reason(features[name].take(rows), sample):
+    whole, later = _Sample.of(labels, np.arange(len(labels))), _later_sample(labels, time)
+    for name in features.columns.difference([*leaks, *entities], sort=False):
+        column = features[name]
+        if (why := _giveaway_reason(column.take(whole.rows), whole)) and _holds_later(column, labels, later):
             leaks[name] = why
-    streaky = [name for name in features if name not in leaks and runs_in_streaks(features[name], labels)]
+    streaky = [name for name in given if name not in leaks and runs_in_streaks(features[name], labels)]
     # Streaks in many columns at once come from near-copies of whole rows, and no one column is at fault.
     if len(streaky) <= 2:
         leaks |= dict.fromkeys(streaky, "follows the order of filing: neighbouring values share their label")
@@ -49,8 +55,18 @@ def leakage(leaks: Mapping[str, str], tested: int, trusted: Sequence[str] = ()) 
 
 @dataclass(frozen=True)
 class _Sample:
+    rows: np.ndarray
     positive: np.ndarray
     weights: np.ndarray  # how many labelled rows each stands for
+    earlier: np.ndarray | None = None  # the rows before these, if they are the last in time
+
+    @classmethod
+    def of(cls, labels: np.ndarray, among: np.ndarray, earlier: np.ndarray | None = None) -> "_Sample":
+        classes = [among[labels[among] == label] for label in (0, 1)]
+        kept = [rows[sample_rows(len(rows), _MOST_OF_A_CLASS)] for rows in classes]
+        rows = np.sort(np.concatenate(kept))
+        weights = np.array([len(every) / len(some) for every, some in zip(classes, kept, strict=True)])
+        return cls(rows, labels[rows] == 1, weights[labels[rows]], earlier)
 
     def precision(self, marked: np.ndarray) -> float:
         return float(self.weights[marked & self.positive].sum() / max(self.weights[marked].sum(), 1))
@@ -70,6 +86,28 @@ class _Sample:
         others, own = np.sort(scores[~self.positive]), scores[self.positive]
         auc = (np.searchsorted(others, own).mean() + np.searchsorted(others, own, "right").mean()) / 2 / len(others)
         return float(auc), self.precision(scores >= np.median(own))
+
+
+def _later_sample(labels: np.ndarray, time: np.ndarray | None) -> _Sample | None:
+    """The last third in time, if it has enough labels to clear a column."""
+    if time is None:
+        return None
+    is_later = time > np.quantile(time, 2 / 3)
+    if not has_both_classes(labels[is_later], _FEWEST_LATER):
+        return None
+    return _Sample.of(labels, np.flatnonzero(is_later), np.flatnonzero(~is_later))
+
+
+def _holds_later(column: pd.Series, labels: np.ndarray, later: _Sample | None) -> bool:
+    """A leak gives the label away in later rows too, by the same values. A run of frauds by one user does not."""
+    if later is None:
+        return True
+    if pd.api.types.is_numeric_dtype(column) or column.nunique() <= _FEW_VALUES:
+        return bool(_giveaway_reason(column.take(later.rows), later))
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    seen, hits = (np.bincount(codes[later.earlier], each, codes.max() + 1) for each in (None, labels[later.earlier]))
+    marked = (hits > seen / 2)[codes[later.rows]]
+    return later.is_only_for_positives(marked) or later.is_a_copy(marked)
 
 
 def _giveaway_reason(column: pd.Series, sample: _Sample) -> str | None:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
+from scipy.stats import ks_1samp, norm, uniform
 
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import is_named_like_money, sample_rows
@@ -61,8 +62,8 @@ def _audit(values: np.ndarray) -> tuple[list[tuple], bool, str]:
     first, last = np.quantile(values, [0.02, 0.98])
     width = max((last - first) / 0.96, 1e-9)
     low, logs = first - 0.02 * width, np.log(values)
-    from_uniform = _distance(((values - low) / width).clip(0, 1))
-    from_lognormal = _distance(ndtr((logs - logs.mean()) / logs.std()))
+    from_uniform = float(ks_1samp(values, uniform.cdf, (low, width), method="asymp").statistic)
+    from_lognormal = float(ks_1samp(logs, norm.cdf, (logs.mean(), logs.std()), method="asymp").statistic)
     expected = {
         "uniform": low + width * _PROBABILITIES,
         "lognormal": np.exp(logs.mean() + logs.std() * ndtri(_PROBABILITIES)),
@@ -91,8 +92,3 @@ def _audit(values: np.ndarray) -> tuple[list[tuple], bool, str]:
     deviation = np.abs(shares - _BENFORD).mean()
     fit = "depart from" if deviation > 0.015 + 0.25 / np.sqrt(count) else "follow"
     return points, not is_even, detail + f"First digits {fit} Benford's law (mean absolute deviation {deviation:.3f})."
-
-
-def _distance(cumulative: np.ndarray) -> float:
-    steps = np.arange(len(cumulative) + 1) / len(cumulative)
-    return float(max((steps[1:] - cumulative).max(), (cumulative - steps[:-1]).max()))

@@ -10,7 +10,7 @@ import pytest
 
 from fraud_assets.cli import main
 from fraud_assets.core.home import Home
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 from fraud_assets.models.candidates import STANDARD_CANDIDATES
 from fraud_assets.models.labels import label_tables
 from fraud_assets.models.spec import Scoring
@@ -44,8 +44,8 @@ def published(root, labels, replaced=""):
         Table(name, name, lambda _, frame=frame: Output(frame), outside=lambda _: replaced)
         for name, frame in frames.items()
     ]
-    declared = [*tables, *scoring_tables(SPEC, 0.05)]
-    domain = Domain("orders", "Orders", DomainOptions(), (), declared, Casework("order", "evidence"))
+    declared = [*tables, *scoring_tables(SPEC, ModelOptions(), SPEC.judged)]
+    domain = Domain("orders", "Orders", ModelOptions(), (), declared, Casework("order", "evidence"))
     build(Engine(domain, Place("orders", root, Home(root))))
     return build_report(Home(root), "orders")
 
@@ -95,12 +95,9 @@ def test_without_signal_nobody_is_listed(tmp_path):
     assert not list(workbook.with_name("cases").iterdir())
 
 
-@pytest.mark.parametrize(
-    ("outcomes", "drawn", "detail"),
-    [(TRUTH, 5, "from the random sample"), (NOISE, 40, "does not beat chance"), (TRUTH, 40, "count as labels")],
-)
-def test_decisions_alone_replace_an_unlabelled_ranking_only_when_they_do_better(tmp_path, outcomes, drawn, detail):
-    output, rows = training_labels(tmp_path, [None] * ROWS, outcomes, drawn)
+@pytest.mark.parametrize(("drawn", "detail"), [(5, "from the random sample"), (40, "count as labels")])
+def test_decisions_alone_are_labels_only_with_a_random_sample(tmp_path, drawn, detail):
+    output, rows = training_labels(tmp_path, [None] * ROWS, TRUTH, drawn)
     assert detail in output.findings[0].detail
     assert rows["label"].count() == (200 if detail == "count as labels" else 0)
 

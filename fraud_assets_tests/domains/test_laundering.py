@@ -15,9 +15,9 @@ from fraud_assets.domains.laundering.patterns import parse_patterns
 from fraud_assets.domains.laundering.shapes import shape_of
 from fraud_assets.domains.laundering.trials import forward_fifths
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.models.study import Study
 from fraud_assets_tests.marks import needs_public_data
 from harness.product import PUBLIC, build, engine_for, query, run_sql, stage
+from harness.study import fitted
 
 TRANSFERS = """\
 Timestamp,From Bank,Account,To Bank,Account,Amount Received,Receiving Currency,Amount Paid,Payment Currency,\
@@ -142,8 +142,8 @@ def test_a_thin_tail_is_named_and_measured_apart():
     labels = np.array([moment.day >= 5 or row % 15 == 0 for row, moment in enumerate(at)])
     days = run_sql(TABLES["days"], evidence=pl.DataFrame({"at": at, "label": labels.astype(int)}))
     assert days["is_thin_tail"].to_list() == [False] * 4 + [True] * 2
-    study = Study(scoring(Options()), dataset(labels, np.arange(len(at)) + 1))
-    rows, finding = without_tail(study, study.data.ids[-15:], 0.05)
+    data = dataset(labels, np.arange(len(at)) + 1)
+    rows, finding = without_tail(fitted(scoring(Options()), data), data.ids, data.ids[-15:], 0.05)
     counted = rows.filter(pl.col("metric").is_in(["true_positives", "false_negatives"]), model="selected")
     assert counted["value"].sum() == labels[820:-15].sum()
     assert not finding.passed

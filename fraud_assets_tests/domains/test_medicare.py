@@ -80,6 +80,24 @@ def test_the_40_features_equal_those_of_both_pandas_peers(extracts, tmp_path):
         assert_pandas_equal(theirs.astype(float), ours, check_like=True, check_names=False)
 
 
+def test_all_that_features_read_about_a_claim_or_its_patient_is_in_the_evidence(extracts):
+    given = {name: built(extracts, name).head(500) for name in ("claims", "patients")}
+    given["claims"] = given["claims"].with_columns(
+        patient_id=given["patients"]["patient_id"].sample(500, with_replacement=True, seed=0)
+    )
+    evidence = engine_for("medicare", extracts.parent, extracts.parents[1] / "home").domain.tables["evidence"]
+    before = run_sql(evidence, **given)
+    unseen = {
+        name
+        for table, rows in given.items()
+        for name in rows.columns
+        if run_sql(evidence, **given | {table: rows.with_columns(pl.lit(None, rows[name].dtype).alias(name))}).equals(
+            before
+        )
+    }
+    assert unseen == {"other_physician"}  # which no feature reads
+
+
 def test_a_view_feeds_nothing_from_rows_that_its_checks_never_saw(extracts):
     engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "provider_totals")
     before = stage(engine, "provider_totals")

@@ -9,9 +9,9 @@ import pytest
 from fraud_assets.domains.vehicle import SCORING, sample
 from fraud_assets.domains.vehicle.models import CALENDAR, SEASONAL_TREES, YEAR
 from fraud_assets.models.dataset import load_dataset
-from fraud_assets.models.study import Study
 from fraud_assets_tests.marks import needs_public_data
-from harness.product import PUBLIC, build, engine_for, query, stage
+from harness.product import PUBLIC, build, engine_for, query, run_sql, stage
+from harness.study import fitted
 
 
 def built(root, write):
@@ -26,7 +26,7 @@ def dataset(engine):
     with duckdb.connect() as connection:
         connection.register("features", stage(engine, "features"))
         connection.register("training_labels", stage(engine, "labels").with_columns(only_trains=False))
-        return load_dataset(connection, "features")
+        return load_dataset(connection, "features", {note.feature: note for note in SCORING.fixed_notes})
 
 
 def test_features_of_claims_worked_by_hand(tmp_path):
@@ -61,26 +61,65 @@ def test_features_of_claims_worked_by_hand(tmp_path):
         "high_value": [1, 0, 0, 1],
         "weekend_accident": [0, 1, 0, 0],
         "accident_month_sin": [0, 1, 1, 1],
-        "claims_per_representative": [1, 1.3333, 1.3333, 0.6667],
-        "similar_claims_surge": [0.5833, 1.4167, 1.4167, None],
     }
     features = stage(built(tmp_path, write), "features")
     assert features.select(list(expected)).to_dict(as_series=False) == expected
-    assert set(features.columns) - set(SCORING.wording) == {"entity_id", YEAR}
+    assert set(features.columns) - {*SCORING.wording, *(n.feature for n in SCORING.fixed_notes)} == {"entity_id", YEAR}
+
+
+def test_counts_are_of_the_month_before(tmp_path):
+    def write(folder):
+        sample.write(tmp_path, 0, claims_a_year=6)
+        pl.read_csv(tmp_path / "claims_2021.csv", infer_schema=False).with_columns(
+            Month=pl.Series(["Jan", "Feb", "Feb", "Feb", "Mar", "Mar"]),
+            RepNumber=pl.Series([1, 1, 1, 2, 1, 2]),
+            Fault=pl.lit("Policy Holder"),
+            BasePolicy=pl.lit("Collision"),
+        ).write_csv(folder / "claims.csv")
+
+    features = stage(built(tmp_path, write), "features")
+    assert features["claims_per_representative"].to_list() == [1, 1, 1, 1, 1.3333, 0.6667]
+    assert features["similar_claims_surge"].to_list() == [1, 1, 1, 1, 1.5, 1.5]
+
+
+def test_a_claim_is_described_alike_in_a_half_loaded_month_and_in_the_full_year(tmp_path):
+    def cut_in_june(folder):
+        claims = pl.read_csv(folder / "claims_2023.csv", infer_schema=False)
+        is_loaded = pl.col("Month").is_in(["Jan", "Feb", "Mar", "Apr", "May"]) | (
+            (pl.col("Month") == "Jun") & (pl.int_range(pl.len()) % 2 == 0)
+        )
+        claims.filter(is_loaded).write_csv(folder / "claims_2023.csv")
+
+    full = stage(built(tmp_path / "full", lambda folder: sample.write(folder, 0, 200)), "features")
+    half = stage(built(tmp_path / "half", lambda f: (sample.write(f, 0, 200), cut_in_june(f))), "features")
+    assert 450 < half.height < 550
+    assert half.equals(full.join(half, "entity_id", "semi", maintain_order="left"))
+
+
+def test_every_field_of_a_claim_is_in_its_evidence(tmp_path):
+    engine = built(tmp_path, lambda folder: sample.write(folder, 0, 50))
+    claims, evidence = stage(engine, "raw_claims"), engine.domain.tables["evidence"]
+    before = run_sql(evidence, raw_claims=claims)
+    unseen = [
+        name
+        for name in claims.columns
+        if run_sql(evidence, raw_claims=claims.with_columns(pl.col(name).reverse())).equals(before)
+    ]
+    assert unseen == ["FraudFound_P"]
 
 
 def test_a_new_year_changes_nothing_that_models_learn_from(tmp_path):
     with_new_year = dataset(built(tmp_path, lambda folder: sample.write(folder, 0, 200)))
     without = dataset(built(tmp_path, lambda folder: (folder / "claims_2023.csv").unlink()))
     assert (len(with_new_year.ids), len(without.ids)) == (600, 400)
-    assert with_new_year.training_digest == without.training_digest
+    assert with_new_year.training_set.digest == without.training_set.digest
 
 
 @pytest.mark.parametrize("lasting", [False, True])
 def test_the_calendar_is_used_only_if_a_later_year_bears_it_out(tmp_path, lasting):
     data = dataset(built(tmp_path, lambda folder: sample.write(folder, 0, 2000, lasting_season=lasting)))
     final_only = replace(SCORING, candidates=(SEASONAL_TREES,), trials=lambda data: SCORING.trials(data)[-1:])
-    selected = Study(final_only, data).blends[-1]
+    selected = fitted(final_only, data).blends[-1]
     reshuffled = data.features.assign(**{name: data.features[name].to_numpy()[::-1] for name in CALENDAR})
     assert np.array_equal(selected.score(data.features), selected.score(reshuffled)) != lasting
 
@@ -101,6 +140,10 @@ def test_the_demo_ranks_the_new_year_and_reports_every_audit(demo):
     audits = ["correlation", "drift", "leakage", "signal", "uniformity"]
     passed = "SELECT check_name FROM findings WHERE check_name IN ? GROUP BY 1 HAVING bool_and(passed) ORDER BY 1"
     assert [name for (name,) in query(home, "vehicle", passed, audits)] == audits
+    assert not query(
+        home, "vehicle", "FROM importance WHERE regexp_matches(feature, 'driver_(age|minus)|holder|young')"
+    )
+    assert len(query(home, "vehicle", "FROM findings WHERE check_name = 'protected' AND detail LIKE '%left out%'")) == 5
     recall = "SELECT model FROM evaluation WHERE protocol = 'forward' AND metric = 'recall_at_recall_0.91'"
     assert {("selected",), ("autoencoder",), ("autoencoder_with_isolation_forest",)} <= set(
         query(home, "vehicle", recall)

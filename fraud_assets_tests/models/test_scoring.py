@@ -12,20 +12,19 @@ from fraud_assets.models.candidates import (
     ISOLATION_FOREST,
     LOGISTIC_REGRESSION,
     STANDARD_CANDIDATES,
-    XGBOOST,
 )
-from fraud_assets.models.dataset import Dataset, protected_columns
+from fraud_assets.models.dataset import Dataset
 from fraud_assets.models.estimators import Isolation
 from fraud_assets.models.evaluation import evaluation
+from fraud_assets.models.importance import importance
 from fraud_assets.models.metrics import Curve, ranking_estimates, threshold_estimates
-from fraud_assets.models.ranking import rank_rows
 from fraud_assets.models.signal import judge_signal
 from fraud_assets.models.spec import Scoring
-from fraud_assets.models.study import Study
 from fraud_assets.models.threads import one_thread, run_fits
 from fraud_assets.models.training import train
 from fraud_assets.models.trials import Trial, random_trials
 from fraud_assets.models.wording import Wording
+from harness.study import fitted, ranking
 
 SPEC = Scoring("case", candidates=(LOGISTIC_REGRESSION, FOCUSED_TREES))
 
@@ -40,9 +39,12 @@ def dataset(labelled=400, new=60):
     return Dataset(pl.Series([str(n) for n in range(len(features))]), features, labels[:labelled])
 
 
+DATA = dataset()
+
+
 @pytest.fixture(scope="module")
 def study():
-    return Study(SPEC, dataset())
+    return fitted(SPEC, DATA)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -76,11 +78,12 @@ def test_a_trial_refuses_to_train_on_its_test_rows():
 
 
 def test_a_rows_own_label_never_moves_its_score(study):
-    trials = random_trials(study.data)
-    flipped = study.data.labels.copy()
+    trials = random_trials(DATA)
+    flipped = DATA.labels.copy()
     flipped[trials[0].test] ^= 1
-    other = Study(replace(SPEC, trials=lambda _: trials), replace(study.data, labels=flipped))
-    both = rank_rows(study, 0.05, True).join(rank_rows(other, 0.05, True), on="entity_id")
+    changed = replace(DATA, labels=flipped)
+    other = fitted(replace(SPEC, trials=lambda _: trials), changed)
+    both = ranking(study, DATA).join(ranking(other, changed), on="entity_id")
     same = both.filter(pl.col("score") == pl.col("score_right"))["entity_id"].cast(int)
     assert sorted(same) == trials[0].test.tolist()
 
@@ -90,36 +93,43 @@ def test_selected_stands_beside_its_baselines_and_uses_no_protected_column(study
     auc = dict(figures.select("model", "value").rows())
     assert auc["chance"] == 0.5 < auc["best_single_feature"] < auc["selected"] < 0.97
     assert all("Sex" not in blend.columns for blend in study.blends)
-    names = ["MaritalStatus", "driver_sex", "Race", "trace_id", "Sussex"]
-    assert protected_columns(names) == names[:3]
 
 
 def test_shuffled_labels_fall_to_chance(study):
-    shuffled = replace(study.data, labels=np.random.default_rng(0).permutation(study.data.labels))
+    shuffled = replace(DATA, labels=np.random.default_rng(0).permutation(DATA.labels))
     assert judge_signal(study).verdict == "signal"
-    assert judge_signal(Study(SPEC, shuffled)).verdict == "noise"
+    assert judge_signal(fitted(SPEC, shuffled)).verdict == "noise"
 
 
 def test_reasons_name_what_lifts_the_score(study):
-    top = rank_rows(study, 0.05, True).head(23)
+    top = ranking(study, DATA).head(23)
     assert set(top["reason_features"].list.first()) <= {"cause", "kind"}
     assert top["reasons"].list.len().is_between(1, 3).all()
     odd = [
         reasons
         for row, reasons in top.select("entity_id", "reasons").rows()
-        if study.data.features["kind"][int(row)] == "odd"
+        if DATA.features["kind"][int(row)] == "odd"
     ]
     assert odd
     assert all("kind is “odd”; the typical case has “plain”" in reasons for reasons in odd)
 
 
-def test_new_work_is_scored_by_the_stored_model(tmp_path):
-    spec = replace(SPEC, candidates=(XGBOOST,))
-    before = rank_rows(Study(spec, dataset(), folder=tmp_path), 0.05, True)
-    untrainable = replace(spec, candidates=(replace(XGBOOST, make=None),))
-    after = rank_rows(Study(untrainable, dataset(new=100), folder=tmp_path), 0.05, True)
-    assert after.height == before.height + 40
-    assert before.join(after, on=["entity_id", "score", "model_version"]).height == before.height
+def test_importance_gives_a_feature_that_only_moves_scores_nothing(study):
+    shares = importance(study, DATA)
+    assert shares["cause"] > 0.7 and shares["noise"] < 0.03
+
+
+def test_an_empty_value_and_a_low_one_are_explained():
+    data = dataset()
+    data.features.loc[np.flatnonzero(data.labels)[::3], "noise"] = np.nan
+    data.features.loc[np.flatnonzero(data.labels == 0)[::30], "noise"] = np.nan
+    spec = replace(SPEC, wording={"noise": Wording("Is about {} years older")})
+    reasons = set(ranking(fitted(spec, data), data)["reasons"].explode().drop_nulls())
+    assert "noise: no value is given" in reasons
+    assert not [reason for reason in reasons if "about no value" in reason]
+    surge = Wording("Ran at {}", if_lower="quiet months held more fraud")
+    assert surge.sentence(0.5, 1.0, "claim") == "Ran at 0.5; the median claim has 1, and quiet months held more fraud"
+    assert surge.sentence(2.0, 1.0, "claim") == "Ran at 2; the median claim has 1"
 
 
 def test_a_reason_reads_plainly():

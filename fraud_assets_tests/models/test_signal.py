@@ -6,12 +6,11 @@ import polars as pl
 
 from fraud_assets.models.candidates import FOCUSED_TREES, LOGISTIC_REGRESSION, XGBOOST
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.models.ranking import rank_rows
 from fraud_assets.models.signal import judge_signal
 from fraud_assets.models.spec import Scoring
-from fraud_assets.models.study import Study
 from fraud_assets.models.trials import forward_trials, random_trials
 from fraud_assets.quality.copies import copies_findings, find_originals
+from harness.study import fitted, ranking
 
 QUICK = (replace(LOGISTIC_REGRESSION, grid=({"strength": 0.1},)),)
 
@@ -25,12 +24,30 @@ def dataset(rows, positives, shift, seed=0, time=None):
 
 
 def judge(data, trials=random_trials, candidates=QUICK):
-    return judge_signal(Study(Scoring("case", candidates=candidates, trials=trials), data))
+    return judge_signal(fitted(Scoring("case", candidates=candidates, trials=trials), data))
 
 
 def test_noise_is_called_noise_and_a_weak_signal_is_found():
     assert {judge(dataset(300, 60, 0, seed)).verdict for seed in range(6)} == {"noise"}
     assert judge(dataset(1000, 150, 0.5)).verdict == "signal"
+
+
+def test_a_model_of_decisions_must_beat_chance_and_outlierness_and_never_proves_noise():
+    def verdict(data):
+        return judge_signal(fitted(Scoring("case", candidates=QUICK), data), decided=data)
+
+    assert verdict(dataset(400, 80, 1)).verdict == "signal"
+    assert verdict(dataset(400, 80, 0)).verdict == "too_few_labels"
+    either_way = dataset(1200, 40, 0)
+    either_way.features.loc[either_way.labels == 1, "a"] += np.tile(np.float32([9, 9, 9, -9]), 10)
+    assert "does not beat ranking by how unusual" in verdict(either_way).detail
+
+
+def test_no_signal_names_what_went_unused():
+    noise = dataset(300, 60, 0)
+    data = replace(noise, features=noise.features.assign(religion=noise.features["a"]))
+    signal = judge_signal(fitted(Scoring("case", candidates=QUICK), data), ["remarks"])
+    assert signal.verdict == "noise" and "unused, and other findings say why: remarks, religion." in signal.detail
 
 
 def test_a_few_plain_frauds_among_many_hidden_ones_are_a_signal():
@@ -70,13 +87,13 @@ def test_frauds_copied_under_new_ids_are_no_signal_and_share_their_originals_sco
     rows = np.r_[np.arange(600), np.flatnonzero(noise.labels), np.flatnonzero(noise.labels)]
     copied = replace(noise.only(rows), ids=pl.Series(range(len(rows))).cast(pl.String))
     spec = Scoring("case", candidates=(XGBOOST,))
-    assert judge_signal(Study(replace(spec, merges_copies=False), copied)).verdict == "signal"
-    study = Study(spec, copied)
-    assert judge_signal(study) == judge_signal(Study(spec, noise))
+    assert judge_signal(fitted(replace(spec, merges_copies=False), copied)).verdict == "signal"
+    study = fitted(spec, copied)
+    assert judge_signal(study) == judge_signal(fitted(spec, noise))
     assert judge_signal(study).verdict == "noise"
-    scores = rank_rows(study, 0.05, True).sort(pl.col("entity_id").cast(int))["score"].to_numpy()
+    scores = ranking(study, copied).sort(pl.col("entity_id").cast(int))["score"].to_numpy()
     assert np.array_equal(scores, scores[rows])
-    (finding,) = copies_findings(study.originals, copied.labels)
+    (finding,) = copies_findings(study.plan.originals, copied.labels)
     assert not finding.passed and finding.detail.startswith("180 labelled rows, 180 of them positive")
 
 
@@ -99,9 +116,9 @@ def test_reviewed_rows_teach_the_model_of_new_work_and_test_none():
     shuffled = everyone.only(np.r_[labelled, np.setdiff1d(np.arange(1500), labelled)])
     decided = replace(shuffled, labels=shuffled.labels[:1080], time=shuffled.time[:1080], reviewed=80)
     spec = Scoring("case", candidates=QUICK, trials=forward_trials)
-    before, after = Study(spec, decided.testable), Study(spec, decided)
+    before, after = fitted(spec, decided.testable), fitted(spec, decided)
     assert judge_signal(after) == judge_signal(before)
-    both = rank_rows(before, 0.05, True).join(rank_rows(after, 0.05, True), on="entity_id")
+    both = ranking(before, decided.testable).join(ranking(after, decided), on="entity_id")
     unmoved = both.filter(pl.col("score") == pl.col("score_right"))["entity_id"].cast(int)
     assert both.height == 1500 and sorted(unmoved) == labelled.tolist()
 

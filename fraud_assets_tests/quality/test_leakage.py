@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.models.loading import leaks_of
+from fraud_assets.models.screening import screen
 from fraud_assets.models.spec import Scoring
 from fraud_assets.quality.leakage import find_leaks
 from fraud_assets_tests.marks import needs_public_data
@@ -64,6 +64,25 @@ def test_a_leak_is_named(name):
     assert list(find_leaks(frame({name: LEAKS[name], "noise": NOISE}), LABELS)) == [name]
 
 
+@pytest.mark.parametrize("name", LEAKS)
+def test_a_leak_is_named_forward_in_time_too(name):
+    assert list(find_leaks(frame({name: LEAKS[name], "noise": NOISE}), LABELS, time=np.arange(ROWS))) == [name]
+
+
+def test_runs_of_fraud_by_one_user_and_an_early_attack_are_no_leaks():
+    time, random = np.arange(ROWS), np.random.default_rng(3)
+    user = time // 10 + random.integers(0, 3, ROWS)
+    by_user = (random.random(user.max() + 1) < 0.1)[user].astype(np.int8)
+    is_bot = time < 400
+    attacked = (is_bot | (random.random(ROWS) < 0.06)).astype(np.int8)
+    for features, labels in (
+        (frame({"user": user.astype(str)}), by_user),
+        (frame({"since_sign_up": np.where(is_bot, 1, np.exp(NOISE + 9))}), attacked),
+    ):
+        assert list(find_leaks(features, labels)) == list(features)
+        assert find_leaks(features, labels, time=time) == {}
+
+
 def test_honest_columns_stay():
     assert find_leaks(frame(HONEST), LABELS) == {}
 
@@ -93,7 +112,10 @@ def test_frauds_filed_in_batches_betray_an_irregular_number():
 def test_new_work_changes_no_verdict():
     labelled = frame({"row": NUMBER, "copy": LABELS, "noise": NOISE})
     both = pd.concat([labelled, labelled.assign(row=np.float32(1))], ignore_index=True)
-    found = [leaks_of(Scoring("case"), Dataset(pl.Series([]), features, LABELS)) for features in (labelled, both)]
+    found = [
+        screen(Scoring("case"), Dataset(pl.Series([]), features, LABELS).training_set).leaks
+        for features in (labelled, both)
+    ]
     assert found[0] == found[1]
     assert list(found[0]) == ["row", "copy"]
 

@@ -1,4 +1,4 @@
--- One row a claim, as it was filed.
+-- One row a claim, as it was filed, with every field that a feature reads.
 -- key: entity_id
 SELECT
     PolicyNumber AS entity_id,
@@ -15,6 +15,15 @@ SELECT
     PoliceReportFiled = 1 AS police_report,
     WitnessPresent = 1 AS witness,
     RepNumber AS representative,
+    PolicyType AS policy_type,
+    AccidentArea AS accident_area,
+    AgentType AS agent_type,
+    Days_Policy_Claim AS days_policy_to_claim,
+    NumberOfSuppliments AS supplements,
+    NumberOfCars AS cars,
+    DriverRating AS driver_rating,
+    Age AS driver_age,
+    AgeOfPolicyHolder AS holder_age,
     source,
     line
 FROM raw_claims

@@ -1,42 +1,53 @@
--- One row a claim. Counts are taken within the claim's year and use no label, so a new year changes no earlier row.
+-- One row a claim. Counts are taken over earlier months and use no label, so no later claim changes a row.
 -- key: entity_id
-WITH marked AS (
-    -- A copy under a new id counts once, or the counts of an oversampled file would tell its labels.
+WITH dated AS (
     SELECT
         *,
-        row_number() OVER (
-            PARTITION BY accident_year, accident_month, accident_week, accident_weekday, claim_month, claim_week,
-                claim_weekday, fault, cover, policy_type, vehicle_category, make, accident_area, agent_type,
-                address_change, representative, deductible, driver_rating, driver_age, holder_age, vehicle_age,
-                vehicle_price, days_policy_to_accident, days_policy_to_claim, past_claims, supplements, cars,
-                police_report, witness
-        ) = 1 AS is_first
+        12 * accident_year + accident_month AS month_number,
+        cover = 'Liability' AS is_liability,
+        -- The extract has no dates. A claim's month that comes before the accident's is in the next year.
+        30.44 * ((claim_month - accident_month + 12) % 12) + 7 * (claim_week - accident_week) AS rough_days,
+        (claim_weekday - accident_weekday + 7) % 7 AS odd_days
     FROM claims
 ),
 
-counted AS (
+originals AS (
+    -- A copy under a new id counts once, or the counts of an oversampled file would tell its labels.
+    SELECT DISTINCT * EXCLUDE (entity_id, label) FROM dated WHERE month_number IS NOT NULL
+),
+
+workloads AS (
     SELECT
-        *,
-        -- The extract has no dates. A claim's month that comes before the accident's is in the next year.
-        30.44 * ((claim_month - accident_month + 12) % 12) + 7 * (claim_week - accident_week) AS rough_days,
-        (claim_weekday - accident_weekday + 7) % 7 AS odd_days,
-        count(*) FILTER (is_first) OVER (PARTITION BY accident_year, accident_month, representative)
-            AS representative_claims,
-        count(representative) FILTER (is_first) OVER this_month / count(DISTINCT representative) OVER this_month
-            AS usual_claims,
-        count(accident_month) FILTER (is_first) OVER (PARTITION BY accident_year, fault, cover = 'Liability', accident_month)
-            * count(DISTINCT accident_month) OVER alike / count(accident_month) FILTER (is_first) OVER alike AS accident_surge,
-        count(claim_month) FILTER (is_first) OVER (PARTITION BY accident_year, fault, cover = 'Liability', claim_month)
-            * count(DISTINCT claim_month) OVER alike / count(claim_month) FILTER (is_first) OVER alike AS filing_surge
-    FROM marked
-    WINDOW
-        this_month AS (PARTITION BY accident_year, accident_month),
-        alike AS (PARTITION BY accident_year, fault, cover = 'Liability')
+        month_number + 1 AS month_number,
+        representative,
+        count(*) / avg(count(*)) OVER (PARTITION BY originals.month_number) AS workload
+    FROM originals
+    WHERE representative IS NOT NULL
+    GROUP BY originals.month_number, representative
+),
+
+volumes AS (
+    SELECT month_number AS counted_month, fault, is_liability, count(*) AS claims
+    FROM originals
+    GROUP BY month_number, fault, is_liability
+),
+
+surges AS (
+    SELECT
+        counted_month + 1 AS month_number,
+        fault,
+        is_liability,
+        claims / avg(claims) OVER (
+            PARTITION BY fault, is_liability ORDER BY counted_month RANGE BETWEEN 11 PRECEDING AND CURRENT ROW
+        ) AS surge
+    FROM volumes
 ),
 
 timed AS (
     SELECT *, odd_days + 7 * round((rough_days - odd_days) / 7) AS nearest_days
-    FROM counted
+    FROM dated
+    LEFT JOIN workloads USING (month_number, representative)
+    LEFT JOIN surges USING (month_number, fault, is_liability)
 )
 
 SELECT
@@ -73,10 +84,10 @@ SELECT
     (vehicle_price >= 60000)::TINYINT AS high_value, -- Priced at 60,000 or more.
     (accident_weekday >= 6)::TINYINT AS weekend_accident,
     (claim_weekday >= 6)::TINYINT AS weekend_claim,
-    CASE WHEN representative IS NOT NULL THEN round(representative_claims / usual_claims, 4) END
-        AS claims_per_representative, -- In that month, as a multiple of the average representative's.
-    CASE WHEN accident_month + claim_month IS NOT NULL THEN round((accident_surge + filing_surge) / 2, 4) END
-        AS similar_claims_surge, -- Claims of like fault and cover in its months, over the year's monthly average.
+    round(coalesce(workload, 1), 4)
+        AS claims_per_representative, -- In the month before, as a multiple of the average representative's; 1 if unknown.
+    round(coalesce(surge, 1), 4)
+        AS similar_claims_surge, -- Claims of like fault and cover in the month before, over the last twelve months' average.
     round(sin(2 * pi() * accident_month / 12), 6) AS accident_month_sin,
     round(cos(2 * pi() * accident_month / 12), 6) AS accident_month_cos,
     round(sin(2 * pi() * claim_month / 12), 6) AS claim_month_sin,
@@ -87,5 +98,9 @@ SELECT
     round(cos(2 * pi() * claim_weekday / 7), 6) AS claim_weekday_cos,
     accident_week,
     claim_week,
-    accident_year
+    accident_year,
+    getvariable('month_names')[accident_month] AS accident_month_name, -- For reasons, like the three after it.
+    getvariable('month_names')[claim_month] AS claim_month_name,
+    getvariable('weekday_names')[accident_weekday] AS accident_weekday_name,
+    getvariable('weekday_names')[claim_weekday] AS claim_weekday_name
 FROM timed

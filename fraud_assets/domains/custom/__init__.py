@@ -12,7 +12,8 @@ from fraud_assets.models.candidates import STANDARD_CANDIDATES
 from fraud_assets.models.ratios import RATIO_MODELS
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.tables import scoring_tables
-from fraud_assets.models.trials import forward_trials, random_trials
+from fraud_assets.models.text import TEXT_MODEL, text_reasons
+from fraud_assets.models.trials import random_trials, rolling_trials
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import ORIGIN_COLUMNS
@@ -57,8 +58,10 @@ def declare(name: str, options: Options) -> Domain:
     )
     scoring = Scoring(
         options.noun,
-        candidates=(*STANDARD_CANDIDATES, RATIO_MODELS),
-        trials=forward_trials if options.time else random_trials,
+        candidates=(*STANDARD_CANDIDATES, RATIO_MODELS, TEXT_MODEL),
+        notes=True,
+        departures=text_reasons,
+        trials=rolling_trials if options.time else random_trials,
         trusted=options.trust,
         judged=casework,
         amounts=(f"features.{names['amount']}",) if options.amount else (),
@@ -67,7 +70,7 @@ def declare(name: str, options: Options) -> Domain:
         raw,
         *read_tables(options, version),
         *feature_tables(options),
-        *scoring_tables(scoring, options.review_budget),
+        *scoring_tables(scoring, options, casework),
     ]
     return Domain(name, f"Your table {name}", options, (SOURCE,), tables, casework)
 

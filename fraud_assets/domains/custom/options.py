@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 from fraud_assets.features.clock import DELAY
 from fraud_assets.ingest.columns import plain_name
 from fraud_assets.ingest.infer import Type
@@ -22,7 +22,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 
 
-class Options(DomainOptions):
+class Options(ModelOptions):
     id: Name = Field(description="The column that names each row.")
     label: Name | None = Field(None, description="The column that says which rows were fraud.")
     time: Name | None = Field(None, description="The column by which evaluation runs forward.")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 from fraud_assets.domains.insiders.models import CANDIDATES
 from fraud_assets.domains.insiders.people import PEOPLE
 from fraud_assets.domains.insiders.published import COLUMNS, PUBLISHED_MODEL
@@ -16,7 +16,7 @@ from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import raw_tables
 from fraud_assets.tables.sql import sql_tables
 
-Options = DomainOptions
+Options = ModelOptions
 
 _CHECKS = {"features": [in_range(ratio, 0, 1, blocking=False) for ratio in ("ratio_to_poi", "ratio_from_poi")]}
 _LABEL_DERIVED = (*COLUMNS, "from_poi_to_this_person", "from_this_person_to_poi")
@@ -77,6 +77,6 @@ def declare(options: Options) -> Domain:
         PEOPLE,
         *sql_tables("insiders", _CHECKS),
         PUBLISHED_MODEL,
-        *scoring_tables(SCORING, options.review_budget),
+        *scoring_tables(SCORING, options, _CASEWORK),
     ]
     return Domain("insiders", "Company insiders", options, (INSIDERS,), tables, _CASEWORK)

@@ -82,7 +82,7 @@ def declare(options: Options) -> Domain:
         *sql_tables("laundering", checks, variables),
         features_table(options),
         baseline_table(budget),
-        *(extended(t, spec, budget) if t.name == "evaluation" else t for t in scoring_tables(spec, budget)),
+        *(extended(t, spec, budget) if t.name == "evaluation" else t for t in scoring_tables(spec, options, _CASEWORK)),
         *case_tables(options),
     ]
     return Domain("laundering", "Bank transfers", options, declared, tables, _CASEWORK)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from fraud_assets.models.evaluation import EVALUATION, protocol_evaluation
-from fraud_assets.models.loading import open_study
+from fraud_assets.models.loading import TRAINING_SET, open_study, open_training_set
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.study import Study
 from fraud_assets.quality.findings import Finding
@@ -22,18 +22,18 @@ def extended(shared: Table, spec: Scoring, budget: float) -> Table:
         output = shared.build(build)
         assert isinstance(output.rows, pl.DataFrame)
         tail = build.connection.sql(THIN_TAIL).pl().to_series()
-        rows, finding = without_tail(open_study(spec, build), tail, budget)
+        rows, finding = without_tail(open_study(spec, build), open_training_set(build).ids, tail, budget)
         table = pl.concat([output.rows, build.polars("model_autoencoder"), rows])
         return replace(output, rows=table, findings=[*output.findings, finding])
 
-    inputs = (*shared.inputs, "model_autoencoder", "evidence", "days")
+    inputs = (*shared.inputs, TRAINING_SET, "model_autoencoder", "evidence", "days")
     return replace(shared, build=evaluate, inputs=inputs, reports=(*shared.reports, "thin_tail"))
 
 
-def without_tail(study: Study, tail: pl.Series, budget: float) -> tuple[pl.DataFrame, Finding]:
-    labels, rows = study.data.labels, pl.DataFrame(schema=EVALUATION)
-    in_tail = study.data.ids[: len(labels)].is_in(tail.implode()).to_numpy()
-    tested = [trial.test[~in_tail[trial.test]] for trial in study.trials if trial.protocol == "forward"]
+def without_tail(study: Study, ids: pl.Series, tail: pl.Series, budget: float) -> tuple[pl.DataFrame, Finding]:
+    labels, rows = study.plan.labels, pl.DataFrame(schema=EVALUATION)
+    in_tail = ids[: len(labels)].is_in(tail.implode()).to_numpy()
+    tested = [trial.test[~in_tail[trial.test]] for trial in study.plan.trials if trial.protocol == "forward"]
     if in_tail.any() and any(has_both_classes(labels[test], 1) for test in tested):
         rows = protocol_evaluation(study, "forward", budget, in_tail).with_columns(protocol=pl.lit(WITHOUT_TAIL))
     is_flattering = bool(in_tail.any() and labels[in_tail].mean() > 2 * labels.mean())

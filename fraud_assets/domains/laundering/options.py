@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 
 
-class Options(DomainOptions):
+class Options(ModelOptions):
     # Millions of transfers would otherwise take whatever memory the machine has.
     memory_limit: str | None = Field(
         "2GB", pattern=r"(?i)^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB spills to disk above this."

@@ -51,8 +51,7 @@ class RareEventTrees:
         """What each split on a row's path adds, which costs about as much as scoring it."""
         rows = xgboost.DMatrix(self.encoder.transform(features))
         parts = self.booster.predict(rows, pred_contribs=True, approx_contribs=True)[:, :-1]
-        belongs = np.array(self.encoder.origins())[:, None] == features.columns.to_numpy()
-        lifts, is_absent = pd.DataFrame(parts @ belongs.astype(np.float32), columns=features.columns), features.isna()
+        lifts, is_absent = self.encoder.by_feature(parts, features.columns), features.isna()
         # An absent value makes no sentence. Where it only says that the pair is new, the count says so instead.
         if "pair_transfers" in lifts:
             lifts["pair_transfers"] += (lifts * is_absent.to_numpy()).filter(regex="^pair_").sum(axis=1)

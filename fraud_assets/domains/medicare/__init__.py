@@ -4,7 +4,7 @@ from datetime import date
 
 from pydantic import Field
 
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 from fraud_assets.domains.medicare.sources import SOURCES
 from fraud_assets.domains.medicare.wording import WORDING
 from fraud_assets.models.spec import Scoring
@@ -15,7 +15,7 @@ from fraud_assets.tables.raw import raw_tables
 from fraud_assets.tables.sql import sql_tables, sql_variant
 
 
-class Options(DomainOptions):
+class Options(ModelOptions):
     age_on: date | None = Field(
         None,
         description="The day on which patients' ages are taken. Unset: the end of each claim's year, 2009 or later.",
@@ -117,6 +117,6 @@ def declare(options: Options) -> Domain:
             "One row a provider with comparable claims: the features as the models read them.",
             provider_totals="comparable_totals",
         ),
-        *scoring_tables(_SCORING, options.review_budget),
+        *scoring_tables(_SCORING, options, _CASEWORK),
     ]
     return Domain("medicare", "Medicare providers", options, SOURCES, tables, _CASEWORK)

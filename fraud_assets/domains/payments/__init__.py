@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 from fraud_assets.domains.payments.departures import HABIT_WORDS, departures
 from fraud_assets.domains.payments.models import CANDIDATES
 from fraud_assets.domains.payments.sources import PAYMENTS
+from fraud_assets.features.notes import Note
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.tables import scoring_tables
 from fraud_assets.models.trials import random_trials
@@ -15,7 +16,7 @@ from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import raw_tables
 from fraud_assets.tables.sql import sql_tables
 
-Options = DomainOptions
+Options = ModelOptions
 
 _CHECKS = {
     "features": [
@@ -64,6 +65,7 @@ SCORING = Scoring(
     partial(random_trials, holdout=0.3),
     departures=departures,
     context=("user_id",),
+    fixed_notes=(Note("user_id", is_entity=True),),
     judged=_CASEWORK,
     amounts=("features.transaction_amount", "features.avg_transaction_amount"),
 )
@@ -73,6 +75,6 @@ def declare(options: Options) -> Domain:
     tables = [
         *raw_tables((PAYMENTS,), options),
         *sql_tables("payments", _CHECKS),
-        *scoring_tables(SCORING, options.review_budget),
+        *scoring_tables(SCORING, options, _CASEWORK),
     ]
     return Domain("payments", "Digital payments", options, (PAYMENTS,), tables, _CASEWORK)

@@ -1,9 +1,9 @@
 """Vehicle insurance claims, ranked by models that are chosen for how they do on a later year."""
 
-from fraud_assets.core.settings import DomainOptions
+from fraud_assets.core.settings import ModelOptions
 from fraud_assets.domains.vehicle.models import CANDIDATES, YEAR, yearly_trials
 from fraud_assets.domains.vehicle.sources import CLAIMS, MONTHS, RANGES, WEEKDAYS, midpoint
-from fraud_assets.domains.vehicle.wording import WORDING
+from fraud_assets.domains.vehicle.wording import NOTES, WORDING
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.tables import scoring_tables
 from fraud_assets.quality.checks import has_rows, no_rows_where, reconciled
@@ -11,7 +11,7 @@ from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import raw_tables
 from fraud_assets.tables.sql import sql_tables
 
-Options = DomainOptions
+Options = ModelOptions
 
 _CASEWORK = Casework(
     "claim",
@@ -31,13 +31,22 @@ _CASEWORK = Casework(
 )
 
 SCORING = Scoring(
-    "claim", WORDING, CANDIDATES, yearly_trials, context=(YEAR,), judged=_CASEWORK, recall_targets=(0.91,)
+    "claim",
+    WORDING,
+    CANDIDATES,
+    yearly_trials,
+    fixed_notes=NOTES,
+    context=(YEAR,),
+    judged=_CASEWORK,
+    recall_targets=(0.91,),
 )
 
 _RANGES = sorted({words for choices in RANGES.values() for words in choices})
 _VARIABLES = {
     "months": [name[:3] for name in MONTHS],
     "weekdays": [name[:3] for name in WEEKDAYS],
+    "month_names": list(MONTHS),
+    "weekday_names": list(WEEKDAYS),
     "midpoints": {"key": _RANGES, "value": [midpoint(words) for words in _RANGES]},
 }
 _CHECKS = {
@@ -58,6 +67,6 @@ def declare(options: Options) -> Domain:
     tables = [
         *raw_tables((CLAIMS,), options),
         *sql_tables("vehicle", _CHECKS, _VARIABLES),
-        *scoring_tables(SCORING, options.review_budget),
+        *scoring_tables(SCORING, options, _CASEWORK),
     ]
     return Domain("vehicle", "Vehicle insurance claims", options, (CLAIMS,), tables, _CASEWORK)

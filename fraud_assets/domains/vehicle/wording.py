@@ -1,14 +1,16 @@
 """Each vehicle feature in a reviewer's words."""
 
 from fraud_assets.domains.vehicle.sources import RANGES, midpoint
+from fraud_assets.features.notes import Note
 from fraud_assets.models.wording import Wording
 
 _ABOUT = "has about {}"
+_SEASON, _DAY = (f", a time of {span} at which labelled claims were more often fraud" for span in ("year", "the week"))
 _CYCLES = {
-    "accident_month": "accident's month",
-    "claim_month": "claim's month",
-    "accident_weekday": "accident's weekday",
-    "claim_weekday": "claim's weekday",
+    "accident_month": ("accident's month", "The accident was in {0}" + _SEASON),
+    "claim_month": ("claim's month", "Claimed in {0}" + _SEASON),
+    "accident_weekday": ("accident's weekday", "The accident was on a {0}" + _DAY),
+    "claim_weekday": ("claim's weekday", "Claimed on a {0}" + _DAY),
 }
 _FLAGS = {
     "police_report": "Reported to the police",
@@ -52,15 +54,29 @@ WORDING = {
     "holder_minus_driver_age": Wording("The holder's age less the driver's is about {} years", peer=_ABOUT),
     "days_accident_to_claim": Wording("Claimed about {} days after the accident", peer=_ABOUT),
     "claims_per_representative": Wording(
-        "Its representative handled {} the average number of claims that month", "times"
+        "Its representative handled {} the average number of claims in the month before",
+        "times",
+        if_lower="labelled claims were more often fraud after a light month",
     ),
-    "similar_claims_surge": Wording("Claims of like fault and cover ran at {} their usual level then", "times"),
+    "similar_claims_surge": Wording(
+        "In the month before, claims of like fault and cover ran at {} their usual level",
+        "times",
+        if_lower="labelled claims were more often fraud after a quiet month",
+    ),
     "accident_week": Wording("The accident was in week {} of its month"),
     "claim_week": Wording("Claimed in week {} of the month"),
     **{name: Wording(f"{words}: {{}}", "flag") for name, words in _FLAGS.items()},
-    **{
-        f"{name}_{wave}": Wording(f"The {words} stands at {{}} on its cycle ({spelt})")
-        for name, words in _CYCLES.items()
-        for wave, spelt in (("sin", "sine"), ("cos", "cosine"))
-    },
 }
+
+NOTES = (
+    Note("driver_minus_vehicle_age", origins=("driver_age", "vehicle_age")),
+    Note("holder_minus_driver_age", origins=("driver_age", "holder_age")),
+    Note("young_driver", origins=("driver_age",)),
+    *(Note(f"{name}_name", "context") for name in _CYCLES),
+    # A sine means nothing to a reviewer, so the reason names the month or the day.
+    *(
+        Note(f"{name}_{wave}", sentence=sentence, cites=(f"{name}_name",), if_empty=f"The {words} is not given")
+        for name, (words, sentence) in _CYCLES.items()
+        for wave in ("sin", "cos")
+    ),
+)

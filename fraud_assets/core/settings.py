@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -42,6 +42,12 @@ class SharedOptions(Section):
     )
     stale_after_days: float = Field(35, gt=0, description="The UI marks a ranking stale when it is older than this.")
     schedule: str = Field("0 3 1 * *", description="Cron expression of the domain's schedule, in UTC.")
+    keep_history_days: float | None = Field(
+        None, gt=0, description="Dagster's runs of the domain are deleted after this long. Unset, all are kept."
+    )
+
+    # These change no table's rows.
+    UNVERSIONED: ClassVar = ("memory_limit", "stale_after_days", "schedule", "keep_history_days")
 
 
 class DomainOptions(SharedOptions):

@@ -1,12 +1,10 @@
 """A declared source on SQL Server. Its rows are typed and rejected as a file's are."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
 from typing import Any
 
-import polars as pl
 import sqlalchemy as sa
 
 from fraud_assets.core.errors import UserError
@@ -14,9 +12,7 @@ from fraud_assets.core.settings import DomainOptions
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.extract import Extract, extract_rows
 from fraud_assets.ingest.header import Recogniser
-from fraud_assets.ingest.merge import Merged, merge, refuse_many_bad_rows
 from fraud_assets.ingest.sqlserver_table import Condition, ServerTable
-from fraud_assets.ingest.years import without_impossible_dates
 
 
 @dataclass(frozen=True)
@@ -60,34 +56,17 @@ class ServerYears:
         self.tomorrow = date.today() + timedelta(days=1)
         self.counts = server.table.rows_by_year(server.day)
         server.refuse_empty(sum(self.counts.values()))
+        self.years = sorted(year for year in self.counts if year and first_year <= year <= date.today().year)
 
-    def year(self, year: int) -> Merged:
-        """Its rejected rows carry it as their `period`; those of no year come along without one."""
-        within = sa.and_(self.day >= date(year, 1, 1), self.day < min(date(year + 1, 1, 1), self.tomorrow))
-        undated = self._undated
-        own = merge(self.server.source, [self.server.part(within, str(year))] if year in self.counts else [])
-        # A thin year is judged as an average one, since among a file's rows it would not fail either.
-        self._refuse_many_bad_rows(own, max(self.counts.get(year, 0), self._total // max(self._years, 1)))
-        rejected = [own.rejected.with_columns(period=pl.lit(year, pl.Int32)), undated.rejected]
-        return Merged(own.rows, pl.concat(rejected, how="diagonal"), own.read | undated.read)
+    def parts(self, year: int) -> Iterator[tuple[Extract, int]]:
+        """Each with the number of rows among which its bad ones are judged. Those of no year come with the last.
 
-    @property
-    def _total(self) -> int:
-        return sum(self.counts.values())
-
-    @property
-    def _years(self) -> int:
-        return sum(self.first_year <= year <= date.today().year for year in self.counts if year)
-
-    @cached_property
-    def _undated(self) -> Merged:
-        source = self.server.source
-        outside = sa.or_(self.day.is_(None), self.day < date(self.first_year, 1, 1), self.day >= self.tomorrow)
-        merged = merge(source, [self.server.part(outside, "undated")])
-        merged = without_impossible_dates(merged, str(source.year_column), self.first_year)
-        self._refuse_many_bad_rows(merged, self._total)
-        return merged
-
-    def _refuse_many_bad_rows(self, merged: Merged, among: int) -> None:
-        judged = replace(merged, read=dict.fromkeys(merged.read, among))
-        refuse_many_bad_rows(judged, self.server.options.max_rejected_share)
+        A thin year is judged as an average one, since among a file's rows it would not fail either.
+        """
+        total = sum(self.counts.values())
+        if year in self.years:
+            within = sa.and_(self.day >= date(year, 1, 1), self.day < min(date(year + 1, 1, 1), self.tomorrow))
+            yield self.server.part(within, str(year)), max(self.counts[year], total // len(self.years))
+        if year == max(self.years, default=year):
+            outside = sa.or_(self.day.is_(None), self.day < date(self.first_year, 1, 1), self.day >= self.tomorrow)
+            yield self.server.part(outside, "undated"), total

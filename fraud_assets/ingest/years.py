@@ -1,17 +1,20 @@
-"""Sets aside the rows that belong to no year."""
+"""Cuts a source's rows into years, and sets aside those that belong to none."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
-from fraud_assets.ingest.extract import REJECTED
+from fraud_assets.ingest.columns import ORIGIN
+from fraud_assets.ingest.extract import REJECTED, Extract
 from fraud_assets.ingest.merge import Merged
 
 
-def without_impossible_dates(merged: Merged, column: str, first_year: int) -> Merged:
+def impossible_date(column: str, first_year: int) -> pl.Expr:
+    """Why a row belongs to no year; null where it does."""
     day = pl.col(column).cast(pl.Date)
-    reason = (
+    return (
         pl.when(day.is_null())
         .then(pl.lit(f"{column} is empty"))
         .when(day.dt.year() < first_year)
@@ -19,8 +22,35 @@ def without_impossible_dates(merged: Merged, column: str, first_year: int) -> Me
         .when(day > date.today())
         .then(pl.lit(f"{column} is in the future"))
     )
+
+
+def without_impossible_dates(merged: Merged, column: str, first_year: int) -> Merged:
+    reason = impossible_date(column, first_year)
     impossible = merged.rows.filter(reason.is_not_null()).with_columns(
-        reason=reason, cells=day.cast(pl.String), bad=True
+        reason=reason, cells=pl.col(column).cast(pl.Date).cast(pl.String), bad=True
     )
     rejected = pl.concat([merged.rejected, impossible.select(list(REJECTED))])
     return replace(merged, rows=merged.rows.filter(reason.is_null()), rejected=rejected)
+
+
+def by_year(merged: Merged, extracts: Sequence[Extract], column: str, last_year: int | None = None) -> dict[int, Merged]:
+    """The years that have rows. A rejected row of no such year goes with its file's last year, or else `last_year`."""
+    year = pl.col(column).dt.year().cast(pl.Int32)
+    years = sorted(merged.rows.select(year.unique()).to_series())
+    if not years:
+        return {}
+    dated = pl.concat(extract.rows.select(*ORIGIN, period=year) for extract in extracts)
+    dated = dated.filter(pl.col("period").is_in(years))
+    rejected = (
+        merged.rejected.join(dated, on=list(ORIGIN), how="left", maintain_order="left")
+        .join(dated.group_by("source").agg(last=pl.max("period")), on="source", how="left", maintain_order="left")
+        .with_columns(period=pl.coalesce("period", "last", pl.lit(last_year or years[-1], pl.Int32)))
+        .drop("last")
+    )
+    parts = {}
+    for each in years:
+        rows, own = merged.rows.filter(year == each), rejected.filter(period=each)
+        read = dict(pl.concat([rows["source"], own["source"]]).value_counts().sort("source").rows())
+        doubts = [(name, doubt) for name, doubt in merged.doubts if name in read or not merged.read.get(name)]
+        parts[each] = Merged(rows, own, read, tuple(doubts))
+    return parts

@@ -1,25 +1,30 @@
 """Each source is a table `raw_<name>`: its declared columns, typed, with every row's file and line."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from functools import partial
 
 import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, DomainOptions
-from fraud_assets.core.versions import digest
+from fraud_assets.core.versions import code_version, digest
 from fraud_assets.ingest.columns import Source
+from fraud_assets.ingest.deliveries import PENDING, Delivery, Record
 from fraud_assets.ingest.extract import Extract
 from fraud_assets.ingest.files import data_files
 from fraud_assets.ingest.folder import Folder, file_hashes
+from fraud_assets.ingest.intake import Arrival, Intake
 from fraud_assets.ingest.merge import Merged, merge, refuse_many_bad_rows
 from fraud_assets.ingest.sqlserver import MissingTable, has_url
 from fraud_assets.ingest.sqlserver_source import ServerSource, ServerYears
 from fraud_assets.ingest.sqlserver_table import ServerTable
-from fraud_assets.ingest.years import without_impossible_dates
+from fraud_assets.ingest.years import by_year, without_impossible_dates
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.quality.findings import Finding
+from fraud_assets.tables.deliveries import accepted_record, has_deliveries, next_batch, next_record, store_of
 from fraud_assets.tables.domain import Domain
 from fraud_assets.tables.table import Build, Output, Place, Table
 
@@ -28,23 +33,24 @@ ORIGIN_COLUMNS = {"source": "The file or server table that the row was read from
 
 def raw_tables(sources: tuple[Source, ...], options: DomainOptions, first_year: int | None = None) -> list[Table]:
     names = [source.name for source in sources]
-    if unknown := sorted(set(options.sql_tables) - set(names)):
-        raise UserError(f"{SETTINGS_FILE}: sql_tables.{unknown[0]} is no source. There are {', '.join(names)}.")
-    readers = [_Reader(source, sources, options, first_year) for source in sources]
+    for setting in ("sql_tables", "deliveries"):
+        if unknown := sorted(set(getattr(options, setting)) - set(names)):
+            raise UserError(f"{SETTINGS_FILE}: {setting}.{unknown[0]} is no source. There are {', '.join(names)}.")
+    reader = _Reader(sources, options, first_year)
     return [
         Table(
-            reader.source.table,
-            reader.source.description,
-            reader.build,
-            key=reader.source.key,
-            checks=(has_rows(),) if reader.source.required and not reader.source.year_column else (),
+            source.table,
+            source.description,
+            partial(reader.build, source),
+            key=source.key,
+            checks=(has_rows(),) if source.required and not source.year_column else (),
             reports=("reading",),
-            columns={column.name: column.description for column in reader.source.columns} | ORIGIN_COLUMNS,
+            columns={column.name: column.description for column in source.columns} | ORIGIN_COLUMNS,
             kind="source",
-            yearly=reader.source.year_column is not None,
-            outside=reader.state,
+            yearly=source.year_column is not None,
+            outside=partial(reader.version, source),
         )
-        for reader in readers
+        for source in sources
     ]
 
 
@@ -61,7 +67,7 @@ def reads_server(domain: Domain, place: Place) -> bool:
 
 def has_source(domain: Domain, place: Place) -> bool:
     """A URL may be meant for another domain, so a table that no setting names counts only if it is there."""
-    if domain.options.sql_tables or data_files(place.folder):
+    if domain.options.sql_tables or data_files(place.folder) or (place.folder.is_dir() and has_deliveries(place)):
         return True
     usual = [server_table(source, domain.options, place) for source in domain.sources if source.required]
     if not usual or not all(usual):
@@ -73,27 +79,12 @@ def has_source(domain: Domain, place: Place) -> bool:
     return True
 
 
-def years_with_rows(domain: Domain, place: Place) -> set[int]:
-    readers = [_Reader(s, domain.sources, domain.options, domain.first_year) for s in domain.sources if s.year_column]
-    return {year for reader in readers for year in reader.years(place) if year in domain.years}
-
-
-def extract_versions(domain: Domain, place: Place) -> dict[int | None, str]:
-    """A digest for each year that has rows, and under None one of all else. Nothing durable is stored."""
-    version = digest(file_hashes(place.folder))
-    return dict.fromkeys([None, *sorted(years_with_rows(domain, place))], version)
-
-
-def accept_deliveries(place: Place) -> None:
-    """Called just before a publication: what the raw tables were built from now outlives its files."""
-
-
 def reading_finding(source: Source, merged: Merged) -> Finding:
     read, kept, rejected = sum(merged.read.values()), merged.rows.height, merged.rejected.height
     bad = int(merged.rejected["bad"].sum())
     detail = (
         f"{read:,} rows read from {len(merged.read)} extracts = {kept:,} kept + "
-        f"{rejected:,} rejected ({bad:,} bad, {rejected - bad:,} repeats or totals)"
+        f"{rejected:,} rejected ({bad:,} bad, {rejected - bad:,} repeats, amended rows or totals)"
     )
     return Finding("reading", source.table, not bad, detail)
 
@@ -104,76 +95,199 @@ def server_finding(source: Source, table: str, has_files_too: bool) -> Finding:
     return Finding("reading", source.table, not has_files_too, detail + unread)
 
 
+def delivery_findings(intake: Intake, source: Source, merged: Merged) -> list[Finding]:
+    """What a user would not expect from the files alone."""
+    deliveries = [each for each in intake.record.of(source.name) if each.name in merged.read]
+    notes = [(False, doubt) for _, doubt in merged.doubts]
+    for each in deliveries:
+        notes += [
+            (True, f"{each.name} spells {count:,} ids of {column} in another way. Each is an alias of the first spelling")
+            for column, count in intake.aliases_in(each).items()
+        ]
+    if (left := [each for each in deliveries if each.is_left_over]) and source.name not in intake.options.deliveries:
+        rows, last = sum(merged.read[each.name] for each in left), left[-1]
+        command = f'fraud-assets remove {intake.store.domain} "{last.name}"'
+        notes.append((False, f"{rows:,} rows that a changed file no longer holds were kept. `{command}` takes the latest out"))
+    return [Finding("reading", source.table, passed, detail) for passed, detail in notes]
+
+
+def content_version(*frames: pl.DataFrame) -> str:
+    return digest([(frame.height, frame.hash_rows().sum()) for frame in frames])
+
+
 @dataclass
 class _Reader:
-    source: Source
-    siblings: tuple[Source, ...]
+    """Of all a domain's sources, since only its columns tell whose a file is, and they share their ids."""
+
+    sources: tuple[Source, ...]
     options: DomainOptions
     first_year: int | None
-    _remembered: dict[str, Merged] = field(default_factory=dict)
+    # What was last worked out for each source, since every year is cut from the same rows.
+    _years: dict[str, tuple[str, dict[int, Output], dict[int, str | None]]] = field(default_factory=dict)
+    _servers: dict[str, ServerSource | ServerYears | None] = field(default_factory=dict)
 
-    def state(self, place: Place) -> str | None:
-        if server_table(self.source, self.options, place):
+    def version(self, source: Source, place: Place) -> str | dict[int, str | None] | None:
+        """Of what the table would read; for a yearly one, of each year that has rows. None where one cannot tell."""
+        table = server_table(source, self.options, place)
+        if table and not source.year_column:
             return None
-        # Rows dated in the future become possible as days pass.
-        return digest(file_hashes(place.folder), self.source.year_column and date.today())
+        server = self._opened(source, table) if table else None
+        self._servers[source.name] = server
+        if isinstance(server, ServerSource):  # only our reader can tell the years of dates that are kept as text
+            self._receive_parts(source, place, [(server.whole(), 0)])
+        with self._intake(source, place) as intake:
+            if not source.year_column:
+                return self._state(intake, source)
+            if not isinstance(server, ServerYears):
+                return self._yearly(intake, source)[1]
+            stored = {year for each in intake.record.of(source.name) for year in each.years}
+            return dict.fromkeys(sorted(self._possible(stored).union(server.years)))
 
-    def years(self, place: Place) -> list[int]:
-        table = server_table(self.source, self.options, place)
-        found = self._from_server(table) if table else self._from_files(place)
-        if isinstance(found, ServerYears):
-            return [year for year in found.counts if year]
-        return found.rows[str(self.source.year_column)].dt.year().unique().to_list()
+    def build(self, source: Source, build: Build) -> Output:
+        place, year, notes = build.place, build.year or 0, []
+        table, server = server_table(source, self.options, place), None
+        if table:
+            server = self._servers.get(source.name) or self._opened(source, table)
+            if isinstance(server, ServerYears):
+                self._receive_parts(source, place, list(server.parts(year)))
+            elif server and not (source.year_column and self._servers.get(source.name)):
+                self._receive_parts(source, place, [(server.whole(), 0)])
+            if server:
+                has_files = bool(self._folder(place).read(self._orders(Record()))[0].get(source.name))
+                notes.append(server_finding(source, table, has_files))
+        with self._intake(source, place) as intake:
+            deliveries = intake.record.of(source.name)
+            if not source.year_column:
+                output = self._output(intake, source, self._merged(intake, source, deliveries))
+            elif isinstance(server, ServerYears):
+                output = self._server_year(intake, source, year, max(server.years, default=year))
+            else:
+                output = self._yearly(intake, source)[0].get(year) or self._output(intake, source, merge(source, []))
+        return replace(output, findings=[*output.findings, *notes])
 
-    def build(self, build: Build) -> Output:
-        metadata: dict[str, Any] = {}
-        if table := server_table(self.source, self.options, build.place):
-            if table not in build.shared:
-                build.shared[table] = self._from_server(table)
-            found = build.shared[table]
-            merged = found.year(build.year or 0) if isinstance(found, ServerYears) else found
-            notes = [server_finding(self.source, table, bool(self._files(build.place)))] if merged.read else []
-        else:
-            merged = self._from_files(build.place)
-            notes = [Finding("reading", self.source.table, False, doubt) for doubt in merged.doubts]
-            metadata["sha256"] = file_hashes(build.place.folder)
-        rows = merged.rows
-        if self.source.year_column:
-            rows = rows.filter(pl.col(self.source.year_column).dt.year() == build.year)
-        metadata["rows_rejected"] = merged.rejected.height
-        return Output(rows, [reading_finding(self.source, merged), *notes], merged.rejected, metadata)
+    def _output(self, intake: Intake, source: Source, merged: Merged) -> Output:
+        read = [each for each in intake.record.of(source.name) if each.name in merged.read]
+        hashes = {each.name if each.is_superseded else each.file: each.sha256 for each in read if each.sha256}
+        findings = [reading_finding(source, merged), *delivery_findings(intake, source, merged)]
+        return Output(merged.rows, findings, merged.rejected, {"sha256": hashes, "rows_rejected": merged.rejected.height})
 
-    def _files(self, place: Place) -> list[Extract]:
-        return Folder(place.folder, self.siblings, self.options, place.cache("files")).extracts(self.source)
-
-    def _from_files(self, place: Place) -> Merged:
-        state = digest(place, self.state(place))
-        if state in self._remembered:
-            return self._remembered[state]
-        extracts = self._files(place)
-        if self.source.required and not extracts:
-            columns = ", ".join(column.name for column in self.source.columns if column.required)
-            server = f" To read it from SQL Server, set sql_tables.{self.source.name} in {SETTINGS_FILE}." * has_url()
-            raise UserError(f"No file in {place.folder} holds {self.source.name}, with the columns {columns}.{server}")
-        merged = self._merged(extracts)
-        if self.source.year_column:
-            self._remembered = {state: merged}  # each year is cut from the same rows
+    def _merged(self, intake: Intake, source: Source, deliveries: Sequence[Delivery]) -> Merged:
+        merged = intake.merged(source, deliveries)
+        if source.year_column and self.first_year:
+            merged = without_impossible_dates(merged, source.year_column, self.first_year)
+        # A file that has left the folder was judged when it came.
+        held = {each.name: merged.read[each.name] for each in deliveries if intake.record.holds(each)}
+        refuse_many_bad_rows(replace(merged, read=held), self.options.max_rejected_share)
         return merged
 
-    def _from_server(self, table: str) -> Merged | ServerYears:
+    def _state(self, intake: Intake, source: Source) -> str:
+        deliveries = [vars(each) for name in (source.name, *source.looks_up) for each in intake.record.of(name)]
+        aliases = [intake.record.aliases.get(column.same_ids_as or column.name) for column in source.columns]
+        return digest(deliveries, aliases, intake.record.reading)
+
+    def _possible(self, years: set[int]) -> set[int]:
+        return {year for year in years if (self.first_year or year) <= year <= date.today().year}
+
+    def _yearly(self, intake: Intake, source: Source) -> tuple[dict[int, Output], dict[int, str | None]]:
+        state = digest(self._state(intake, source), date.today())  # dates in the future become possible as days pass
+        if self._years.get(source.name, ("",))[0] != state:
+            deliveries = intake.record.of(source.name)
+            extracts = [intake.written(each) for each in deliveries]
+            parts = by_year(self._merged(intake, source, deliveries), extracts, str(source.year_column))
+            outputs = {year: self._output(intake, source, part) for year, part in parts.items()}
+            versions: dict[int, str | None] = {
+                year: digest(content_version(part.rows, part.rejected), outputs[year].findings)
+                for year, part in parts.items()
+            }
+            self._years[source.name] = state, outputs, versions
+        return self._years[source.name][1:]
+
+    def _server_year(self, intake: Intake, source: Source, year: int, last_year: int) -> Output:
+        def belongs(delivery: Delivery) -> bool:
+            return year in delivery.years or (year == last_year and not self._possible(set(delivery.years)))
+
+        deliveries = [each for each in intake.record.of(source.name) if belongs(each) or each.file.endswith("/undated")]
+        extracts = [intake.written(each) for each in deliveries]
+        parts = by_year(self._merged(intake, source, deliveries), extracts, str(source.year_column), last_year)
+        return self._output(intake, source, parts.get(year) or merge(source, []))
+
+    @contextmanager
+    def _intake(self, source: Source, place: Place, needs_rows: bool = True) -> Iterator[Intake]:
+        """All that was delivered, with the folder's files worked in."""
+        store, hashes = store_of(place), file_hashes(place.folder)
+        served = [each.name for each in self.sources if server_table(each, self.options, place)]
+        reading = digest(self._folder(place).reading, served)
+        with store.lock():
+            accepted, record = accepted_record(store), store.read(PENDING)
+            wanted = next_record(accepted, hashes, reading)
+            if not record or (record.follows, record.folder, record.reading) != (accepted.version, hashes, reading):
+                record = self._with_files(place, accepted, wanted, served)
+                store.write(PENDING, record)
+            if fault := record.faults.get(source.name):
+                raise UserError(fault)
+            if needs_rows and source.name not in served:
+                self._refuse_absence(source, place, record)
+            yield Intake(store, record, self.sources, self.options, self.first_year)
+
+    def _folder(self, place: Place) -> Folder:
+        return Folder(place.folder, self.sources, self.options, place.cache("files"))
+
+    def _orders(self, record: Record) -> dict[str, str]:
+        return {each.source: each.date_order for each in record.deliveries if each.date_order}
+
+    def _with_files(self, place: Place, accepted: Record, record: Record, served: Sequence[str]) -> Record:
+        def is_read(file: str) -> bool:
+            own = [each for each in accepted.deliveries if each.file == file and not each.is_superseded]
+            is_current = all(each.reading == record.reading and record.holds(each) for each in own)
+            return bool(own) and is_current and accepted.folder.get(file) == record.folder[file]
+
+        unread = [file for file in record.folder if not is_read(file)]
+        if not unread:
+            return record
+        gone = replace(record, deliveries=[each for each in record.deliveries if each.file not in record.folder])
+        found, faults = self._folder(place).read(self._orders(gone))
+        usable = [by_file for name, by_file in found.items() if name not in (*served, *faults)]
+        arrivals = [
+            Arrival(file, record.folder[file], extracts)
+            for file in unread
+            if (extracts := [extract for by_file in usable for extract in by_file.get(file, ())])
+        ]
+        intake = Intake(store_of(place), replace(record, faults=faults), self.sources, self.options, self.first_year)
+        intake.receive(arrivals, next_batch(accepted), record.reading)
+        return intake.record
+
+    def _refuse_absence(self, source: Source, place: Place, record: Record) -> None:
+        others = [each.name for each in self.sources if each.stands_in_for == source.name]
+        if source.required and not any(record.of(name) or name in record.faults for name in (source.name, *others)):
+            columns = ", ".join(column.name for column in source.columns if column.required)
+            server = f" To read it from SQL Server, set sql_tables.{source.name} in {SETTINGS_FILE}." * has_url()
+            raise UserError(f"No file in {place.folder} holds {source.name}, with the columns {columns}.{server}")
+
+    def _opened(self, source: Source, table: str) -> ServerSource | ServerYears | None:
         try:
-            server = ServerSource.opened(table, self.source, self.options)
+            server = ServerSource.opened(table, source, self.options)
         except MissingTable:
-            if self.source.required or self.source.name in self.options.sql_tables:
+            if source.required or source.name in self.options.sql_tables:
                 raise
-            return self._merged([])
-        if server.day is not None and self.first_year:
-            return ServerYears(server, self.first_year)
-        return self._merged([server.whole()])
+            return None
+        return ServerYears(server, self.first_year) if server.day is not None and self.first_year else server
 
-    def _merged(self, extracts: list[Extract]) -> Merged:
-        merged = merge(self.source, extracts)
-        if self.source.year_column and self.first_year:
-            merged = without_impossible_dates(merged, self.source.year_column, self.first_year)
-        refuse_many_bad_rows(merged, self.options.max_rejected_share)
-        return merged
+    def _receive_parts(self, source: Source, place: Place, parts: Sequence[tuple[Extract, int]]) -> None:
+        """A server's table, or a year of it, is delivered as a file of that name would be."""
+        for extract, among in parts:
+            merged = merge(source, [extract])
+            if source.year_column and self.first_year:
+                merged = without_impossible_dates(merged, source.year_column, self.first_year)
+            read = {extract.name: among or merged.read[extract.name]}
+            refuse_many_bad_rows(replace(merged, read=read), self.options.max_rejected_share)
+        arrivals = [Arrival(each.name, content_version(each.rows, each.rejected), [each]) for each, _ in parts]
+        with self._intake(source, place) as intake:
+            accepted, files = accepted_record(intake.store), {each.file for each in arrivals}
+            # What a failed run read from these parts was never accepted.
+            others = [each for each in intake.record.deliveries if each.file not in files]
+            deliveries = others + [each for each in accepted.deliveries if each.file in files]
+            intake.record = replace(intake.record, deliveries=deliveries)
+            intake.receive(arrivals, next_batch(accepted), intake.record.reading, other_files=False)
+            if fault := intake.record.faults.get(source.name):
+                raise UserError(fault)
+            intake.store.write(PENDING, intake.record)

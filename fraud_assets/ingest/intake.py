@@ -1,0 +1,191 @@
+"""Works new and changed files into the record of a domain's deliveries."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import DomainOptions
+from fraud_assets.ingest.amendments import Amendment, Effect, refuse_reused_keys
+from fraud_assets.ingest.columns import Source
+from fraud_assets.ingest.deliveries import Delivery, DeliveryStore, Record
+from fraud_assets.ingest.extract import Extract
+from fraud_assets.ingest.merge import History, Merged, merge, name_order
+from fraud_assets.ingest.overlap import Neighbours, compared, without
+from fraud_assets.ingest.spellings import id_columns, respelt, with_new_aliases, with_usual_categories
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A file, or a part of a server's table, as it was read just now."""
+
+    file: str
+    sha256: str
+    extracts: Sequence[Extract]
+
+
+class Intake:
+    """A record, and the rows behind it. The caller holds the store's lock."""
+
+    def __init__(
+        self,
+        store: DeliveryStore,
+        record: Record,
+        sources: Sequence[Source],
+        options: DomainOptions,
+        first_year: int | None = None,
+    ) -> None:
+        self.store, self.record, self.options, self.first_year = store, record, options, first_year
+        self.sources = {source.name: source for source in sources}
+        self._written: dict[tuple[str, str], Extract] = {}
+
+    def written(self, delivery: Delivery) -> Extract:
+        key = delivery.name, str(sorted(delivery.parts.items()))
+        if key not in self._written:
+            self._written[key] = self.store.extract(delivery, self.sources[delivery.source])
+        return self._written[key]
+
+    def extract(self, delivery: Delivery) -> Extract:
+        """With each id as it was first delivered."""
+        return respelt(self.written(delivery), self.sources[delivery.source], self._aliases)
+
+    def merged(self, source: Source, deliveries: Sequence[Delivery]) -> Merged:
+        history = History(
+            {each.name: each.batch for each in deliveries},
+            {each.name: each.since for each in deliveries},
+            self._lookups(source) if len(deliveries) > 1 else {},
+            self.options.deliveries.get(source.name),
+        )
+        return merge(source, [self.extract(each) for each in deliveries], history)
+
+    def aliases_in(self, delivery: Delivery) -> dict[str, int]:
+        """For each column, how many of its ids are later spellings."""
+        rows, kinds = self.written(delivery).rows, id_columns(self.sources[delivery.source])
+        later = {name: list(self._aliases[kind]) for name, kind in kinds.items() if kind in self._aliases}
+        counts = {name: int(rows[name].unique().cast(pl.String).is_in(ids).sum()) for name, ids in later.items()}
+        return {name: count for name, count in counts.items() if count}
+
+    def receive(self, arrivals: Sequence[Arrival], batch: int, reading: str, other_files: bool = True) -> None:
+        """A source whose files cannot be worked in gets a fault. Without `other_files`, only a file's own earlier
+        versions are amended."""
+        new = [extract for arrival in arrivals for extract in arrival.extracts]
+        if new and not self.options.exact_ids:
+            kinds = {kind for extract in new for kind in id_columns(self.sources[extract.source]).values()}
+            related = [name for name, source in self.sources.items() if kinds & set(id_columns(source).values())]
+            earlier = [self.written(each) for each in self.record.deliveries if each.source in related]
+            aliases = with_new_aliases(self.record.aliases, self.sources, earlier, new)
+            self.record = replace(self.record, aliases=aliases)
+        fresh = [name for each in _by_name(arrivals) for name in self._enter(each, batch, reading)]
+        for source in sorted(self.sources.values(), key=lambda source: bool(source.looks_up)):
+            try:
+                self._amend_earlier(source, {name for kind, name in fresh if kind == source.name}, other_files)
+            except UserError as error:
+                self.record = replace(self.record, faults=self.record.faults | {source.name: str(error)})
+        lasting = [each for each in self.record.deliveries if each.row_count or not self._has_left(each, arrivals)]
+        self.record = replace(self.record, deliveries=lasting)
+
+    def withdraw(self, delivery: Delivery, effect: Effect) -> Delivery:
+        """Withdrawn lines are remembered, so that reading the same file again does not bring them back."""
+        extract, lines = self.written(delivery), pl.concat([effect.moved, effect.withdrawn])
+        if len(effect.withdrawn):
+            withdrawn = pl.concat([self.store.withdrawn(delivery), effect.withdrawn]).unique().sort()
+            delivery = replace(delivery, parts=delivery.parts | {"withdrawn": self.store.keep(withdrawn.to_frame())})
+        if not len(lines):
+            return delivery
+        rejected = extract.rejected.clear() if effect.is_successor else extract.rejected
+        delivery = replace(delivery, is_left_over=delivery.is_left_over or effect.is_successor)
+        return self.with_rows(delivery, replace(extract, rows=without(extract.rows, lines), rejected=rejected))
+
+    def with_rows(self, delivery: Delivery, extract: Extract) -> Delivery:
+        delivery = self.store.with_rows(delivery, extract, self.sources[extract.source])
+        self._written[delivery.name, str(sorted(delivery.parts.items()))] = extract
+        return delivery
+
+    @property
+    def _aliases(self) -> Mapping[str, dict[str, str]]:
+        return {} if self.options.exact_ids else self.record.aliases
+
+    def _lookups(self, source: Source) -> dict[str, pl.DataFrame]:
+        return {name: self.merged(self.sources[name], self.record.of(name)).rows for name in source.looks_up}
+
+    def _has_left(self, delivery: Delivery, arrivals: Sequence[Arrival]) -> bool:
+        is_arriving = any((each.file, each.sha256) == (delivery.file, delivery.sha256) for each in arrivals)
+        return delivery.is_superseded or not (is_arriving or self.record.holds(delivery))
+
+    def _enter(self, arrival: Arrival, batch: int, reading: str) -> list[tuple[str, str]]:
+        """Gives the source and name of each delivery that is new. A file that is only read again keeps its place."""
+        current = [each for each in self.record.deliveries if each.file == arrival.file and not each.is_superseded]
+        again = {(each.source, each.name): each for each in current if each.sha256 == arrival.sha256}
+        entered = []
+        for extract in arrival.extracts:
+            before = again.get((extract.source, extract.name))
+            delivery = Delivery(
+                extract.name,
+                extract.source,
+                arrival.file,
+                arrival.sha256,
+                before.batch if before else batch,
+                before.since if before else batch,
+                reading,
+                extract.present,
+                row_count=0,
+                years=[],
+                parts={part: file for part, file in before.parts.items() if part == "withdrawn"} if before else {},
+                doubt=extract.doubt,
+                date_order=extract.date_order,
+            )
+            rows = without(extract.rows, self.store.withdrawn(delivery))
+            entered.append(self.with_rows(delivery, replace(extract, rows=rows)))
+        others = [
+            each.superseded() if each in current else each
+            for each in self.record.deliveries
+            if each not in again.values()
+        ]
+        ordered = sorted([*others, *entered], key=lambda each: (each.batch, name_order(each.name)))
+        self.record = replace(self.record, deliveries=ordered)
+        return [(each.source, each.name) for each in entered if (each.source, each.name) not in again]
+
+    def _amend_earlier(self, source: Source, fresh: Collection[str], other_files: bool) -> None:
+        deliveries, rule = self.record.of(source.name), self.options.deliveries.get(source.name)
+        if not fresh or len(deliveries) < 2 or (source.key and len(fresh) == len(deliveries)):
+            return
+        frames = with_usual_categories(source, [self.extract(each).rows for each in deliveries])
+        files = compared(source, frames, self._lookups(source))
+        neighbours = None if source.key or rule == "replace" else Neighbours(source, files)
+        for number, new in [(n, each) for n, each in enumerate(deliveries) if each.name in fresh and each.row_count]:
+            near = neighbours.earlier(number) if neighbours else range(number)
+            # Of the files that lie beside it in the folder, each was compared with the one before.
+            beside = [n for n in near if self.record.holds(deliveries[n])][-1:]
+            for place, old in enumerate(deliveries[:number]):
+                is_same_file, has_left = old.file == new.file, not self.record.holds(old)
+                if not old.row_count or (is_same_file and not old.is_superseded) or not (is_same_file or other_files):
+                    continue
+                if not rule and not is_same_file and old.name not in fresh:
+                    share = self.options.max_rejected_share
+                    refuse_reused_keys(files[place], files[number], old.name, new.name, share)
+                names, circumstances = (_called(old, is_same_file), new.name), (rule, self.store.domain, self.first_year)
+                amendment = Amendment(files[place], files[number], *names, is_same_file, has_left, *circumstances)
+                if rule == "replace":
+                    effect = Effect() if old.name in fresh else amendment.replacement()
+                elif is_same_file or (has_left and place in near) or place in beside:
+                    effect = amendment.effect()
+                else:
+                    continue
+                if len(effect.moved) or len(effect.withdrawn):
+                    deliveries[place] = self.withdraw(old, effect)
+                    lines = pl.concat([effect.moved, effect.withdrawn])
+                    files[place] = replace(files[place], rows=without(files[place].rows, lines))
+                    deliveries[number] = replace(deliveries[number], since=min(deliveries[number].since, old.since))
+        changed = iter(deliveries)
+        every = [next(changed) if each.source == source.name else each for each in self.record.deliveries]
+        self.record = replace(self.record, deliveries=every)
+
+
+def _by_name(arrivals: Sequence[Arrival]) -> list[Arrival]:
+    return sorted(arrivals, key=lambda arrival: name_order(arrival.file))
+
+
+def _called(old: Delivery, is_same_file: bool) -> str:
+    """As `remove` knows it: the name of a superseded version is only pending."""
+    return old.file if is_same_file else old.name

@@ -52,7 +52,8 @@ class Delivery:
         """Under a name of its own, since its lines are not those of the file as it is now."""
         if self.is_superseded:
             return self
-        return replace(self, name=f"{self.name} (delivery {self.batch})", is_superseded=True)
+        name = f"{self.file} (delivery {self.batch}){self.name.removeprefix(self.file)}"
+        return replace(self, name=name, is_superseded=True)
 
 
 @dataclass(frozen=True)
@@ -149,8 +150,9 @@ class DeliveryStore:
     def with_grid(self, delivery: Delivery, grid: Grid) -> Delivery:
         cells = pa.table([*grid.cells.columns, pa.array(grid.lines)], names=[*map(str, range(len(grid.header))), "line"])
         described = {f.name: getattr(grid, f.name) for f in fields(grid) if f.name not in ("name", "cells", "lines")}
+        described |= {"ragged": list(grid.ragged.items()), "suffix": delivery.name.removeprefix(grid.name)}
         parts = delivery.parts | {"cells": self._kept(lambda draft: pq.write_table(cells, draft))}
-        return replace(delivery, parts=parts, grid=described | {"ragged": list(grid.ragged.items())})
+        return replace(delivery, parts=parts, grid=described)
 
     def grid(self, delivery: Delivery) -> Grid:
         assert delivery.grid is not None
@@ -160,7 +162,8 @@ class DeliveryStore:
         except (FileNotFoundError, pa.ArrowException):
             raise self._damaged(path) from None
         described = delivery.grid | {"ragged": dict(delivery.grid["ragged"])}
-        return Grid(delivery.name, cells=cells.drop_columns("line"), lines=cells["line"].to_numpy(), **described)
+        name = delivery.name.removesuffix(described.pop("suffix"))
+        return Grid(name, cells=cells.drop_columns("line"), lines=cells["line"].to_numpy(), **described)
 
     def _kept(self, write: Callable[[Path], object]) -> str:
         draft = self.path / ".part.draft"

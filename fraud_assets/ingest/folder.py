@@ -1,7 +1,9 @@
 """A domain's folder, with each file read once and remembered by its content."""
 
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,9 @@ from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.ingest.columns import Source
+from fraud_assets.ingest.dates import UnclearOrder
 from fraud_assets.ingest.extract import Extract, read_file
+from fraud_assets.ingest.feed import read_feed
 from fraud_assets.ingest.files import data_files, settled_hash
 
 _PARTS = ("rows", "rejected")
@@ -30,37 +34,79 @@ class Folder:
     options: DomainOptions
     cache: Path
 
-    def extracts(self, source: Source) -> list[Extract]:
-        """Reads every new file, since only its columns tell whose it is."""
-        declared = [(each.name, each.columns) for each in self.sources]
-        how = digest(code_version(), self.options.model_dump(), declared)
-        keys = {name: (digest(how, name, sha256), sha256) for name, sha256 in file_hashes(self.path).items()}
+    @property
+    def reading(self) -> str:
+        """Changes with whatever could make a file read otherwise."""
+        return self._how(self.options)
+
+    def read(self, orders: Mapping[str, str]) -> tuple[dict[str, dict[str, list[Extract]]], dict[str, str]]:
+        """For each source, the extracts of each of its files; and for a source with a file that cannot be read, why.
+
+        `orders` holds the date order that a source's earlier files have shown. A file of no source fails the first.
+        """
+        hashes, faults = file_hashes(self.path), dict[str, str]()
+        files: dict[str, list[str]] = {source.name: [] for source in self.sources}
         with FileLock(self.cache.with_suffix(".lock")):
-            current = {key for key, _ in keys.values()}
+            used: set[str] = set()
+            read = cache(partial(self._extracts, hashes, used))
+            for name in hashes:
+                try:
+                    owners = {extract.source for extract in read(name, self.options.date_order)}
+                except UnclearOrder as error:
+                    owners = {str(error.source)}
+                except UserError as error:
+                    faults.setdefault(getattr(error, "source", None) or self.sources[0].name, str(error))
+                    continue
+                for owner in owners:
+                    files[owner].append(name)
+            found = {}
+            for source, names in files.items():
+                try:
+                    found[source] = self._feed(source, names, read, orders) if names else {}
+                except UserError as error:
+                    faults.setdefault(source, str(error))
             for stale in self.cache.iterdir():
-                if stale.name.split(".")[0] not in current:
+                if stale.name.split(".")[0] not in used:
                     stale.unlink()
-            return [
-                Extract(**entry, **self._load(key, number))
-                for name, (key, sha256) in keys.items()
-                for number, entry in enumerate(self._entries(name, key, sha256))
-                if entry["source"] == source.name
-            ]
+        return found, faults
+
+    def _feed(
+        self, source: str, names: list[str], read: Callable[[str, str | None], list[Extract]], orders: Mapping[str, str]
+    ) -> dict[str, list[Extract]]:
+        files: dict[str, str] = {}
+
+        def own(name: str, options: DomainOptions) -> list[Extract]:
+            extracts = [extract for extract in read(name, options.date_order) if extract.source == source]
+            files.update({extract.name: name for extract in extracts})
+            return extracts
+
+        found: dict[str, list[Extract]] = {}
+        for extract in read_feed(names, own, self.options, earlier=orders):
+            found.setdefault(files[extract.name], []).append(extract)
+        return found
+
+    def _how(self, options: DomainOptions) -> str:
+        declared = [(each.name, each.columns) for each in self.sources]
+        return digest(code_version(), options.model_dump(), declared)
+
+    def _extracts(self, hashes: Mapping[str, str], used: set[str], name: str, order: str | None) -> list[Extract]:
+        options = self.options.model_copy(update={"date_order": order})
+        key = digest(self._how(options), name, hashes[name])
+        used.add(key)
+        index = self.cache / f"{key}.json"
+        if index.exists():
+            entries = json.loads(index.read_text())
+            return [Extract(**entry, **self._load(key, number)) for number, entry in enumerate(entries)]
+        extracts = list(read_file(self.path / name, name, self.sources, options))
+        if settled_hash(self.path / name) != hashes[name]:
+            raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
+        for number, extract in enumerate(extracts):
+            for part in _PARTS:
+                with replacing(self.cache / f"{key}.{number}.{part}") as draft:
+                    getattr(extract, part).write_ipc(draft, compression="lz4")
+        with replacing(index) as draft:
+            draft.write_text(json.dumps([{k: v for k, v in vars(e).items() if k not in _PARTS} for e in extracts]))
+        return extracts
 
     def _load(self, key: str, number: int) -> dict[str, Any]:
         return {part: pl.read_ipc((self.cache / f"{key}.{number}.{part}").read_bytes()) for part in _PARTS}
-
-    def _entries(self, name: str, key: str, sha256: str) -> list[dict]:
-        index = self.cache / f"{key}.json"
-        if not index.exists():
-            entries = []
-            for number, extract in enumerate(read_file(self.path / name, name, self.sources, self.options)):
-                for part in _PARTS:
-                    with replacing(self.cache / f"{key}.{number}.{part}") as draft:
-                        getattr(extract, part).write_ipc(draft, compression="lz4")
-                entries.append({field: value for field, value in vars(extract).items() if field not in _PARTS})
-            if settled_hash(self.path / name) != sha256:
-                raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
-            with replacing(index) as draft:
-                draft.write_text(json.dumps(entries))
-        return list(json.loads(index.read_text()))

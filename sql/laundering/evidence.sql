@@ -1,23 +1,61 @@
 -- One row a transfer, in time order, with its amount in dollars. An account is its bank and its number.
+WITH transfers AS (
+    SELECT
+        "Transaction ID" AS own_id,
+        source,
+        line,
+        "Timestamp" AS "at",
+        "From Bank" || '/' || upper("From Account") AS from_account,
+        "To Bank" || '/' || upper("To Account") AS to_account,
+        ("Amount Paid"::DOUBLE / per_usd)::DECIMAL(18, 2) AS amount_usd,
+        "Payment Format" AS payment_format,
+        "Amount Paid" AS amount_paid,
+        "Payment Currency" AS payment_currency,
+        "Amount Received" AS amount_received,
+        "Receiving Currency" AS receiving_currency,
+        paid.currency AS currency,
+        received.currency AS received_currency,
+        "From Bank" AS from_bank,
+        "To Bank" AS to_bank,
+        "Is Laundering" AS label
+    FROM raw_transfers
+    JOIN rates ON rates.currency = raw_transfers."Payment Currency"
+    JOIN currencies AS paid ON paid.spelling = raw_transfers."Payment Currency"
+    LEFT JOIN currencies AS received ON received.spelling = raw_transfers."Receiving Currency"
+    WHERE len(getvariable('banks')) = 0
+        OR "From Bank" IN (SELECT unnest(getvariable('banks')::TEXT[]))
+        OR "To Bank" IN (SELECT unnest(getvariable('banks')::TEXT[]))
+),
+-- Decisions are stored under these ids, so this formula must never change.
+named AS (
+    SELECT
+        *,
+        coalesce(own_id, strftime("at", '%Y%m%dT%H%M-') || left(md5(concat(
+            epoch_us("at"), '|', from_account, '|', to_account, '|', amount_paid, '|', lower(currency), '|',
+            amount_received, '|', lower(received_currency), '|', rtrim(replace(lower(payment_format), ' ', ''), '.')
+        )), 10)) AS id
+    FROM transfers
+),
+counted AS (
+    SELECT *, row_number() OVER (PARTITION BY id ORDER BY label DESC NULLS LAST, source, line) AS twin FROM named
+)
 SELECT
-    source || ':' || line AS entity_id, -- The file and the line.
+    if(twin = 1, id, id || '-' || twin) AS entity_id, -- The extract's own id, else one made from the transfer's content.
     source,
     line,
-    "Timestamp" AS "at", -- When the transfer was made.
-    "From Bank" || '/' || upper("From Account") AS from_account, -- The sender's bank and number.
-    "To Bank" || '/' || upper("To Account") AS to_account, -- The receiver's bank and number.
-    ("Amount Paid"::DOUBLE / per_usd)::DECIMAL(18, 2) AS amount_usd, -- The amount paid, at the rate in `rates`.
-    "Payment Format" AS payment_format,
-    "Amount Paid" AS amount_paid,
-    "Payment Currency" AS payment_currency,
-    "Amount Received" AS amount_received,
-    "Receiving Currency" AS receiving_currency,
-    "From Bank" AS from_bank,
-    "To Bank" AS to_bank,
-    "Is Laundering" AS label
-FROM raw_transfers
-JOIN rates ON rates.currency = raw_transfers."Payment Currency"
-WHERE len(getvariable('banks')) = 0
-    OR "From Bank" IN (SELECT unnest(getvariable('banks')::TEXT[]))
-    OR "To Bank" IN (SELECT unnest(getvariable('banks')::TEXT[]))
-ORDER BY "at", source, line
+    "at", -- When the transfer was made.
+    from_account, -- The sender's bank and number.
+    to_account, -- The receiver's bank and number.
+    amount_usd, -- The amount paid, at the rate in `rates`.
+    payment_format,
+    amount_paid,
+    payment_currency,
+    amount_received,
+    receiving_currency,
+    currency, -- The usual name of the payment currency.
+    currency <> received_currency AS changes_currency,
+    from_bank,
+    to_bank,
+    label
+FROM counted
+ORDER BY "at", entity_id

@@ -5,7 +5,7 @@ from fraud_assets.domains.laundering.cases import case_tables
 from fraud_assets.domains.laundering.evaluation import extended
 from fraud_assets.domains.laundering.features import features_table
 from fraud_assets.domains.laundering.options import Options
-from fraud_assets.domains.laundering.rates import RATES_TABLE
+from fraud_assets.domains.laundering.rates import CURRENCIES_TABLE, RATES_TABLE
 from fraud_assets.domains.laundering.sources import sources
 from fraud_assets.domains.laundering.trees import XGBOOST
 from fraud_assets.domains.laundering.trials import forward_fifths
@@ -42,7 +42,9 @@ _CASEWORK = Casework(
     evidence="evidence",
     amount="amount_usd",
     time="at",
-    derived=("amount_usd",),
+    derived=("amount_usd", "currency", "changes_currency"),
+    links="links",
+    former_id="source || ':' || line",
     innocent_explanations=(
         "A payroll, a refund run or an estate pays many new accounts at once.",
         "A landlord, a club or a fundraiser collects from many.",
@@ -78,6 +80,7 @@ def declare(options: Options) -> Domain:
     variables = {"banks": options.own_banks, "window_days": options.window_days, "budget": budget}
     tables = [
         *raw_tables(declared, options),
+        CURRENCIES_TABLE,
         RATES_TABLE,
         *sql_tables("laundering", checks, variables),
         features_table(options),

@@ -79,7 +79,7 @@ def _days(connection: duckdb.DuckDBPyConnection, options: Options, cache: Path) 
     """Labels are no part of a day's content, so that a new label computes nothing."""
     contents = connection.execute(
         """SELECT "at"::DATE, count(*), sum(hash(concat_ws('|', entity_id, "at", from_account, to_account, amount_usd,
-               [payment_format, payment_currency, receiving_currency])))
+               [payment_format, currency, changes_currency::TEXT])))
            FROM evidence GROUP BY ALL ORDER BY ALL"""
     ).fetchall()
     how = code_version(), options.window_days, options.hub_transfers

@@ -1,11 +1,27 @@
 """Transfers in the layout of IBM's AMLworld files, and the three files that may go with them."""
 
+from collections.abc import Mapping
+
+import polars as pl
+
 from fraud_assets.core.errors import UserError
 from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.patterns import parse_patterns
+from fraud_assets.domains.laundering.rates import currency_key
 from fraud_assets.ingest.columns import ORIGIN, Column, Source, plain_name
 
 _BITCOIN_DIGITS = (24, 8)
+_ID_NAMES = ("Transfer ID", "Txn ID", "Tx ID", "Trans ID", "Payment ID", "UETR", "ID")
+_WHEN_AND_WHO = ("Timestamp", "From Bank", "From Account", "To Bank", "To Account")
+
+
+def _meaning(rows: pl.DataFrame, _: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """`USD` is `US Dollar`."""
+    names = ("Payment Currency", "Receiving Currency")
+    usual = {name: {each: currency_key(each) for each in rows[name].drop_nulls().unique()} for name in names}
+    return rows.with_columns(
+        pl.col(name).replace_strict(usual[name], default=None, return_dtype=pl.Categorical) for name in names if usual[name]
+    )
 
 
 def _amount(name: str, description: str, nullable: bool) -> Column:
@@ -35,8 +51,12 @@ TRANSFERS = Source(
         Column("Payment Currency", "category", "The currency that left.", nullable=False),
         Column("Payment Format", "category", "Such as ACH, Cheque or Wire."),
         Column("Is Laundering", "flag", "1 for laundering; empty for new work.", required=False, is_label=True),
+        Column("Transaction ID", "id", "The extract's own id of the transfer.", _ID_NAMES, required=False),
     ),
-    identity=("Timestamp", "From Bank", "From Account", "To Bank", "To Account", "Amount Paid"),
+    own_id="Transaction ID",
+    subject=_WHEN_AND_WHO,
+    identity=(*_WHEN_AND_WHO, "Amount Paid"),
+    meaning=_meaning,
 )
 
 RATES = Source(

@@ -56,7 +56,9 @@ class Amendment:
             if self._in_same_slot.is_empty():
                 return Effect()
             if self._restated.is_empty() and not self.rule:
-                raise self._cannot_tell("repeats none of the rows of its earlier version, but has others for their days")
+                raise self._cannot_tell(
+                    "repeats none of the rows of its earlier version, but has others for their days"
+                )
             return Effect(withdrawn=self._in_same_slot["line"], is_successor=True)
         deleted = self._deleted
         still_named = self._among(deleted, self.new.rows, self._case, nameless=True)
@@ -86,7 +88,7 @@ class Amendment:
         return UserError(
             f"{self.new_name} {cause}. If it takes that file's place, run `fraud-assets remove {self.domain} "
             f'"{self.old_name}"`{" and take that file out of the folder" * (not self.has_left)}. '
-            f"If such files correct rows, {rule_setting('amend', source)}; if they only add rows, \"add\"."
+            f'If such files correct rows, {rule_setting("amend", source)}; if they only add rows, "add".'
         )
 
     @cached_property
@@ -128,7 +130,9 @@ class Amendment:
             return pl.lit(not self._pairs.is_empty())
         shared = self.old.rows.join(self._pairs, left_on="line", right_on="old_line", how="semi")
         times = shared.filter(self._is_possible)[time]
-        return pl.col(time).is_between(pl.lit(times.min(), times.dtype), pl.lit(times.max(), times.dtype)).fill_null(True)
+        return (
+            pl.col(time).is_between(pl.lit(times.min(), times.dtype), pl.lit(times.max(), times.dtype)).fill_null(True)
+        )
 
     @property
     def _case(self) -> list[pl.Expr]:
@@ -141,7 +145,9 @@ class Amendment:
         column = self.new.source.year_column
         return impossible_date(column, self.first_year).is_null() if column and self.first_year else pl.lit(True)
 
-    def _among(self, rows: pl.DataFrame, others: pl.DataFrame, by: list[pl.Expr], nameless: bool = False) -> pl.DataFrame:
+    def _among(
+        self, rows: pl.DataFrame, others: pl.DataFrame, by: list[pl.Expr], nameless: bool = False
+    ) -> pl.DataFrame:
         """Those of `rows` that agree in `by` with one of `others`, and if asked those that have no subject."""
 
         def marks(frame: pl.DataFrame) -> pl.Series:
@@ -160,7 +166,7 @@ class Amendment:
         return not self._among(vanished, without(self._fresh, known["line"]), [pl.col(time)]).is_empty()
 
     def _same_case(self) -> pl.Series:
-        """The shared rows, but for those whose new spelling would give their case another id. They stay as they were."""
+        """The shared rows, but for those whose new spelling would give their case another id."""
         source = self.new.source
         if not source.identity:
             return self._pairs["old_line"].alias("line")

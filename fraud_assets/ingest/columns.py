@@ -69,6 +69,7 @@ class Source:
     # rows in the same order, with the same columns. It also gets the rows of the sources in `looks_up`, by name.
     meaning: Callable[[pl.DataFrame, Mapping[str, pl.DataFrame]], pl.DataFrame] | None = None
     looks_up: tuple[str, ...] = ()
+    stands_in_for: str | None = None  # a required source that may be absent where this one is delivered
     required: bool = True
     year_column: str | None = None  # partitions the table, and all that follows, by this date's year
     sql_table: str | None = None  # its usual name on SQL Server, used when the folder has no files

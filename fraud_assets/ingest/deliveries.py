@@ -148,7 +148,9 @@ class DeliveryStore:
         return Extract(delivery.name, source.name, delivery.present, rows, aside, delivery.doubt)
 
     def with_grid(self, delivery: Delivery, grid: Grid) -> Delivery:
-        cells = pa.table([*grid.cells.columns, pa.array(grid.lines)], names=[*map(str, range(len(grid.header))), "line"])
+        cells = pa.table(
+            [*grid.cells.columns, pa.array(grid.lines)], names=[*map(str, range(len(grid.header))), "line"]
+        )
         described = {f.name: getattr(grid, f.name) for f in fields(grid) if f.name not in ("name", "cells", "lines")}
         described |= {"ragged": list(grid.ragged.items()), "suffix": delivery.name.removeprefix(grid.name)}
         parts = delivery.parts | {"cells": self._kept(lambda draft: pq.write_table(cells, draft))}

@@ -15,12 +15,11 @@ from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.ingest.columns import Source
-from fraud_assets.ingest.dates import UnclearOrder
 from fraud_assets.ingest.extract import Extract, read_file
-from fraud_assets.ingest.feed import read_feed
 from fraud_assets.ingest.files import data_files, settled_hash
 
 _PARTS = ("rows", "rejected")
+_NOT_OF_READING = {"review_budget", "memory_limit", "schedule", "stale_after_days"}
 
 
 def file_hashes(folder: Path) -> dict[str, str]:
@@ -52,8 +51,6 @@ class Folder:
             for name in hashes:
                 try:
                     owners = {extract.source for extract in read(name, self.options.date_order)}
-                except UnclearOrder as error:
-                    owners = {str(error.source)}
                 except UserError as error:
                     faults.setdefault(getattr(error, "source", None) or self.sources[0].name, str(error))
                     continue
@@ -81,13 +78,15 @@ class Folder:
             return extracts
 
         found: dict[str, list[Extract]] = {}
-        for extract in read_feed(names, own, self.options, earlier=orders):
+        for extract in (each for name in names for each in own(name, self.options)):
             found.setdefault(files[extract.name], []).append(extract)
         return found
 
     def _how(self, options: DomainOptions) -> str:
         declared = [(each.name, each.columns) for each in self.sources]
-        return digest(code_version(), options.model_dump(), declared)
+        return digest(
+            code_version(), options.model_dump(include=set(DomainOptions.model_fields) - _NOT_OF_READING), declared
+        )
 
     def _extracts(self, hashes: Mapping[str, str], used: set[str], name: str, order: str | None) -> list[Extract]:
         options = self.options.model_copy(update={"date_order": order})

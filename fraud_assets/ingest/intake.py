@@ -133,7 +133,7 @@ class Intake:
                 years=[],
                 parts={part: file for part, file in before.parts.items() if part == "withdrawn"} if before else {},
                 doubt=extract.doubt,
-                date_order=extract.date_order,
+                date_order=getattr(extract, "date_order", None),
             )
             rows = without(extract.rows, self.store.withdrawn(delivery))
             entered.append(self.with_rows(delivery, replace(extract, rows=rows)))
@@ -164,7 +164,10 @@ class Intake:
                 if not rule and not is_same_file and old.name not in fresh:
                     share = self.options.max_rejected_share
                     refuse_reused_keys(files[place], files[number], old.name, new.name, share)
-                names, circumstances = (_called(old, is_same_file), new.name), (rule, self.store.domain, self.first_year)
+                names, circumstances = (
+                    (_called(old, is_same_file), new.name),
+                    (rule, self.store.domain, self.first_year),
+                )
                 amendment = Amendment(files[place], files[number], *names, is_same_file, has_left, *circumstances)
                 if rule == "replace":
                     effect = Effect() if old.name in fresh else amendment.replacement()

@@ -50,7 +50,7 @@ def merge(source: Source, extracts: Sequence[Extract], history: History | None =
 
 
 def refuse_many_bad_rows(merged: Merged, share: float) -> None:
-    """Of the extracts in `merged.read`. One bad row alone never fails a file that has good ones, unless `share` is 0."""
+    """Of the extracts in `merged.read`. One bad row never fails a file that has good ones, unless `share` is 0."""
     for (name,), bad in merged.rejected.filter("bad").group_by("source", maintain_order=True):
         read = merged.read.get(str(name))
         if read and bad.height > max(share * read, share > 0 and read > 1):
@@ -129,7 +129,9 @@ def _one_row_a_key(
         .then("was amended by a row in " + pl.col("source_kept"))
         .when(pl.col("source") == pl.col("source_kept"))
         .then(clash + pl.col("source_kept") + ", with other values")
-        .otherwise(clash + pl.col("source_kept") + f", with other values; to allow that, {rule_setting('amend', source.name)}")
+        .otherwise(
+            clash + pl.col("source_kept") + f", with other values; to allow that, {rule_setting('amend', source.name)}"
+        )
     )
     whole = pl.concat([rows.with_row_index(_PLACE).filter(~clashes), kept.select(_PLACE, *rows.columns)])
     return whole.sort(_PLACE).drop(_PLACE), _set_aside(others, reason, differs & ~is_amended)

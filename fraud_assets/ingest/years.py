@@ -33,7 +33,9 @@ def without_impossible_dates(merged: Merged, column: str, first_year: int) -> Me
     return replace(merged, rows=merged.rows.filter(reason.is_null()), rejected=rejected)
 
 
-def by_year(merged: Merged, extracts: Sequence[Extract], column: str, last_year: int | None = None) -> dict[int, Merged]:
+def by_year(
+    merged: Merged, extracts: Sequence[Extract], column: str, last_year: int | None = None
+) -> dict[int, Merged]:
     """The years that have rows. A rejected row of no such year goes with its file's last year, or else `last_year`."""
     year = pl.col(column).dt.year().cast(pl.Int32)
     years = sorted(merged.rows.select(year.unique()).to_series())

@@ -74,7 +74,7 @@ def remove_deliveries(place: Place, files: Collection[str]) -> list[Delivery]:
         named = {file: [each for each in record.deliveries if _is_called(each, file)] for file in files}
         if unknown := [file for file, found in named.items() if not found]:
             raise UserError(
-                f"{unknown[0]} was not delivered to {place.domain}. `fraud-assets remove {place.domain}` lists what was."
+                f"{unknown[0]} was not delivered to {place.domain}. `fraud-assets remove {place.domain}` lists them."
             )
         gone = [each for each in record.deliveries if any(each in found for found in named.values())]
         _commit_removal(store, replace(record, deliveries=[each for each in record.deliveries if each not in gone]))

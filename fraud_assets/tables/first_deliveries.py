@@ -36,7 +36,9 @@ def published_deliveries(store: DeliveryStore) -> Record:
 
 
 def _deliveries(store: DeliveryStore, warehouse: duckdb.DuckDBPyConnection) -> Iterator[Delivery]:
-    hashes = {(file, year): sha for file, sha, year in warehouse.sql("SELECT source, sha256, period FROM inputs").fetchall()}
+    hashes = {
+        (file, year): sha for file, sha, year in warehouse.sql("SELECT source, sha256, period FROM inputs").fetchall()
+    }
     files = {file for file, _ in hashes}
     rejected = warehouse.sql("SELECT * EXCLUDE (period) FROM rejected WHERE cells IS NOT NULL").pl()
     is_yearly = bool(warehouse.sql("FROM periods").fetchall())
@@ -52,11 +54,15 @@ def _deliveries(store: DeliveryStore, warehouse: duckdb.DuckDBPyConnection) -> I
             for year in periods:
                 versions.setdefault(hashes.get((file, year), ""), []).extend([year] if year else [])
             for sha256, years in versions.items():
-                query = f"FROM {quoted(table)} WHERE source = ? AND coalesce({period} IN ?::INTEGER[], true) ORDER BY line"
+                query = (
+                    f"FROM {quoted(table)} WHERE source = ? AND coalesce({period} IN ?::INTEGER[], true) ORDER BY line"
+                )
                 rows = warehouse.execute(query, [name, years]).pl().drop("source", *(["period"] if years else []))
                 kept = {"rows": store.keep(rows)}
                 # Rows that a later step set aside are among the raw ones, and will be set aside again.
-                if (own := rejected.filter(source=name).join(rows, on="line", how="anti")).height and len(versions) == 1:
+                if (own := rejected.filter(source=name).join(rows, on="line", how="anti")).height and len(
+                    versions
+                ) == 1:
                     kept["rejected"] = store.keep(own.cast(pl.Schema(REJECTED)).drop("source"))
                 present = [column for column in rows.columns if column != "line" and rows[column].count()]
                 source = table.removeprefix("raw_")

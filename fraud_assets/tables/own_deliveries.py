@@ -27,7 +27,9 @@ class OwnDeliveries:
     `as_written` turns published rows back into those of a file, for a home that has no record of its deliveries.
     """
 
-    def __init__(self, place: Place, options: DomainOptions, as_written: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+    def __init__(
+        self, place: Place, options: DomainOptions, as_written: Callable[[pl.DataFrame], pl.DataFrame]
+    ) -> None:
         self.store, self.options, self._as_written = store_of(place), options, as_written
         self.folder = file_hashes(place.folder)
         with self.store.lock():
@@ -46,7 +48,7 @@ class OwnDeliveries:
     @property
     def hashes(self) -> dict[str, str]:
         """Of each file that has rows in the tables."""
-        files = [each for each in self._record.deliveries if not each.is_superseded] 
+        files = [each for each in self._record.deliveries if not each.is_superseded]
         return {each.file: each.sha256 for each in files if each.sha256} | self.folder
 
     def readings(self, files: Mapping[str, Sequence[Grid]]) -> Iterator[list[Grid]]:
@@ -78,7 +80,9 @@ class OwnDeliveries:
         with self.store.lock():
             intake = Intake(self.store, self._record, sources, self.options)
             typed = {extract.name: extract for extract in extracts}
-            known = [self._retyped(intake, each, typed[each.name]) for each in intake.record.deliveries if each.name in typed]
+            known = [
+                self._retyped(intake, each, typed[each.name]) for each in intake.record.deliveries if each.name in typed
+            ]
             intake.record = replace(intake.record, deliveries=known)
             intake.receive(self._arrivals(known, extracts), next_batch(self._accepted), reading="")
             if intake.record.faults:
@@ -120,7 +124,9 @@ class OwnDeliveries:
         """Its grid is whole, so the rows that later files have amended or taken over are left out again."""
         rows, rejected = without(extract.rows, self.store.withdrawn(delivery)), extract.rejected
         if not self._is_current(delivery):
-            parts = [self.store.frame(delivery, part)["line"] for part in ("rows", "rejected") if part in delivery.parts]
+            parts = [
+                self.store.frame(delivery, part)["line"] for part in ("rows", "rejected") if part in delivery.parts
+            ]
             is_left = pl.col("line").is_in(pl.concat(parts).implode())
             rows, rejected = rows.filter(is_left), rejected.filter(is_left)
         delivery = replace(delivery, source=extract.source, present=extract.present, doubt=extract.doubt)

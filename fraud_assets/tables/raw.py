@@ -10,7 +10,7 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, DomainOptions
-from fraud_assets.core.versions import code_version, digest
+from fraud_assets.core.versions import digest
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.deliveries import PENDING, Delivery, Record
 from fraud_assets.ingest.extract import Extract
@@ -79,6 +79,12 @@ def has_source(domain: Domain, place: Place) -> bool:
     return True
 
 
+def years_with_rows(domain: Domain, place: Place) -> set[int]:
+    reader = _Reader(domain.sources, domain.options, domain.first_year)
+    versions = [reader.version(source, place) for source in domain.sources if source.year_column]
+    return {year for each in versions if isinstance(each, dict) for year in each}
+
+
 def reading_finding(source: Source, merged: Merged) -> Finding:
     read, kept, rejected = sum(merged.read.values()), merged.rows.height, merged.rejected.height
     bad = int(merged.rejected["bad"].sum())
@@ -101,13 +107,18 @@ def delivery_findings(intake: Intake, source: Source, merged: Merged) -> list[Fi
     notes = [(False, doubt) for _, doubt in merged.doubts]
     for each in deliveries:
         notes += [
-            (True, f"{each.name} spells {count:,} ids of {column} in another way. Each is an alias of the first spelling")
+            (
+                True,
+                f"{each.name} spells {count:,} ids of {column} in another way. Each is an alias of the first spelling",
+            )
             for column, count in intake.aliases_in(each).items()
         ]
     if (left := [each for each in deliveries if each.is_left_over]) and source.name not in intake.options.deliveries:
         rows, last = sum(merged.read[each.name] for each in left), left[-1]
         command = f'fraud-assets remove {intake.store.domain} "{last.name}"'
-        notes.append((False, f"{rows:,} rows that a changed file no longer holds were kept. `{command}` takes the latest out"))
+        notes.append(
+            (False, f"{rows:,} rows that a changed file no longer holds were kept. `{command}` takes the latest out")
+        )
     return [Finding("reading", source.table, passed, detail) for passed, detail in notes]
 
 
@@ -153,7 +164,7 @@ class _Reader:
             elif server and not (source.year_column and self._servers.get(source.name)):
                 self._receive_parts(source, place, [(server.whole(), 0)])
             if server:
-                has_files = bool(self._folder(place).read(self._orders(Record()))[0].get(source.name))
+                has_files = bool(self._folder(place).read({})[0].get(source.name))
                 notes.append(server_finding(source, table, has_files))
         with self._intake(source, place) as intake:
             deliveries = intake.record.of(source.name)
@@ -169,7 +180,9 @@ class _Reader:
         read = [each for each in intake.record.of(source.name) if each.name in merged.read]
         hashes = {each.name if each.is_superseded else each.file: each.sha256 for each in read if each.sha256}
         findings = [reading_finding(source, merged), *delivery_findings(intake, source, merged)]
-        return Output(merged.rows, findings, merged.rejected, {"sha256": hashes, "rows_rejected": merged.rejected.height})
+        return Output(
+            merged.rows, findings, merged.rejected, {"sha256": hashes, "rows_rejected": merged.rejected.height}
+        )
 
     def _merged(self, intake: Intake, source: Source, deliveries: Sequence[Delivery]) -> Merged:
         merged = intake.merged(source, deliveries)
@@ -212,7 +225,7 @@ class _Reader:
         return self._output(intake, source, parts.get(year) or merge(source, []))
 
     @contextmanager
-    def _intake(self, source: Source, place: Place, needs_rows: bool = True) -> Iterator[Intake]:
+    def _intake(self, source: Source, place: Place) -> Iterator[Intake]:
         """All that was delivered, with the folder's files worked in."""
         store, hashes = store_of(place), file_hashes(place.folder)
         served = [each.name for each in self.sources if server_table(each, self.options, place)]
@@ -225,15 +238,12 @@ class _Reader:
                 store.write(PENDING, record)
             if fault := record.faults.get(source.name):
                 raise UserError(fault)
-            if needs_rows and source.name not in served:
+            if source.name not in served:
                 self._refuse_absence(source, place, record)
             yield Intake(store, record, self.sources, self.options, self.first_year)
 
     def _folder(self, place: Place) -> Folder:
         return Folder(place.folder, self.sources, self.options, place.cache("files"))
-
-    def _orders(self, record: Record) -> dict[str, str]:
-        return {each.source: each.date_order for each in record.deliveries if each.date_order}
 
     def _with_files(self, place: Place, accepted: Record, record: Record, served: Sequence[str]) -> Record:
         def is_read(file: str) -> bool:
@@ -244,8 +254,10 @@ class _Reader:
         unread = [file for file in record.folder if not is_read(file)]
         if not unread:
             return record
-        gone = replace(record, deliveries=[each for each in record.deliveries if each.file not in record.folder])
-        found, faults = self._folder(place).read(self._orders(gone))
+        orders = {
+            each.source: each.date_order for each in record.deliveries if each.date_order and not record.holds(each)
+        }
+        found, faults = self._folder(place).read(orders)
         usable = [by_file for name, by_file in found.items() if name not in (*served, *faults)]
         arrivals = [
             Arrival(file, record.folder[file], extracts)

@@ -43,9 +43,7 @@ def features(rows, cache, options=OPTIONS, start=START):
             "amount_usd": pl.Series([row.dollars for row in rows]).cast(pl.Decimal(18, 2)),
             "payment_format": [row.format for row in rows],
         }
-    ).with_columns(
-        pl.lit("x").alias(name) for name in ("payment_currency", "receiving_currency", "from_bank", "to_bank")
-    )
+    ).with_columns(*(pl.lit("x").alias(name) for name in ("currency", "from_bank", "to_bank")), changes_currency=False)
     cache.mkdir(exist_ok=True)
     with duckdb.connect() as connection:
         connection.from_arrow(given.to_arrow()).to_table("evidence")
@@ -111,7 +109,7 @@ def test_a_payroll_within_one_minute_leaves_no_one_offs_to_search_at_its_payer(m
         connection.execute(
             """CREATE TABLE evidence AS
                SELECT n AS entity_id, TIMESTAMP '2024-02-27' AS "at", 'payer' AS from_account, 'a' || n AS to_account,
-                   9 AS amount_usd, 'ACH' AS payment_format, 'x' AS payment_currency, 'x' AS receiving_currency,
+                   9 AS amount_usd, 'ACH' AS payment_format, 'x' AS currency, false AS changes_currency,
                    1 AS from_bank, 1 AS to_bank
                FROM range(50) AS payroll (n)"""
         )

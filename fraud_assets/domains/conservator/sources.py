@@ -1,5 +1,6 @@
 """The ledger and its optional table of categories."""
 
+from fraud_assets.domains.conservator.meaning import ledger_meaning
 from fraud_assets.ingest.columns import Column, Source
 
 ROLES = {
@@ -45,6 +46,9 @@ TRANSACTIONS = Source(
         Column("CheckNumber", "text", "The number of the check.", required=False),
         Column("Amended", "flag", "The row was corrected after filing.", required=False),
     ),
+    subject=("CaseFileId",),
+    meaning=ledger_meaning,
+    looks_up=("categories",),
     year_column="TransactionDate",
     sql_table="IncomeExpenseTransactions",
 )

@@ -18,11 +18,11 @@ _HIDDEN_LAYERS, _MOST_TRAINING_ROWS = (8, 6, 5, 6, 8), 50_000
 _INPUTS = """
     SELECT training_labels.label, epoch("at") AS time, (time - min(time) OVER ())::FLOAT AS seconds,
         amount_paid::FLOAT AS amount_paid, amount_received::FLOAT AS amount_received,
-        (hash(COLUMNS('^(from|to)_(bank|account)$|_currency$|^payment_format$')) % 1000000)::FLOAT
+        (hash(COLUMNS('^(from|to)_(bank|account)$|^(payment|receiving)_currency$|^payment_format$')) % 1000000)::FLOAT
     FROM (SELECT * EXCLUDE (label) FROM evidence)
     JOIN (SELECT entity_id, label FROM training_labels WHERE NOT only_trains) AS training_labels USING (entity_id)
     WHERE training_labels.label IS NOT NULL
-    ORDER BY time, source, line"""
+    ORDER BY time, entity_id"""
 
 
 def baseline_table(budget: float) -> Table:

@@ -20,7 +20,9 @@ def _meaning(rows: pl.DataFrame, _: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     names = ("Payment Currency", "Receiving Currency")
     usual = {name: {each: currency_key(each) for each in rows[name].drop_nulls().unique()} for name in names}
     return rows.with_columns(
-        pl.col(name).replace_strict(usual[name], default=None, return_dtype=pl.Categorical) for name in names if usual[name]
+        pl.col(name).replace_strict(usual[name], default=None, return_dtype=pl.Categorical)
+        for name in names
+        if usual[name]
     )
 
 

@@ -1,0 +1,288 @@
+import json
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.ingest import deliveries
+from fraud_assets.ingest.columns import Column, Source
+from fraud_assets.tables.deliveries import remove_deliveries, scratch_place, store_of
+from fraud_assets.tables.table import Build
+from fraud_assets_tests.ingest.office import Office
+
+PERSON, AMOUNT = Column("person", "id", ""), Column("amount", "money", "", nullable=False)
+LABEL = Column("fraud", "flag", "", required=False, is_label=True)
+LEDGER = Source(
+    "ledger", "", (PERSON, Column("day", "date", ""), AMOUNT, LABEL), subject=("person",), year_column="day"
+)
+CLAIMS = Source("claims", "", (Column("claim", "id", ""), PERSON, AMOUNT, LABEL), key=("claim",))
+PEOPLE = Source("people", "", (PERSON, Column("town", "text", "")), key=("person",), required=False)
+
+
+def month(number, year=2023, people="ab"):
+    return [f"{who},{year}-{number:02}-{day:02},{day}" for day in (3, 10, 17, 24) for who in people]
+
+
+JAN, FEB, MAR = month(1), month(2), month(3)
+TEN = [f"c{n},a,{n + 1}" for n in range(10)]
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    return Office(tmp_path, (LEDGER,), "person,day,amount")
+
+
+@pytest.fixture
+def claims(tmp_path):
+    return Office(tmp_path, (CLAIMS, PEOPLE), "claim,person,amount")
+
+
+def changed(rows, place, amount=99):
+    return [f"{row.rpartition(',')[0]},{amount}" if n == place % len(rows) else row for n, row in enumerate(rows)]
+
+
+def test_archived_files_keep_their_rows_and_a_late_row_joins_its_year(ledger):
+    old, new = month(1, 2022), [*month(1, 2024), "a,2022-01-10,5"]
+    assert ledger.run(old=old) == sorted(old)
+    assert ledger.run(old=None, new=new) == sorted(old + new)
+    assert ledger.run(new=None) == sorted(old + new)
+    assert ledger.failed == []
+
+
+# The first version of a file, the second, and the rows after both.
+OVERWRITTEN = {
+    "by next month's": (JAN, FEB, JAN + FEB),
+    "by next month's with a late row": (JAN, [*FEB, "a,2023-01-11,7"], [*JAN, *FEB, "a,2023-01-11,7"]),
+    "from the last day on, with a late row": (JAN, [*JAN[-2:], *FEB, "a,2023-01-10,7"], [*JAN, *FEB, "a,2023-01-10,7"]),
+    "by a cumulative export": (JAN, JAN + FEB, JAN + FEB),
+    "by a rolling window": (JAN + FEB, FEB + MAR, JAN + FEB + MAR),
+    "by a rolling window with a correction": (JAN + FEB, changed(FEB, 3) + MAR, JAN + changed(FEB, 3) + MAR),
+    "sorted otherwise": (JAN, JAN[::-1], JAN),
+    "with an amount changed": (JAN, changed(JAN, 3), changed(JAN, 3)),
+    "with its first amount changed": (JAN[::2], changed(JAN[::2], 0), changed(JAN[::2], 0)),
+    "with every amount changed": (JAN, [f"{row}0" for row in JAN], [f"{row}0" for row in JAN]),
+    "with a row deleted": (JAN, JAN[:3] + JAN[4:], JAN[:3] + JAN[4:]),
+    "with a twin deleted": ([*JAN, JAN[2]], JAN, JAN),
+    "with a mistyped year corrected": ([*JAN, "a,2203-02-01,1"], [*JAN, "a,2023-02-01,1"], [*JAN, "a,2023-02-01,1"]),
+    "cut short": (JAN + FEB, JAN, JAN + FEB),
+    "without a person": (JAN, month(1, people="a"), JAN),
+    "without a year": (month(1, 2022) + JAN + month(1, 2024), month(1, 2022) + month(1, 2024), None),
+}
+
+
+@pytest.mark.parametrize("how", OVERWRITTEN)
+def test_a_file_that_is_overwritten_loses_nothing_and_doubles_nothing(ledger, how):
+    first, second, after = OVERWRITTEN[how]
+    ledger.run(f=first)
+    assert ledger.run(f=second) == sorted(after or first)
+    assert not ledger.rejected["bad"].any()
+    origins = [row for frame in ledger.frames() for row in frame.select("source", "line").rows()]
+    assert len(set(origins)) == len(origins)
+    assert ledger.run(f=None) == sorted(after or first)
+
+
+UNCLEAR = {
+    "has others for their days": (JAN, [*FEB, "a,2023-01-10,7"]),
+    "lacks most": (JAN + FEB, [*JAN[:2], *FEB[-2:], *MAR]),
+    "under new ids": (JAN, month(1, people="ac")),
+}
+
+
+@pytest.mark.parametrize("cause", UNCLEAR)
+def test_a_change_that_could_mean_either_stops_and_each_cure_works(ledger, cause):
+    first, second = UNCLEAR[cause]
+    ledger.run(f=first)
+    with pytest.raises(UserError, match=f'{cause}.*fraud-assets remove toy "f.csv".*deliveries.ledger'):
+        ledger.run(f=second)
+    ledger.settings = {"deliveries": {"ledger": "add"}}
+    assert ledger.run(publishes=False) == sorted({*first, *second})
+    ledger.settings = {}
+    remove_deliveries(ledger.place, ["f.csv"])
+    assert ledger.run() == sorted(second)
+
+
+def test_rows_that_a_changed_file_dropped_are_named_with_the_command_that_removes_them(ledger):
+    ledger.run(f=JAN)
+    ledger.run(f=month(1, people="a"))
+    assert len(ledger.failed) == 1 and "4 rows" in ledger.failed[0] and '"f.csv (delivery 1)"' in ledger.failed[0]
+    remove_deliveries(ledger.place, ["f.csv (delivery 1)"])
+    assert (ledger.run(), ledger.failed) == (month(1, people="a"), [])
+
+
+def test_a_renamed_export_takes_its_rows_along_and_may_correct_them(ledger):
+    ledger.run(jan=JAN)
+    assert ledger.run(jan=None, feb=changed(JAN, 3)[::-1] + FEB) == sorted(changed(JAN, 3) + FEB)
+    assert set(ledger.frames()[0]["source"]) == {"feb.csv"} and ledger.rejected.is_empty()
+    assert len(list(store_of(ledger.place).path.glob("*.parquet"))) == 1
+
+
+def test_two_versions_side_by_side_stop_the_run_unless_a_rule_is_set(ledger):
+    with pytest.raises(UserError, match=r"v2\.csv repeats rows of v1\.csv, but differs from 1 of them, .* line 5"):
+        ledger.run(v1=JAN, v2=changed(JAN, 3) + FEB)
+    ledger.settings = {"deliveries": {"ledger": "amend"}}
+    assert ledger.run() == sorted(changed(JAN, 3) + FEB)
+    ledger.settings |= {"max_rejected_share": 0.1}  # both files are read again
+    assert ledger.run() == sorted(changed(JAN, 3) + FEB)
+
+
+def test_by_the_rule_replace_a_file_takes_the_place_of_its_period(ledger):
+    ledger.settings = {"deliveries": {"ledger": "replace"}}
+    ledger.run(q=JAN + FEB + MAR)
+    restated = ["c,2023-02-01,1", "c,2023-02-28,2"]
+    assert ledger.run(feb=restated) == sorted(JAN + restated + MAR)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_exports_of_one_ledger_add_up_to_it_however_they_come_and_go(ledger, seed):
+    draw, start = random.Random(seed), date(2022, 12, 1)
+    days = [
+        [f"{draw.choice('abc')},{start + timedelta(n)},{draw.randint(1, 2)}" for _ in range(draw.randint(0, 4))]
+        for n in range(60)
+    ]
+    seen, present = set(), set()
+    for _ in range(6):
+        first = draw.randrange(45)
+        span = range(first, first + draw.randint(5, 15))
+        rows = [row for n in span for row in days[n]]
+        name, gone = draw.choice("fgh"), {each for each in sorted(present) if draw.random() < 0.4}
+        seen, present = seen | set(span), present - gone | {name}
+        files = dict.fromkeys(gone) | {name: draw.sample(rows, len(rows))}
+        assert ledger.run(**files) == sorted(row for n in seen for row in days[n])
+
+
+def test_a_file_that_was_never_published_does_not_stick(ledger):
+    ledger.run(f=JAN)
+    ledger.run(publishes=False, f=changed(JAN, 3), bad=FEB)
+    assert ledger.run(f=JAN, bad=None) == sorted(JAN)
+
+
+def test_a_kill_at_any_write_leaves_the_last_record_and_the_next_run_completes(ledger, monkeypatch):
+    ledger.run(f=JAN + FEB)
+    write, writes = deliveries.put_in_place, 0
+    ledger.put(f=changed(FEB, 3) + MAR)
+
+    def dying(allowed):
+        def put(draft, target):
+            nonlocal writes
+            writes += 1
+            if writes > allowed:
+                raise KeyboardInterrupt
+            write(draft, target)
+
+        return put
+
+    accepted = (store_of(ledger.place).path / deliveries.ACCEPTED).read_text()
+    for allowed in range(5):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            writes = 0
+            (store_of(ledger.place).path / deliveries.PENDING).unlink(missing_ok=True)
+            for module in ("fraud_assets.core.home", "fraud_assets.ingest.deliveries"):
+                patch.setattr(f"{module}.put_in_place", dying(allowed))
+            ledger.run()
+        assert (store_of(ledger.place).path / deliveries.ACCEPTED).read_text() == accepted
+    assert ledger.run() == sorted(JAN + changed(FEB, 3) + MAR)
+
+
+def test_a_changed_setting_reads_the_folder_again_and_leaves_archived_rows(ledger):
+    ledger.settings = {"date_order": "mdy"}
+    ledger.run(old=["a,01/02/2023,1"], new=["a,03/04/2023,2"])
+    ledger.settings = {"date_order": "dmy"}
+    assert ledger.run(old=None) == ["a,2023-01-02,1", "a,2023-04-03,2"]
+
+
+def test_only_the_amended_year_changes_its_version_and_each_year_tells_of_its_own_rows(ledger):
+    def versions():
+        return ledger.tables()[0].outside(ledger.place)
+
+    rows = [*month(1, 2022), *JAN, "a,2023-01-01,x"]
+    ledger.put(f=rows, again=JAN[:2])
+    before = versions()
+    ledger.run()
+    assert versions() == before
+    assert [ledger.outputs["ledger", year].rejected.height for year in (2022, 2023)] == [0, 3]
+    assert ledger.outputs["ledger", 2022].findings[0].detail.startswith("8 rows read from 1 extracts = 8 kept")
+    ledger.run(f=changed(rows, 12))
+    assert [year for year, version in versions().items() if version != before[year]] == [2023]
+
+
+def test_a_later_label_joins_its_row_and_amends_an_earlier_one(ledger):
+    def labelled(*labels):
+        return "\n".join(["person,day,amount,fraud", *(f"{row},{y}" for row, y in zip(JAN, labels, strict=False))])
+
+    ledger.run(f=JAN)
+    ledger.run(first=labelled(1, 1))
+    assert ledger.run(first=None, second=labelled(0, "")) == sorted([f"{JAN[0]},0", f"{JAN[1]},1", *JAN[2:]])
+    assert ledger.failed == []
+
+
+def test_a_row_with_a_key_amends_and_keeps_its_label_and_no_row_leaves(claims):
+    claims.run(z="claim,person,amount,fraud\n" + "\n".join(f"{row},1" for row in TEN))
+    assert claims.run(a=[*changed(TEN[:2], 0), "d,b,1"]) == [*(f"{row},1" for row in changed(TEN, 0)), "d,b,1"]
+    assert claims.rejected.select("reason", "bad").row(0) == ("was amended by a row in a.csv", False)
+    assert len(claims.run(z=None, a=["e,b,1"])) == 12
+    remove_deliveries(claims.place, ["a.csv"])
+    assert claims.run(a=None) == [f"{row},1" for row in TEN]
+
+
+def test_an_export_that_numbers_other_rows_alike_amends_nothing_unasked(claims):
+    claims.run(first=TEN)
+    others = [f"c{n},b,50" for n in range(10)]
+    with pytest.raises(UserError, match=r"10 of the claim values of first\.csv.*deliveries\.claims"):
+        claims.run(first=None, second=others)
+    claims.settings = {"deliveries": {"claims": "amend"}}
+    assert claims.run() == others
+
+
+def test_a_delivered_id_stays_and_a_later_spelling_is_a_stored_alias(ledger):
+    ledger.run(a=["7,2020-01-01,1"])
+    assert ledger.run(b=["0007,2021-01-01,1"]) == ["7,2020-01-01,1", "7,2021-01-01,1"]
+    assert "b.csv spells 1 ids of person in another way" in ledger.outputs["ledger", 2021].findings[-1].detail
+    assert json.loads((store_of(ledger.place).path / deliveries.ACCEPTED).read_text())["aliases"] == {
+        "person": {"0007": "7"}
+    }
+    remove_deliveries(ledger.place, ["a.csv"])
+    assert ledger.run(a=None, c=["07,2022-01-01,1"]) == ["7,2021-01-01,1", "7,2022-01-01,1"]
+    ledger.settings = {"exact_ids": True}
+    assert ledger.run() == ["0007,2021-01-01,1", "07,2022-01-01,1"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [("007", "7 8", "007 8"), ("7", "007", "007"), ("A1", "a1", "A1"), ("007 7 008", "7 8", "007 7 008")],
+)
+def test_ids_are_one_unless_a_file_holds_both_spellings(claims, first, second, kept):
+    files = {name: [f"{each},a,1" for each in ids.split()] for name, ids in (("f", first), ("g", second))}
+    assert claims.run(**files) == sorted(f"{each},a,1" for each in kept.split())
+
+
+def test_ids_are_matched_across_sources(claims):
+    claims.run(f=["c1,7,1"])
+    claims.run(people="person,town\n0007,Ely\n")
+    assert claims.frames("people")[0]["person"].to_list() == ["7"]
+
+
+def test_a_broken_file_fails_its_own_source_alone(claims):
+    claims.put(f=TEN, people="person,town\na,Ely\nb,x,y\nc,x,y\nd,Ely\n")
+    first, second = claims.tables()
+    assert first.build(Build(claims.place, None, None, {})).rows.height == 10
+    with pytest.raises(UserError, match=r"people\.csv"):
+        second.build(Build(claims.place, None, None, {}))
+
+
+def test_files_can_be_tried_on_the_side(ledger, tmp_path):
+    ledger.run(f=JAN)
+    (tmp_path / "new.csv").write_text("\n".join([ledger.header, JAN[0], *FEB]))
+    scratch_place(ledger.place.home, "toy", [tmp_path / "new.csv"], tmp_path / "side")
+    side = Office(tmp_path / "side", ledger.sources, ledger.header)
+    assert side.run() == sorted(JAN + FEB)
+    assert (side.frames()[0]["source"] == "new.csv").sum() == 9
+    assert ledger.run() == sorted(JAN)
+
+
+@pytest.mark.parametrize(("text", "message"), [('{"format_version": 2}', "later release"), ("{", "damaged")])
+def test_a_record_that_cannot_be_read_is_named(ledger, text, message):
+    ledger.run(f=JAN)
+    (store_of(ledger.place).path / deliveries.ACCEPTED).write_text(text)
+    with pytest.raises(UserError, match=message):
+        ledger.run()

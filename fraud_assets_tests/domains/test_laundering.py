@@ -40,10 +40,10 @@ def built(folder, upto, settings="", **files):
 def test_both_spellings_are_the_same_transfers_with_their_account_numbers_intact(tmp_path):
     by_pandas = TRANSFERS.replace("To Bank,Account", "To Bank,Account.1").replace(",010,", ",10,").replace(",00", ",")
     evidence = built(tmp_path, "evidence", t_pandas=by_pandas)
-    assert evidence.select("entity_id", "from_account", "to_account", "amount_usd", "label").rows() == [
-        ("t.csv:2", "10/80152E780", "20/800000010", Decimal("1.46"), 0),
-        ("t.csv:3", "20/800000010", "30/80152E780", Decimal(100), 1),
-        ("t.csv:4", "30/80152E780", "40/800000020", Decimal(100), None),
+    assert evidence.select("source", "line", "from_account", "to_account", "amount_usd", "label").rows() == [
+        ("t.csv", 2, "10/80152E780", "20/800000010", Decimal("1.46"), 0),
+        ("t.csv", 3, "20/800000010", "30/80152E780", Decimal(100), 1),
+        ("t.csv", 4, "30/80152E780", "40/800000020", Decimal(100), None),
     ]
 
 
@@ -58,10 +58,9 @@ def test_a_currency_needs_a_rate_and_the_users_rates_come_first(tmp_path):
 def test_one_bank_sees_its_transfers_and_knows_only_its_accounts(tmp_path):
     settings = 'banks = ["020"]\naccount_columns = { risk = "number" }'
     features = built(tmp_path, "features", settings, a="Bank,Account,Risk\n0020,800000010,7\n10,80152E780,9\n")
-    assert features.select("entity_id", "sender_account_risk", "receiver_account_risk", "sender_received").rows() == [
-        ("t.csv:2", None, 7, 0),
-        ("t.csv:3", 7, None, 1),
-    ]
+    risks = ["sender_account_risk", "receiver_account_risk"]
+    assert features.select(*risks, "sender_received").rows() == [(None, 7, 0), (7, None, 1)]
+    assert built(tmp_path, "evidence", settings).select(risks).rows() == [(None, 7), (7, None)]
 
 
 @needs_public_data

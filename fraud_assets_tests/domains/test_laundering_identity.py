@@ -1,5 +1,6 @@
 import random
 from datetime import datetime, timedelta
+from hashlib import md5
 
 import polars as pl
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from fraud_assets.core.errors import UserError
 from fraud_assets.tables.deliveries import accept_deliveries
 from harness.product import build, engine_for, stage
+
+pytestmark = pytest.mark.slow
 
 HEADER = (
     "Timestamp,From Bank,Account,To Bank,Account,Amount Received,Receiving Currency,Amount Paid,Payment Currency,"
@@ -44,7 +47,9 @@ def test_an_id_comes_from_the_content_whatever_the_files_name_or_order(tmp_path)
     rows = [*lines(0, 9), lines()[0]]
     first = delivered(tmp_path / "a", t=rows)
     # Decisions are stored under it, so its formula is fixed.
-    assert first["entity_id"][:2].to_list() == ["20240301T0000-PINNED", "20240301T0000-PINNED-2"]
+    _, sender, _, receiver = PARTIES[0].split(",")[:4]
+    mark = md5(f"1709251207000000|1/{sender}|2/{receiver}|5.00000000".encode()).hexdigest()[:10]
+    assert first["entity_id"][:2].to_list() == [f"20240301T0000-{mark}", f"20240301T0000-{mark}-2"]
     respelt = [row.replace("US Dollar", "USD").replace("Cheque", "CHEQUE") for row in reversed(rows)]
     other = delivered(tmp_path / "b", renamed=respelt)
     assert ids(other) == ids(first) and len(ids(first)) == 10

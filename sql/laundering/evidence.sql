@@ -30,14 +30,20 @@ WITH transfers AS (
 named AS (
     SELECT
         *,
-        coalesce(own_id, strftime("at", '%Y%m%dT%H%M-') || left(md5(concat(
-            epoch_us("at"), '|', from_account, '|', to_account, '|', amount_paid, '|', lower(currency), '|',
-            amount_received, '|', lower(received_currency), '|', rtrim(replace(lower(payment_format), ' ', ''), '.')
-        )), 10)) AS id
+        coalesce(
+            own_id,
+            strftime("at", '%Y%m%dT%H%M-')
+                || left(md5(concat_ws('|', epoch_us("at"), from_account, to_account, amount_paid)), 10)
+        ) AS id
     FROM transfers
 ),
 counted AS (
-    SELECT *, row_number() OVER (PARTITION BY id ORDER BY label DESC NULLS LAST, source, line) AS twin FROM named
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY id ORDER BY currency, lower(payment_format), amount_received, received_currency, label DESC, source, line
+        ) AS twin
+    FROM named
 )
 SELECT
     if(twin = 1, id, id || '-' || twin) AS entity_id, -- The extract's own id, else one made from the transfer's content.

@@ -1,5 +1,6 @@
 """Bank transfers, ranked by the graph of earlier transfers around each."""
 
+from fraud_assets.domains.laundering.accounts import with_accounts
 from fraud_assets.domains.laundering.baseline import baseline_table
 from fraud_assets.domains.laundering.cases import case_tables
 from fraud_assets.domains.laundering.evaluation import extended
@@ -82,7 +83,7 @@ def declare(options: Options) -> Domain:
         *raw_tables(declared, options),
         CURRENCIES_TABLE,
         RATES_TABLE,
-        *sql_tables("laundering", checks, variables),
+        *(with_accounts(t, options, variables) for t in sql_tables("laundering", checks, variables)),
         features_table(options),
         baseline_table(budget),
         *(extended(t, spec, budget) if t.name == "evaluation" else t for t in scoring_tables(spec, options, _CASEWORK)),

@@ -3,6 +3,7 @@
 from functools import partial
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.domains.laundering.accounts import account_features
 from fraud_assets.domains.laundering.graph import daily_features
 from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.wording import wording
@@ -10,7 +11,6 @@ from fraud_assets.quality.checks import no_rows_where, reconciled, unique_key
 from fraud_assets.store.connection import quoted, scan
 from fraud_assets.tables.table import Build, Output, Table
 
-_ENDS = {"sender": "from_account", "receiver": "to_account"}
 # Running sums that met their events out of order would break this.
 _COUNTS_ADD_UP = no_rows_where(
     "NOT (0 <= sender_fan_out AND sender_fan_out <= sender_sent AND pair_transfers <= receiver_received)",
@@ -24,7 +24,7 @@ def features_table(options: Options) -> Table:
         "features",
         "One row a transfer: its own values, and the graph around it as it stood in the minute before.",
         partial(_features, options),
-        ("evidence", "accounts"),
+        ("evidence",),
         checks=(unique_key("entity_id"), reconciled("rows", "count(*)", evidence="count(*)"), _COUNTS_ADD_UP),
         columns={name: words.own.replace("{}", "…") for name, words in wording(options).items()},
     )
@@ -38,12 +38,6 @@ def _features(options: Options, build: Build) -> Output:
     graph = scan([day.file for day in days])
     if not options.account_columns:
         return Output(f"FROM {graph}", metadata=metadata)
-    columns = [
-        f"{end}.{quoted(name)} AS {quoted(f'{end}_account_{name}')}"
-        for end in _ENDS
-        for name in options.account_columns
-    ]
-    joins = [f"LEFT JOIN accounts AS {end} ON {end}.account_key = evidence.{key}" for end, key in _ENDS.items()]
-    query = f"""SELECT graph.*, {", ".join(columns)}
-        FROM {graph} AS graph JOIN evidence USING (entity_id) {" ".join(joins)} ORDER BY graph.entity_id"""
+    columns = ", ".join(map(quoted, account_features(options)))
+    query = f"SELECT graph.*, {columns} FROM {graph} AS graph JOIN evidence USING (entity_id) ORDER BY graph.entity_id"
     return Output(query, metadata=metadata)

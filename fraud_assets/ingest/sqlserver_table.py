@@ -52,6 +52,10 @@ class ServerTable:
         has_offset = isinstance(on_server(self.name, lambda connection: connection.scalar(first)), datetime)
         return sa.cast(column, sa.DATE) if has_offset and not in_utc else None
 
+    def count(self) -> int:
+        query = sa.select(sa.func.count()).select_from(_from(self.name))
+        return int(on_server(self.name, lambda connection: connection.execute(query).scalar_one()))
+
     def rows_by_year(self, day: sa.ColumnElement[Any]) -> dict[int | None, int]:
         year = sa.func.year(day)
         query = sa.select(year, sa.func.count()).select_from(_from(self.name)).group_by(year)

@@ -130,6 +130,7 @@ class Engine:
 
     def _recipe(self, table: Table, year: int | None) -> str:
         outside = table.outside(self.place) if table.outside else ""
+        outside = outside.get(year, "") if isinstance(outside, dict) else outside
         state = time.time_ns() if outside is None else outside
         return digest(code_version(), self.settings_version, self.input_versions(table, year), state)
 

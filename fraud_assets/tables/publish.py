@@ -16,6 +16,7 @@ from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.connection import literal, quoted, scan
 from fraud_assets.store.published import FORMAT_VERSION, publishing
 from fraud_assets.store.stages import Stage
+from fraud_assets.tables.deliveries import accept_deliveries
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.kept_years import AMENDED, keep_unstaged_years, restore_unstaged_years, stale_finding
 
@@ -44,6 +45,7 @@ def publish(engine: Engine) -> bool:
     with FileLock(folder / ".lock"):
         stages = _stages(engine)
         stale = _stale_years(engine, stages)
+        accept_deliveries(engine.place)
         if is_published(engine):
             return False
         log.info("%s: publishing", engine.domain.name)

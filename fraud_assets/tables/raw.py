@@ -24,7 +24,14 @@ from fraud_assets.ingest.sqlserver_table import ServerTable
 from fraud_assets.ingest.years import by_year, without_impossible_dates
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.quality.findings import Finding
-from fraud_assets.tables.deliveries import accepted_record, has_deliveries, next_batch, next_record, store_of
+from fraud_assets.tables.deliveries import (
+    accepted_record,
+    deliveries_version,
+    has_deliveries,
+    next_batch,
+    next_record,
+    store_of,
+)
 from fraud_assets.tables.domain import Domain
 from fraud_assets.tables.table import Build, Output, Place, Table
 
@@ -135,7 +142,8 @@ class _Reader:
     first_year: int | None
     # What was last worked out for each source, since every year is cut from the same rows.
     _years: dict[str, tuple[str, dict[int, Output], dict[int, str | None]]] = field(default_factory=dict)
-    _servers: dict[str, ServerSource | ServerYears | None] = field(default_factory=dict)
+    # Of a server's table that was read whole: its count of rows and the store's version, and the years built since.
+    _whole: dict[str, tuple[tuple[int, str], set[int]]] = field(default_factory=dict)
 
     def version(self, source: Source, place: Place) -> str | dict[int, str | None] | None:
         """Of what the table would read; for a yearly one, of each year that has rows. None where one cannot tell."""
@@ -143,26 +151,27 @@ class _Reader:
         if table and not source.year_column:
             return None
         server = self._opened(source, table) if table else None
-        self._servers[source.name] = server
-        if isinstance(server, ServerSource):  # only our reader can tell the years of dates that are kept as text
-            self._receive_parts(source, place, [(server.whole(), 0)])
+        if isinstance(server, ServerSource):
+            self._read_whole(source, place, server, None)
         with self._intake(source, place) as intake:
             if not source.year_column:
                 return self._state(intake, source)
-            if not isinstance(server, ServerYears):
+            if not server:
                 return self._yearly(intake, source)[1]
             stored = {year for each in intake.record.of(source.name) for year in each.years}
-            return dict.fromkeys(sorted(self._possible(stored).union(server.years)))
+            return dict.fromkeys(
+                sorted(self._possible(stored).union(server.years if isinstance(server, ServerYears) else ()))
+            )
 
     def build(self, source: Source, build: Build) -> Output:
         place, year, notes = build.place, build.year or 0, []
         table, server = server_table(source, self.options, place), None
         if table:
-            server = self._servers.get(source.name) or self._opened(source, table)
+            server = self._opened(source, table)
             if isinstance(server, ServerYears):
                 self._receive_parts(source, place, list(server.parts(year)))
-            elif server and not (source.year_column and self._servers.get(source.name)):
-                self._receive_parts(source, place, [(server.whole(), 0)])
+            elif server:
+                self._read_whole(source, place, server, year)
             if server:
                 has_files = bool(self._folder(place).read({})[0].get(source.name))
                 notes.append(server_finding(source, table, has_files))
@@ -283,6 +292,15 @@ class _Reader:
                 raise
             return None
         return ServerYears(server, self.first_year) if server.day is not None and self.first_year else server
+
+    def _read_whole(self, source: Source, place: Place, server: ServerSource, year: int | None) -> None:
+        """Where only our reader can tell the years, as of dates kept as text, one reading serves each of them once."""
+        state = (server.table.count(), deliveries_version(place)) if source.year_column else (0, "")
+        known, built = self._whole.get(source.name, (None, set()))
+        if state != known or year in built:
+            self._receive_parts(source, place, [(server.whole(), 0)])
+            built = set()
+        self._whole[source.name] = state, built if year is None else built | {year}
 
     def _receive_parts(self, source: Source, place: Place, parts: Sequence[tuple[Extract, int]]) -> None:
         """A server's table, or a year of it, is delivered as a file of that name would be."""

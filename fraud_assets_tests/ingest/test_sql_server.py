@@ -164,7 +164,7 @@ def test_an_own_table_is_the_same_from_the_server_as_from_a_file(tmp_path, table
 def test_a_table_that_will_not_do_is_named(tmp_path, tables, columns, rows, message):
     name = tables.create(columns, rows) if columns else "dbo.fraud_assets_test_absent"
     with pytest.raises(UserError, match=message):
-        raw(from_server(tmp_path, name), 2020)
+        raw(from_server(tmp_path, name), 2022)
 
 
 def asked(server):
@@ -179,7 +179,7 @@ def test_only_years_with_rows_are_asked_for_by_bound_parameters_and_nothing_is_w
         parameters for text, parameters in asked(server) if text.startswith("SELECT [day]") and "IS NULL" not in text
     ]
     assert reads == [[datetime(year, 1, 1), datetime(year + 1, 1, 1)] for year in YEARS]
-    assert len(asked(server)) == 2 + 2 * (1 + len(YEARS))
+    assert sum(text.startswith("SELECT [day]") for text, _ in asked(server)) == 1 + len(YEARS)
     assert not any("2020" in text.replace(name[4:], "") or "secret" in text for text, _ in asked(server))
     assert {text.split()[0] for text, _ in server.queries} <= {"SELECT", "SET", "IF"}
 

@@ -1,15 +1,20 @@
 """The optional `fraud-assets.toml` in the data folder."""
 
 import tomllib
+import zoneinfo
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from fraud_assets.core.errors import UserError
 
 SETTINGS_FILE = "fraud-assets.toml"
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class Section(BaseModel):
@@ -30,8 +35,8 @@ class SharedOptions(Section):
     max_rejected_share: float = Field(
         0.05, ge=0, le=1, description="Share of bad rows in a file past which the run fails."
     )
-    date_order: Literal["dmy", "mdy"] | None = Field(
-        None, description="Whether 01/02/2024 is day first (`dmy`) or month first (`mdy`)."
+    date_order: DateOrder | None = Field(
+        None, description="Whether 01/02/24 has the day (`dmy`), the month (`mdy`) or the year (`ymd`) first."
     )
     decimal_mark: Literal[".", ","] | None = Field(None, description="The mark before a number's decimals.")
     encoding: str | None = Field(
@@ -50,11 +55,61 @@ class SharedOptions(Section):
     UNVERSIONED: ClassVar = ("memory_limit", "stale_after_days", "schedule", "keep_history_days")
 
 
+class ColumnFormat(Section):
+    """How one column is written, where its cells cannot show it."""
+
+    empty: tuple[str, ...] = Field((), description='Further words for an empty cell: `["MISSING", "-999"]`.')
+    means: dict[str, str] = Field({}, description='What a whole cell stands for: `{ ja = "yes", VYDAJ = "debit" }`.')
+    verbatim: bool = Field(False, description="Keeps text as it is: `NA` is not empty, and no id counts as rounded.")
+    date: str | None = Field(None, description='The pattern of its dates, in strftime codes: `"%y%m%d"`.')
+    time_zone: str | None = Field(None, description="The zone of times that give no known one: `Asia/Kolkata`.")
+    swapped: bool | None = Field(None, description="Whether a spreadsheet swapped day and month up to the 12th.")
+    decimal_mark: Literal[".", ","] | None = Field(None, description="The mark before its decimals.")
+    units: dict[str, float] = Field({}, description='What a mark beside a number multiplies it by: `{ "¥" = 0.0067 }`.')
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in zoneinfo.available_timezones():
+            raise ValueError("no such zone; write one such as Europe/Berlin")
+        return name
+
+
+class FileFormat(Section):
+    """How the files whose names fit a pattern are written."""
+
+    header: tuple[str, ...] = Field((), description="The names of the columns, for a file without a header.")
+    sheets: tuple[str, ...] = Field((), description="The only sheets of a workbook to read, hidden or not.")
+    skip: bool = Field(False, description="The file is not data.")
+    date_order: DateOrder | None = Field(None, description="Where it differs from that of the other files.")
+    decimal_mark: Literal[".", ","] | None = Field(None, description="Likewise.")
+    encoding: str | None = Field(None, description="Likewise.")
+
+
 class DomainOptions(SharedOptions):
     """Set in a domain's section. A domain with settings of its own subclasses this."""
 
     columns: dict[str, str] = Field({}, description='Your name for each of our columns: `Amount = "Sum"`.')
     sql_tables: dict[str, str] = Field({}, description="The SQL Server table behind each source.")
+    formats: dict[str, ColumnFormat] = Field({}, description='How a column is written: `Amount.empty = ["MISSING"]`.')
+    files: dict[str, FileFormat] = Field({}, description='How some files are written: `"uk/*".date_order = "dmy"`.')
+
+    def format_of(self, *names: str) -> ColumnFormat:
+        """Of the column that goes by any of these names, whatever their letter case and spaces."""
+        wanted = {"".join(name.casefold().split()) for name in names}
+        given = (each for name, each in self.formats.items() if "".join(name.casefold().split()) in wanted)
+        return next(given, ColumnFormat.model_validate({}))
+
+    def file_format(self, name: str) -> FileFormat:
+        """A pattern for a folder, an archive or a workbook holds for what is in it. Later patterns win."""
+        values: dict[str, Any] = {}
+        for pattern, given in self.files.items():
+            if any(
+                each == pattern or fnmatchcase(each, pattern) for each in accumulate(name.split("/"), "{}/{}".format)
+            ):
+                values |= given.model_dump(exclude_defaults=True)
+        return FileFormat.model_validate(values)
+
     deliveries: dict[str, Literal["add", "amend", "replace"]] = Field(
         {}, description="For each source, whether its later files `add` rows, `amend` earlier ones or `replace` them."
     )

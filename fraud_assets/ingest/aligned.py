@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from fraud_assets.ingest.furniture import FURNITURE
+from fraud_assets.ingest.remarks import DECORATION
 
 _RULE = re.compile(r"^-+( -+)+ *$", re.MULTILINE)
 _TOP_CHARACTERS = 2**16
@@ -20,7 +20,7 @@ def with_separators(text: str) -> str | None:
     result = io.StringIO()
     writer = csv.writer(result, lineterminator="\n")
     for line in text.split("\n"):
-        is_row = not re.match(FURNITURE, line) and all(line[start - 1 : start] in " " for start in starts[1:])
+        is_row = not re.match(DECORATION, line) and all(line[start - 1 : start] in " " for start in starts[1:])
         cells = [line[start:end].strip() for start, end in spans if start <= len(line) + 1]
         writer.writerow(cells if is_row else [line.strip("- ")])
     return result.getvalue()[:-1]

@@ -1,28 +1,34 @@
 """Types a grid's cells. Each distinct value is read once, however many rows hold it."""
 
+import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.settings import SharedOptions
+from fraud_assets.core.settings import ColumnFormat, DateOrder, DomainOptions
 from fraud_assets.ingest import dates, numbers
-from fraud_assets.ingest.columns import Column, plain_name
+from fraud_assets.ingest.columns import Column, plain_name, words
+from fraud_assets.ingest.date_order import settle_order, unswapped
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
-from fraud_assets.ingest.spelling import Undecided
+from fraud_assets.ingest.remarks import BALANCE, TOTAL
 
-_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N"]
-_NO_VALUE = ("#N/A", "None", "none", "Null", "na")  # empty too, except where they may be a name
+_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!")
+_NULLS = ("NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N", *_ERRORS)
+_NO_VALUE = ("None", "none", "Null", "na")  # empty too, except where they may be a name
 FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
     ["0", "0.0", "0.00", "0,0", "no", "n", "false", "f"], 0
 )
-_NUMERIC, _TEMPORAL = ("integer", "number", "money"), ("date", "timestamp")
+NUMERIC, TEMPORAL = ("integer", "number", "money"), ("date", "timestamp")
+ROUNDED = r"^[0-9]([.,][0-9]+[Ee]\+?|[Ee]\+)[0-9]+$"
+_PLACE_NAME = re.compile(r"\b(region|continent|country|market|territory|geo)\b")
+_FEWEST_ROUNDED = 3
 _EXPECTED = {
-    "id": "an identifier: a spreadsheet may have rounded it",
+    "id": "an identifier: a spreadsheet rounded it",
     "integer": "a whole number",
     "number": "a number",
     "money": "an amount",
@@ -41,57 +47,70 @@ class Distinct:
 
 @dataclass(frozen=True)
 class Typed:
+    """A column's rows. A series that would say nothing of any row is None."""
+
     values: pl.Series
-    faults: pl.Series | None  # for each row, why its cell cannot be kept; None where all can
+    faults: pl.Series | None = None  # why the cell cannot be kept
+    worded: pl.Series | None = None  # it holds a word in place of a number or date, and counts as empty
+    remarks: pl.Series | None = None  # it speaks of a total or a balance
+    currencies: tuple[str, ...] = ()  # the marks for which the settings give no rate
+    has_sides: bool = False  # CR and DR gave the signs
+    has_zone: bool = False
+    spelling: str = ""  # what had to be settled, in words
 
 
 def type_cells(
-    grid: Grid, positions: Mapping[Column, int], schema: Mapping[str, pl.DataType], options: SharedOptions
-) -> dict[Column, Typed]:
+    grid: Grid,
+    positions: Mapping[Column, int],
+    schema: Mapping[str, pl.DataType],
+    options: DomainOptions,
+    constants: Mapping[str, str],
+) -> tuple[dict[Column, Typed], DateOrder | None]:
+    """And the order of dates that they prove, unless the settings give this file an order of its own."""
+    given = options.file_format(grid.name)
+    formats = {column: options.format_of(column.name, grid.header[place]) for column, place in positions.items()}
+
     def encode(column: Column) -> Distinct:
         stored = grid.cells.column(positions[column])
         if pa.types.is_nested(stored.type):
-            raise UserError(f"{grid.name}: {column.name} holds lists or records, not single values.")
-        is_measure = column.kind in (*_NUMERIC, *_TEMPORAL, "flag")
-        return distinct_cells(stored, column.nulls + _NO_VALUE * is_measure)
+            raise UserError(f"{column.name} holds lists or records, not single values.")
+        return _column_cells(stored, column, formats[column], constants.get(column.name))
+
+    def convert(column: Column) -> Typed:
+        distinct, format_ = cells.pop(column, None) or encode(column), formats[column]
+        if column in amounts:
+            typed = _numbers(amounts[column], column, format_, marks.get(column, "."), is_sheet=not grid.separator)
+        elif column.kind in TEMPORAL:
+            typed = _dates(distinct.values, column, format_, order.used, grid.is_1904)
+        else:
+            typed = _words(distinct.values, column, format_)
+        return _for_each_row(typed, distinct, column, schema[column.name])
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         # Words need no other column's evidence, so their codes are let go column by column.
-        together = [column for column in positions if column.kind in (*_NUMERIC, *_TEMPORAL)]
+        together = [column for column in positions if column.kind in (*NUMERIC, *TEMPORAL)]
         cells = dict(zip(together, pool.map(encode, together), strict=True))
-        amounts = {c: numbers.bare(cell.values) for c, cell in cells.items() if c.kind in _NUMERIC}
-        spelt = {column: values for column, values in amounts.items() if cells[column].is_text}
-
-        def convert(column: Column) -> Typed:
-            distinct = cells.pop(column, None) or encode(column)
-            values, codes = distinct.values, distinct.codes
-            if column in amounts:
-                parsed = numbers.parse_numbers(amounts[column], column, marks.get(column, "."))
-                if not grid.separator and marks.get(column) == ",":  # a sheet's true numbers, among typed ones
-                    parsed = parsed.fill_null(numbers.parse_numbers(amounts[column], column, "."))
-            elif column.kind in _TEMPORAL:
-                parsed = dates.parse_dates(values, column, order)
-            else:
-                parsed = _parse_words(distinct, column)
-            faults = _faults(values, parsed, column)
-            typed = parsed.cast(schema[column.name]).alias(column.name)
-            return Typed(typed.gather(codes), faults.gather(codes) if faults.count() else None)
-
-        try:
-            # A workbook's true numbers arrive with a point, whatever the setting says.
-            settled = [
-                c for c in spelt if options.decimal_mark and (grid.separator or spelt[c].str.contains(",").any())
-            ]
-            marks = numbers.decimal_marks({c: v for c, v in spelt.items() if c not in settled}, grid.separator)
-            marks |= dict.fromkeys(settled, str(options.decimal_mark))
-            days = [(column, cell.values) for column, cell in cells.items() if column.kind in _TEMPORAL]
-            order = dates.date_order(days, options.date_order)
-            return dict(zip(positions, pool.map(convert, positions), strict=True))
-        except (Undecided, UserError) as error:
-            raise UserError(f"{grid.name}: {error}.") from None
+        amounts = {c: numbers.amounts(cells[c].values, formats[c].units) for c in together if c.kind in NUMERIC}
+        spelt = {column: each.digits for column, each in amounts.items() if cells[column].is_text}
+        # A workbook's true numbers arrive with a point, whatever the setting says.
+        settled: dict[Column, str] = {
+            column: mark
+            for column, digits in spelt.items()
+            if (mark := formats[column].decimal_mark or given.decimal_mark or options.decimal_mark)
+            and (grid.separator or digits.str.contains(",").any())
+        }
+        marks = numbers.decimal_marks({c: v for c, v in spelt.items() if c not in settled}, grid.separator) | settled
+        days = {c.name: cells[c].values for c in together if c.kind in TEMPORAL and not formats[c].date}
+        order = settle_order(grid.name, days, given.date_order or options.date_order)
+        typed = dict(zip(positions, pool.map(convert, positions), strict=True))
+    return typed, None if given.date_order else order.proven
 
 
 def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Distinct:
+    return _emptied(_tidied(cells), (*_NULLS, *nulls))
+
+
+def _tidied(cells: pa.ChunkedArray) -> Distinct:
     is_text = cells.type in TEXT_TYPES
     if not is_text:
         stored = pl.Series(cells)
@@ -103,33 +122,108 @@ def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Disti
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     text = pl.Series(encoded.dictionary)
-    if text.str.contains(r"[^ -~]").any():
-        text = text.str.normalize("NFC").str.replace_all(r"[\x00\x1a\u200b\ufeff]", "")
+    if text.str.contains(r"[^ -~]|^[=']").any():
+        text = text.str.normalize("NFC").str.replace_all(r"[\x00\x1a\u200b\u200e\u200f\ufeff]", "")
         text = text.str.replace_all(r"[\u00a0\u202f]", " ")
-    text = text.str.strip_chars()
-    values = pl.select(pl.when(~text.is_in([*_NULLS, *nulls])).then(text)).to_series()
-    return Distinct(values, pl.Series(encoded.indices.view(pa.uint32())), is_text)
+        # How exports keep a spreadsheet from taking text for a number: ="007" and '007.
+        text = text.str.replace(r"""^=(?:T?\()?"([^"]*)"\)?$|^'([-+]?[A-Z]*[-0-9][-0-9A-Z.,]*)'?$""", "${1}${2}")
+    return Distinct(text.str.strip_chars(), pl.Series(encoded.indices.view(pa.uint32())), is_text)
 
 
-def _parse_words(cells: Distinct, column: Column) -> pl.Series:
-    values = cells.values
+def _emptied(cells: Distinct, nulls: tuple[str, ...]) -> Distinct:
+    return replace(cells, values=pl.select(pl.when(~cells.values.is_in(["", *nulls])).then(cells.values)).to_series())
+
+
+def _column_cells(stored: pa.ChunkedArray, column: Column, format_: ColumnFormat, constant: str | None) -> Distinct:
+    cells = _tidied(stored)
+    if format_.means:
+        cells = replace(cells, values=cells.values.replace(format_.means))
+    nulls = (*_NULLS, *column.nulls, *_NO_VALUE * (column.kind in (*NUMERIC, *TEMPORAL, "flag")))
+    if format_.verbatim:
+        nulls = ()
+    elif _may_name_a_place(cells.values, column):
+        nulls = tuple(word for word in nulls if word != "NA")
+    cells = _emptied(cells, (*nulls, *format_.empty))
+    return cells if constant is None else replace(cells, values=cells.values.fill_null(constant))
+
+
+def _may_name_a_place(values: pl.Series, column: Column) -> bool:
+    """NA is North America or Namibia among codes such as EU and APAC, or under a name such as Region."""
+    if column.kind != "category" or column.choices or "NA" not in values:
+        return False
+    others = values.filter(~values.is_in(["", *_NULLS])).drop_nulls()
+    are_codes = others.str.contains("^[A-Z]{2,5}$").all() and not others.str.to_lowercase().is_in(list(FLAGS)).all()
+    return bool(are_codes or _PLACE_NAME.search(words(column.name)))
+
+
+def _numbers(amounts: numbers.Amounts, column: Column, format_: ColumnFormat, mark: str, is_sheet: bool) -> Typed:
+    parsed = numbers.parse_numbers(amounts.digits, column, mark)
+    if is_sheet and mark == ",":  # true numbers, among typed ones
+        parsed = parsed.fill_null(numbers.parse_numbers(amounts.digits, column, "."))
+    spelling = "decimal comma" * (mark == ",")
+    if amounts.units is None or amounts.sides is None:
+        return Typed(parsed, spelling=spelling)
+    if has_sides := bool(amounts.sides.count()):
+        parsed = numbers.debits_positive(parsed, amounts.sides)
+    units = set(amounts.units.filter(parsed.is_not_null()).drop_nulls().unique()) - set(format_.units)
+    parsed = numbers.converted(parsed, amounts.units, format_.units)
+    return Typed(parsed, currencies=tuple(sorted(units)), has_sides=has_sides, spelling=spelling)
+
+
+def _dates(values: pl.Series, column: Column, format_: ColumnFormat, order: DateOrder, is_1904: bool) -> Typed:
+    found = dates.read_moments(values, column, order, format_.date, format_.time_zone, is_1904)
+    moments = found["moment"] if format_.date else unswapped(column.name, values, found["moment"], format_.swapped)
+    is_ordered = not format_.date and values.head(100).str.contains(dates.UNORDERED).any()
+    return Typed(moments, has_zone=bool(found["has_zone"].any()), spelling=order if is_ordered else "")
+
+
+def _words(values: pl.Series, column: Column, format_: ColumnFormat) -> Typed:
+    remarks = values.str.contains(f"{TOTAL}|{BALANCE}")
     if column.kind == "text":
-        return values
+        return Typed(values, remarks=remarks)
     if column.kind == "id":
-        if column.unpadded:
-            values = values.str.replace(r"^0+([^.])", "${1}")
-        if not values.str.contains("[.+]").any():
-            return values
-        rounded = values.str.contains(r"^[0-9]([.,][0-9]+)?[Ee]\+[0-9]+$")
-        return pl.select(pl.when(~rounded).then(values.str.replace(r"^([0-9]+)\.0$", "${1}"))).to_series()
+        return Typed(values if format_.verbatim else _ids(values, column), remarks=remarks)
     folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
     if column.kind == "flag":
-        return folded.replace_strict(FLAGS, default=None, return_dtype=pl.Int8)
+        return Typed(folded.replace_strict(FLAGS, default=None, return_dtype=pl.Int8))
     if column.choices:
         choices = {plain_name(choice): choice for choice in column.choices}
         whole = folded.str.replace(r"\.0$", "")
-        return pl.Series([value and choices.get(plain_name(value)) for value in whole], dtype=pl.String)
-    return values
+        return Typed(pl.Series([value and choices.get(plain_name(value)) for value in whole], dtype=pl.String))
+    return Typed(values, remarks=remarks)
+
+
+def _ids(values: pl.Series, column: Column) -> pl.Series:
+    """Null where a spreadsheet rounded one: to 1.23E+15, or all long ones to zeros after their 15th digit."""
+    if column.unpadded:
+        values = values.str.replace(r"^0+([^.])", "${1}")
+    if not values.str.contains("[.,+]|0$").any():
+        return values
+    is_long = values.str.contains("^[1-9][0-9]{15,}$")
+    is_cut = is_long.sum() >= _FEWEST_ROUNDED and values.filter(is_long).str.contains("^[0-9]{15}0+$").all()
+    if not is_cut and not values.str.contains("[.,+]").any():
+        return values
+    rounded = values.str.contains(ROUNDED) | (is_long & is_cut)
+    return pl.select(pl.when(~rounded).then(values.str.replace(r"^([0-9]+)\.0$", "${1}"))).to_series()
+
+
+def _for_each_row(typed: Typed, cells: Distinct, column: Column, dtype: pl.DataType) -> Typed:
+    def spread(facts: pl.Series | None) -> pl.Series | None:
+        return facts.fill_null(False).gather(cells.codes) if facts is not None and facts.any() else None
+
+    values, worded = cells.values, None
+    if column.nullable and column.kind in (*NUMERIC, *TEMPORAL) and typed.values.count() < values.count():
+        is_word = typed.values.is_null() & ~values.str.contains(r"\d")
+        if typed.values.count():  # else this is not the column that it is taken for
+            values, worded = pl.select(pl.when(~is_word).then(values)).to_series(), spread(is_word)
+    faults = _faults(values, typed.values, column)
+    return replace(
+        typed,
+        values=typed.values.cast(dtype).alias(column.name).gather(cells.codes),
+        faults=faults.gather(cells.codes) if faults.count() else None,
+        worded=worded,
+        remarks=spread(typed.remarks),
+    )
 
 
 def _faults(values: pl.Series, parsed: pl.Series, column: Column) -> pl.Series:

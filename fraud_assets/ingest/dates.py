@@ -1,98 +1,198 @@
 """Dates and times as people and spreadsheets spell them."""
 
-import calendar
-from collections.abc import Iterable
+import zoneinfo
 from datetime import date, datetime
+from functools import cache
 
 import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.columns import Column
-from fraud_assets.ingest.spelling import Undecided, prevailing
+from fraud_assets.ingest.cures import format_setting
 
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+# English, then German, French, Spanish, Italian, Dutch and Portuguese.
+_MONTH_NAMES = (
+    "jan january januar jän jänner janv janvier ene enero gen gennaio januari janeiro",
+    "feb february februar fév févr février febrero febbraio februari fev fevereiro",
+    "mar march mär mrz märz mars marzo mrt maart março",
+    "apr april avr avril abr abril aprile",
+    "may mai mayo mag maggio mei maio",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juil juillet julio lug luglio julho",
+    "aug august août ago agosto augustus",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember déc décembre dic diciembre dicembre dezembro",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
+# Hours ahead of UTC. Names with several common meanings, such as IST, are left to the settings.
+_ZONE_NAMES = {
+    -10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt", -4: "edt", -3: "adt brt",
+    0: "z ut utc gmt wet", 1: "cet mez bst west wat", 2: "cest mesz eet sast", 3: "eest msk eat", 8: "sgt hkt awst",
+    9: "jst kst", 9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt",
+}  # fmt: skip
+_ZONE_MINUTES = {name: int(hours * 60) for hours, names in _ZONE_NAMES.items() for name in names.split()}
+_REGIONS = {"et": "America/New_York", "ct": "America/Chicago", "mt": "America/Denver", "pt": "America/Los_Angeles"}
+
+_ZONE = (
+    r"(?<zone>[a-z]{1,4}|[a-z]+/[a-z_/]+)?\s?(?:(?<sign>[+-])(?<zone_hour>[0-9]{1,2}):?(?<zone_minute>[0-9]{2})?)?"
+    r"(?:\s?[(\[][^0-9]+[)\]]|\s[a-z]{3,4})?"
+)
 _TIME = (
-    r"(?:[t\s,]+(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:[.,][0-9]+)?))?"
-    r"\s*(?<half>[ap]m)?\s*(?:z|utc|(?<sign>[+-])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?)?$"
+    r"(?:(?:[t\s,:_-]+|,?\sat\s)(?<hour>[0-9]{1,2})(?:[:.h]?(?<minute>[0-9]{2})"
+    r"(?:[:.]?(?<second>[0-9]{2}(?:[.,:][0-9]+)?))?)?"
+    rf"\s*(?:(?<half>[ap])\.?m(?-u:\b)\.?)?\s*{_ZONE})?$"
 )
-_YEAR = "(?<year>[0-9]{4}|[0-9]{2})"
-_UNORDERED = rf"^(?<first>[0-9]{{1,2}})[-/.](?<then>[0-9]{{1,2}})[-/.]{_YEAR}"
+_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
+_YEAR, _DAY = "'?(?<year>[0-9]{4}|[0-9]{2})", r"(?<day>[0-9]{1,2})(?:st|nd|rd|th|er|\.)?"
+_MONTH = r"(?<month>\p{L}{3,10})\.?"
+UNORDERED = (
+    rf"{_WEEKDAY}(?<a>[0-9]{{1,2}})(?:[-/]|\.\s?)(?<b>[0-9]{{1,2}})(?:[-/]|\.\s?)'?(?<c>[0-9]{{4}}|[0-9]{{1,2}})"
+)
+_PLACES = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "year"), "ymd": ("year", "month", "day")}
+_YEAR_FIRST = r"^(?<year>[0-9]{4})[-/.年년]\s?(?<month>[0-9]{1,2})[-/.月월]\s?(?<day>[0-9]{1,2})[.日일]?"
 _CLEAR = (
-    r"^(?<year>[0-9]{4})[-/.](?<month>[0-9]{1,2})[-/.](?<day>[0-9]{1,2})",
     r"^(?<year>[0-9]{4})(?<month>[0-9]{2})(?<day>[0-9]{2})",
-    rf"^(?:[a-z]+day,?\s)?(?<day>[0-9]{{1,2}})(?:st|nd|rd|th|\.)?[-\s/]?(?<month>{_MONTH})\.?[-\s/,]*{_YEAR}",
-    rf"^(?:[a-z]+day,?\s)?(?<month>{_MONTH})\.?[-\s]+(?<day>[0-9]{{1,2}})(?:st|nd|rd|th)?[-\s,]+{_YEAR}",
+    rf"{_WEEKDAY}{_DAY}[-\s/]*(?:de\s|of\s)?{_MONTH}[-\s/,]*(?:de\s)?{_YEAR}",
+    rf"{_WEEKDAY}{_MONTH}[-\s/]+{_DAY}[-\s,/]+{_YEAR}",
+    rf"^(?<year>[0-9]{{4}})[-\s/]{_MONTH}[-\s/]{_DAY}",
 )
-_SLIPS = 2
-_SERIAL, _SERIAL_ZERO = r"^[0-9]{4,5}([.,][0-9]+)?$", datetime(1899, 12, 30)
+# Spellings that become one of the above: 20240131133000, and `Wed Jan 31 13:30:00 PST 2024`.
+_RESPELT = {
+    r"^((?:19|20)[0-9]{6})([0-9]{6})$": "${1} ${2}",
+    r"^((?:[a-z]{3} )?[a-z]{3} +[0-9]{1,2}) ([0-9]{1,2}:[0-9:]+(?: [a-z+0-9:-]+)?) ([0-9]{4})$": "${1} ${3} ${2}",
+}
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?)?$"
+_SERIAL, _EPOCH = r"^[0-9]{4,5}([.,][0-9]+)?$", r"^1[0-9]{9}([0-9]{3})?$"
+_RECENT_SERIALS = 36526, 54789  # the years 2000 to 2049
+_MOMENTS = {"moment": pl.Datetime("us"), "has_zone": pl.Boolean()}
 
 
-def date_order(columns: Iterable[tuple[Column, pl.Series]], setting: str | None = None) -> str:
-    """Decided over all the file's dates that fit one order only. A slip or two overrule no setting."""
-    votes, unclear = {"dmy": 0, "mdy": 0}, []
-    for column, values in columns:
-        parts = values.str.extract_groups(_UNORDERED).struct.unnest().cast(pl.Int32)
-        votes["dmy"] += int(((parts["first"] > 12) & (parts["then"] <= 12)).sum())
-        votes["mdy"] += int(((parts["then"] > 12) & (parts["first"] <= 12)).sum())
-        if (parts["first"] != parts["then"]).any():
-            unclear.append(column.name)
-    order = prevailing(votes)
-    if setting and (order is None or votes[order] <= _SLIPS):
-        return setting
-    if order is None and unclear:
-        raise Undecided(
-            f"it is unclear whether the day or the month comes first in {unclear[0]}", 'date_order = "dmy" or "mdy"'
-        )
-    return order or "dmy"
+def is_plain(values: pl.Series) -> bool:
+    """All are like 2024-01-31 13:30:00, which needs no rule."""
+    return bool(values.str.contains(_ISO).all())
 
 
-def parse_dates(values: pl.Series, column: Column, order: str) -> pl.Series:
-    """Null where a value is no date. A time with an offset becomes UTC; a date stays as written."""
-    text = values.str.normalize("NFKC").str.to_lowercase()
-    first, then = ("day", "month") if order == "dmy" else ("month", "day")
-    ordered = _UNORDERED.replace("<first>", f"<{first}>").replace("<then>", f"<{then}>")
-    moments = pl.Series(dtype=pl.Datetime("us")).extend_constant(None, len(values))
-    for pattern in (_CLEAR[0], ordered, *_CLEAR[1:]):
-        moments = moments.fill_null(_assemble(text.str.extract_groups(pattern + _TIME).struct.unnest(), column))
-        if moments.count() == values.count():
-            return moments.cast(column.dtype)
-    return moments.fill_null(_serials(text)).cast(column.dtype)
+def folded(values: pl.Series) -> pl.Series:
+    return values.str.normalize("NFKC").str.to_lowercase()
 
 
-def _serials(text: pl.Series) -> pl.Series:
-    """A spreadsheet's day numbers, only where they are the column's habit: a lone 2014 is no date."""
-    is_serial = text.str.contains(_SERIAL)
-    days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-    habit = 2 * is_serial.sum() > text.count() and not days.is_between(1900, 2100).all()
-    moment = pl.lit(_SERIAL_ZERO) + pl.duration(seconds=(pl.lit(days) * 86400).round().cast(pl.Int64, strict=False))
-    return pl.select(pl.when(is_serial & habit).then(moment)).to_series()
+def read_moments(
+    values: pl.Series,
+    column: Column,
+    order: str,
+    pattern: str | None = None,
+    time_zone: str | None = None,
+    is_1904: bool = False,
+) -> pl.DataFrame:
+    """`moment` is null where a value is no date. A time that `has_zone` becomes UTC; a date stays as written."""
+    if pattern is None and is_plain(values):
+        whole = (values + " 00:00:00").str.replace(r"^(.{10})[T ]([^ ]+).*", "${1} ${2}")
+        found = _without_zone(whole.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False))
+    else:
+        found = _by_pattern(values, column, pattern) if pattern else pl.DataFrame(schema=_MOMENTS).clear(len(values))
+        text = folded(values)
+        for written, usual in _RESPELT.items():
+            text = text.str.replace(written, usual)
+        ordered = UNORDERED
+        for place, part in zip("abc", _PLACES[order], strict=True):
+            ordered = ordered.replace(f"<{place}>", f"<{part}>")
+        for spelling in (_YEAR_FIRST, *(() if pattern else (ordered,)), *_CLEAR):
+            if found["moment"].count() < values.count():
+                parts = text.str.extract_groups(spelling + _TIME).struct.unnest()
+                found = _either(found, _assemble(parts, column, time_zone))
+        if found["moment"].count() < values.count():
+            found = _either(found, _counted(text, is_1904))
+    if time_zone and column.kind == "timestamp":
+        moment = pl.when("has_zone").then("moment").otherwise(_in_utc(pl.col("moment"), time_zone))
+        return found.select(moment=moment, has_zone=moment.is_not_null())
+    return found
 
 
-def _assemble(parts: pl.DataFrame, column: Column) -> pl.Series:
+def _without_zone(moments: pl.Series) -> pl.DataFrame:
+    return moments.to_frame("moment").with_columns(has_zone=False)
+
+
+def _either(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    return first.select(pl.when(pl.col("moment").is_null()).then(second[n]).otherwise(n).alias(n) for n in _MOMENTS)
+
+
+def _in_utc(local: pl.Expr, zone: str) -> pl.Expr:
+    placed = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return placed.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+
+
+def _by_pattern(values: pl.Series, column: Column, pattern: str) -> pl.DataFrame:
+    def read(value: str | None) -> tuple[datetime | None, bool]:
+        try:
+            moment = datetime.strptime(value or "", pattern)
+        except ValueError:
+            return None, False
+        offset = moment.utcoffset() if column.kind == "timestamp" else None
+        return (moment - offset if offset else moment).replace(tzinfo=None), offset is not None
+
+    found = pl.DataFrame(list(map(read, values)), _MOMENTS, orient="row")
+    if values.count() and not found["moment"].count() and "%" not in pattern:
+        raise UserError(f'{format_setting(column.name, "date")} must be in strftime codes, such as "%d/%m/%Y".')
+    return found
+
+
+def _counted(text: pl.Series, is_1904: bool) -> pl.DataFrame:
+    """A spreadsheet's day numbers, or Unix time. A lone 2014 is no date."""
+    count = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    is_serial, is_epoch = text.str.contains(_SERIAL), text.str.contains(_EPOCH)
+    if 2 * is_epoch.sum() > text.count():
+        fits, zero = is_epoch, datetime(1970, 1, 1)
+        milliseconds = pl.when(count < 1e10).then(count * 1000).otherwise(count)
+    else:
+        is_habit = 2 * is_serial.sum() > text.count() and not count.is_between(1900, 2100).all()
+        fits = is_serial & (count.is_between(*_RECENT_SERIALS) | is_habit)
+        zero = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+        milliseconds = (pl.lit(count) * 86400).round() * 1000
+    moment = pl.lit(zero) + pl.duration(milliseconds=pl.when(fits).then(milliseconds).cast(pl.Int64))
+    return pl.select(moment=moment.cast(_MOMENTS["moment"]), has_zone=fits & is_epoch)
+
+
+@cache
+def _regions() -> dict[str, str]:
+    return {name.lower(): name for name in zoneinfo.available_timezones() if "/" in name} | _REGIONS
+
+
+def _assemble(parts: pl.DataFrame, column: Column, time_zone: str | None) -> pl.DataFrame:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False)
 
     if column.needs_century and (parts["year"].str.len_chars() == 2).any():
-        raise UserError(f"{column.name} has two-digit years, so the century is unknown. Export four digits")
-    in_this_century = number("year") + 2000
+        raise UserError(
+            f"{column.name} has two-digit years, so the century is unknown. Export four digits: no setting can tell it."
+        )
+    in_this_century, year_digits = number("year") + 2000, pl.col("year").str.len_chars()
     year = (
-        pl.when(pl.col("year").str.len_chars() == 4)
+        pl.when(year_digits == 4)
         .then(number("year"))
-        .otherwise(in_this_century - 100 * (in_this_century > date.today().year + 10))
+        .when(year_digits == 2)
+        .then(in_this_century - 100 * (in_this_century > date.today().year + 10))
     )
-    month = pl.coalesce(number("month"), pl.col("month").str.head(3).replace_strict(_MONTHS, default=None))
+    month = pl.coalesce(number("month"), pl.col("month").replace_strict(_MONTHS, default=None))
     day = pl.format("{}-{}-{}", year, month, "day").str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
-    hour = (
-        pl.when(pl.col("half").is_null())
-        .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
-        .fill_null(0)
+    has_half = pl.col("half").is_not_null()
+    hour = pl.when(has_half).then(number("hour") % 12 + 12 * (pl.col("half") == "p")).otherwise(number("hour"))
+    hour, minute = hour.fill_null(0), number("minute").fill_null(0)
+    second = pl.col("second").str.replace("[,:]", ".").cast(pl.Float64).fill_null(0)
+    clock = pl.duration(hours=hour, minutes=minute, microseconds=(second * 1e6).round().cast(pl.Int64))
+    is_time = pl.col("hour").is_null() | pl.col("minute").is_not_null() | has_half
+    local = pl.when(is_time & (hour < 24) & (minute < 60) & (second < 61) & (year > 0)).then(day + clock)
+    if column.kind == "date":
+        return parts.select(moment=local, has_zone=False)
+    zone, offset = pl.col("zone"), number("zone_hour") * 60 + number("zone_minute").fill_null(0)
+    ahead = pl.coalesce(
+        pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset), zone.replace_strict(_ZONE_MINUTES, default=None)
     )
-    minute = number("minute").fill_null(0)
-    second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
-    zone = (number("zone_hour") * 60 + number("zone_minute").fill_null(0)).fill_null(0)
-    shift = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone) * (column.kind == "timestamp")
-    clock = pl.duration(hours=hour, minutes=minute - shift, microseconds=(second * 1e6).round().cast(pl.Int64))
-    valid = (hour < 24) & (minute < 60) & (second < 61) & (year > 0)
-    return parts.select(pl.when(valid).then(day + clock)).to_series()
+    local, parts = pl.col("local"), parts.with_columns(local=local)
+    named = set(parts["zone"].drop_nulls().unique()) - set(_ZONE_MINUTES)
+    regional = [pl.when(zone == name).then(_in_utc(local, _regions()[name])) for name in named if name in _regions()]
+    utc = pl.coalesce(local - pl.duration(minutes=ahead), *regional)
+    return parts.select(
+        moment=pl.coalesce(utc, pl.when(zone.is_null() | bool(time_zone)).then(local)), has_zone=utc.is_not_null()
+    )

@@ -7,17 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.ingest.furniture import TOTAL
 from fraud_assets.ingest.limits import HEADER_SEARCH_ROWS, MAX_LINE_BYTES
+from fraud_assets.ingest.remarks import TOTAL
 
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK_CHARACTERS, _TRAILER_CHARACTERS = 2**21, 2**12
 _MAX_LINES_IN_CELL = 200
 
@@ -32,17 +30,6 @@ class HeaderRow:
     separator: str
     line: int
     end: int  # offset of the first character below it
-
-
-def decoded(name: str, content: bytes, encoding: str | None) -> str:
-    allowed = [encoding] if encoding else _ENCODINGS
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=allowed, threshold=1, steps=1, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise UserError(f"{name} is not recognised as text. If it is, name its `encoding` in the settings.")
-    text = str(match)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def header_candidates(text: str) -> Iterator[HeaderRow]:
@@ -136,7 +123,7 @@ def _parse_irregular(
         line, used = first_line + offset, max(own, offset + length)
         if not closed or len(cells) < named or any(cell.strip() for cell in cells[width:]):
             ragged[line] = len(cells) if closed else 0
-            is_cut = (len(cells) > 1 or not closed) and len(cells) <= named and not re.match(TOTAL, cells[0].strip())
+            is_cut = (len(cells) > 1 or not closed) and len(cells) <= named and not re.search(TOTAL, cells[0].strip())
             if is_cut and offset == len(ahead) - 1:
                 raise UserError(f"{name} is truncated: line {line}, its last, stops in mid-row.")
         rows.append((cells + [""] * width)[:width])

@@ -1,55 +1,97 @@
-"""Sorts a grid's rows into kept, rejected, and furniture that was never a row."""
+"""Reads a file into typed rows, and the rows that were set aside."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, DomainOptions, SharedOptions
+from fraud_assets.ingest import ledger
 from fraud_assets.ingest.cells import Typed, type_cells
 from fraud_assets.ingest.columns import ORIGIN, Column, Source, plain_name, words
-from fraud_assets.ingest.files import unpack
-from fraud_assets.ingest.furniture import FURNITURE, TOTAL
-from fraud_assets.ingest.grid import Grid, read_grids
-from fraud_assets.ingest.header import Recogniser
+from fraud_assets.ingest.cures import file_setting, format_setting, header_cure
+from fraud_assets.ingest.currencies import are_one_currency
+from fraud_assets.ingest.feed import about, in_one_order, mixed
+from fraud_assets.ingest.grid import Grid, member_grids, members
+from fraud_assets.ingest.header import OtherTable, Recogniser
+from fraud_assets.ingest.set_aside import set_aside
 
 # `bad` is false for rows that lose nothing, such as repeats and totals. `cells` is the row as it was written.
 REJECTED = ORIGIN | {"reason": pl.String(), "cells": pl.String(), "bad": pl.Boolean()}
 
-_EDGE_ROWS = 5
 _LABEL_WORD = re.compile(r"fraud|launder|\b(label|flag|flagged|target|class|outcome|poi)\b")
+_CURRENCY_WORD = re.compile(r"currency|\b(ccy|curr?)\b")
 
 
 @dataclass(frozen=True)
 class Extract:
-    """What one file, sheet or server table gave for one source."""
+    """What one file, sheet or server table gave for one source. All but its two frames can be kept as JSON."""
 
     name: str
     source: str
     present: list[str]  # the declared columns that it had
     rows: pl.DataFrame
     rejected: pl.DataFrame
-    doubt: str | None = None  # a sentence, where it may not have been read as its user meant
+    doubt: str | None = None  # sentences, where it may not have been read as its user meant
+    date_order: str | None = None  # that its own dates prove
+    currencies: dict[str, list[str]] = field(default_factory=dict)  # the marks in each column
+    zoned: list[str] = field(default_factory=list)  # the columns whose times gave their zone
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)  # each one's `header`, `kind` and `spelling`
+    unread: list[str] = field(default_factory=list)  # the rest of its header
 
 
 def read_file(path: Path, name: str, sources: tuple[Source, ...], options: DomainOptions) -> Iterator[Extract]:
     recogniser = Recogniser(sources, options.columns)
-    for member, content in unpack(path, name):
-        grids = _own_format(member, content, sources) or read_grids(
-            member, content, recogniser.known_names(), options.encoding
+    _refuse_unknown_formats(recogniser, options)
+
+    def read(grid: Grid, options: DomainOptions) -> list[Extract]:
+        source, positions = recogniser.recognise(grid.name, grid.header)
+        extract = extract_rows(grid, source, positions, options)
+        if len(positions) == 1 < len(grid.header):
+            _refuse_other_table(extract, source)
+        return [replace(extract, doubt=_joined(extract.doubt, _label_under_another_name(grid, source, positions)))]
+
+    grids: list[Grid] = []
+    for member, content in members(path, name, options):
+        found = _own_format(member, content, sources) or member_grids(
+            member, content, recogniser.known_names(), options
         )
         del content
-        for grid in _without_notes(list(grids), recogniser):
-            source, positions = recogniser.recognise(grid.name, grid.header)
-            extract = extract_rows(grid, source, positions, options)
-            if extract.rows.is_empty() and extract.rejected.is_empty():
-                raise UserError(f"{grid.name} is empty: it has a header and no rows.")
-            if len(positions) == 1 < len(grid.header):
-                _refuse_other_table(extract, source)
-            yield replace(extract, doubt=_label_under_another_name(grid, source, positions))
+        grids += _without_summaries(member, _without_notes(list(found), recogniser), recogniser)
+    yield from in_one_order(grids, read, options)
+
+
+def _refuse_unknown_formats(recogniser: Recogniser, options: DomainOptions) -> None:
+    known = {*recogniser.known_names(), *ledger.CREDIT} if options.formats else set()
+    if unknown := [name for name in options.formats if plain_name(name) not in known]:
+        raise UserError(f"{SETTINGS_FILE}: `formats` names {unknown[0]}, which is no column of this domain.")
+
+
+def _joined(*doubts: str | None) -> str | None:
+    return ". ".join(filter(None, doubts)) or None
+
+
+def _without_summaries(name: str, grids: list[Grid], recogniser: Recogniser) -> list[Grid]:
+    """Beside a sheet of data, one that lacks half of the columns, as a pivot table does, is passed over."""
+    if len(grids) < 2:
+        return grids
+    data, doubts = [], [doubt for grid in grids for doubt in grid.doubts]
+    for grid in grids:
+        try:
+            recogniser.recognise(grid.name, grid.header)
+            data.append(replace(grid, doubts=[]))
+        except OtherTable:
+            doubts.append(
+                f"{grid.name} lacks the columns of an extract, and was not read. Map them under `columns`, or name "
+                f"the sheets to read in {file_setting(name, 'sheets')}"
+            )
+        except UserError as error:
+            error.args = (f"{error} If it is no data, name the sheets to read in {file_setting(name, 'sheets')}.",)
+            raise
+    return [replace(data[0], doubts=doubts), *data[1:]] if data else grids
 
 
 def _label_under_another_name(grid: Grid, source: Source, positions: Mapping[str, int]) -> str | None:
@@ -82,7 +124,7 @@ def _refuse_other_table(extract: Extract, source: Source) -> None:
     if source.key and 2 * extract.rows.select(source.key).n_unique() < extract.rows.height:
         raise UserError(
             f"{extract.name} is not recognised: its only known column is {extract.present[0]}, which repeats too often "
-            f"for {source.name}. Move it out of the folder, or map its names under `columns` in the settings."
+            f"for {source.name}. Map its names under `columns` in the settings. {header_cure(extract.name)}"
         )
 
 
@@ -99,67 +141,100 @@ def _own_format(name: str, content: bytes, sources: tuple[Source, ...]) -> list[
 
 
 def extract_rows(grid: Grid, source: Source, positions: Mapping[str, int], options: SharedOptions) -> Extract:
+    options = options if isinstance(options, DomainOptions) else DomainOptions(**options.model_dump())
+    try:
+        constants = source.constants(grid.name) if source.constants else {}
+    except UserError as error:
+        raise about(source.name, error) from None
+    try:
+        return _extract(grid, source, positions, options, constants)
+    except UserError as error:
+        error.args = (f"{grid.name}: {error}",)
+        raise about(source.name, error) from None
+
+
+def _extract(
+    written: Grid, source: Source, positions: Mapping[str, int], options: DomainOptions, constants: Mapping[str, str]
+) -> Extract:
+    lacking = {name: value for name, value in constants.items() if name not in positions}
+    grid = written.with_constants(lacking)
+    positions = {**positions, **{name: len(written.header) + n for n, name in enumerate(lacking)}}
     present = {column: positions[column.name] for column in source.columns if column.name in positions}
+    direction = next((column for column in source.columns if column.direction_of in positions), None)
     schema = source.schema
-    typed = type_cells(grid, present, schema, options)
+    to_type = ledger.columns_to_type(direction, present, positions) if direction else present
+    by_column, date_order = type_cells(grid, to_type, {c.name: c.dtype for c in to_type} | schema, options, constants)
+    by_name = {column.name: _unmerged(cells, column, grid, to_type[column]) for column, cells in by_column.items()}
+    if direction:
+        by_name = ledger.directed(by_name, direction, grid, positions, options)
+    typed = {column: by_name[column.name] for column in source.columns if column.name in by_name}
+
     origin = pl.DataFrame({"line": grid.lines}, schema={"line": pl.Int64}).with_columns(source=pl.lit(grid.name))
-    ragged = {
-        line: f"has {count} cells where the header has {len(grid.header)}" if count else "has an unclosed quote"
-        for line, count in grid.ragged.items()
-    }
-    faults = [cells.faults for cells in typed.values() if cells.faults is not None]
-    shape = pl.col("line").replace_strict(ragged, default=None, return_dtype=pl.String) if ragged else None
-    judged = origin.with_columns(reason=pl.coalesce(shape, *faults, pl.lit(None, pl.String)))
-    set_aside = _set_aside(grid, judged, typed)
+    dropped = set_aside(written, origin.with_columns(reason=_reasons(grid, typed)), typed, is_ledger=bool(direction))
+    is_kept = ~origin["line"].is_in(dropped["line"].implode())
     rows = origin.with_columns(
         *(cells.values for cells in typed.values()),
         *(pl.lit(None, schema[c.name]).alias(c.name) for c in source.columns if c not in typed),
     ).select(list(schema))
-    if set_aside.height:
-        rows = rows.filter(~pl.col("line").is_in(set_aside["line"].implode()))
-    rejected = set_aside.drop_nulls("reason").select(list(REJECTED))
-    return Extract(grid.name, source.name, [column.name for column in present], rows, rejected)
-
-
-def _is_particular(column: Column, values: pl.Series) -> pl.Series:
-    """Whether each cell says more than a row of totals would, with its dashes and its sums of numeric codes."""
-    if column.dtype == pl.String and column.nullable:
-        return values.cast(pl.String).str.contains(r"\p{L}").fill_null(False)
-    return values.is_not_null() & (not values.dtype.is_numeric())
-
-
-def _set_aside(grid: Grid, judged: pl.DataFrame, typed: Mapping[Column, Typed]) -> pl.DataFrame:
-    """Rows to drop; those without a reason are furniture. Only faulty rows and the table's edges can be."""
-    index = pl.col("index")
-    at_edge = (index < _EDGE_ROWS) | (index >= judged.height - _EDGE_ROWS)
-    marked = judged.with_row_index().with_columns(is_suspect=pl.col("reason").is_not_null() | at_edge)
-    suspects, written = marked.filter("is_suspect"), grid.rows_where(marked["is_suspect"])
-    filled = [
-        pl.col(name).cast(pl.String).str.strip_chars(" \t\ufeff\x00\x1a").replace("", None)
-        for name, dtype in written.schema.items()
-        if not dtype.is_nested() and dtype != pl.Binary
-    ]
-    text = pl.col("cells")
-    header = " | ".join(cell.strip() for cell in grid.header if cell.strip())
-    furniture = text.str.contains(FURNITURE) | (text == header)
-    # A sound row with a date, an id or a name beside the word is a payment to a firm called Total.
-    particulars = [_is_particular(column, cells.values.gather(suspects["index"])) for column, cells in typed.items()]
-    is_bare = pl.sum_horizontal(0, *particulars) <= 1
-    at_end = index >= judged.height - _EDGE_ROWS
-    total = text.str.contains(TOTAL) & (pl.col("reason").is_not_null() | (at_end & is_bare))
-    units = (index == 0) & pl.col("reason").is_not_null() & ~text.str.contains(r"\d")
-    return (
-        suspects.with_columns(written.select(cells=pl.concat_str(filled, separator=" | ", ignore_nulls=True)))
-        .with_columns(total=total)
-        .filter(furniture | pl.col("total") | pl.col("reason").is_not_null())
-        .with_columns(
-            bad=~(pl.col("total") | units),
-            reason=pl.when(furniture)
-            .then(None)
-            .when("total")
-            .then(pl.lit("a row of totals"))
-            .when(units)
-            .then(pl.lit("a row of units or notes"))
-            .otherwise("reason"),
-        )
+    rejected = dropped.drop_nulls("reason").select(list(REJECTED))
+    rows = rows.filter(is_kept) if dropped.height else rows
+    no_rows = f"{grid.name} has a header and no rows" if rows.is_empty() and rejected.is_empty() else None
+    used = {place for key, place in positions.items() if not key.startswith(ledger.HINT)}
+    return Extract(
+        grid.name,
+        source.name,
+        [column.name for column in typed],
+        rows,
+        rejected,
+        _joined(*grid.doubts, no_rows, *(_words_doubt(grid, c, cells, is_kept) for c, cells in typed.items())),
+        date_order,
+        _currencies(typed, is_ledger=bool(direction)),
+        [column.name for column, cells in typed.items() if cells.has_zone],
+        {column.name: _described(column, cells, written, positions) for column, cells in typed.items()},
+        [name.strip() for place, name in enumerate(written.header) if place not in used and name.strip()],
     )
+
+
+def _unmerged(cells: Typed, column: Column, grid: Grid, place: int) -> Typed:
+    """A name merged over several rows is each one's, but an amount would count several times."""
+    if column.kind != "money" or not (lines := grid.copied.get(grid.header[place])):
+        return cells
+    fault = pl.when(pl.Series(grid.lines).is_in(lines)).then(pl.lit(f"{column.name} is merged with the cell above"))
+    return replace(cells, faults=pl.select(fault.otherwise(cells.faults)).to_series())
+
+
+def _reasons(grid: Grid, typed: Mapping[Column, Typed]) -> pl.Expr:
+    ragged = {
+        line: f"has {count} cells where the header has {len(grid.header)}" if count else "has an unclosed quote"
+        for line, count in grid.ragged.items()
+    }
+    shape = pl.col("line").replace_strict(ragged, default=None, return_dtype=pl.String) if ragged else None
+    faults = [cells.faults for cells in typed.values() if cells.faults is not None]
+    return pl.coalesce(shape, *faults, pl.lit(None, pl.String))
+
+
+def _words_doubt(grid: Grid, column: Column, cells: Typed, is_kept: pl.Series) -> str | None:
+    if cells.worded is None or (places := (cells.worded & is_kept).arg_true()).is_empty():
+        return None
+    return (
+        f"{grid.name}: {len(places):,} cells of {column.name} hold a word, first on line {grid.lines[places[0]]}, and "
+        f"count as empty. If that is right, name the word in {format_setting(column.name, 'empty')}"
+    )
+
+
+def _currencies(typed: Mapping[Column, Typed], is_ledger: bool) -> dict[str, list[str]]:
+    """Marks may differ where a column of the table tells the currencies apart, but a ledger adds its amounts up."""
+    if not is_ledger and any(_CURRENCY_WORD.search(words(column.name)) for column in typed):
+        return {}
+    found = {column.name: sorted(set(cells.currencies)) for column, cells in typed.items() if cells.currencies}
+    for name, marks in found.items():
+        if not are_one_currency(marks):
+            raise UserError(mixed(name, marks))
+    return found
+
+
+def _described(column: Column, cells: Typed, grid: Grid, positions: Mapping[str, int]) -> dict[str, str]:
+    places = [positions.get(column.name), positions.get(ledger.CREDIT_COLUMN) if cells.has_sides else None]
+    header = " and ".join(grid.header[p].strip() for p in places if p is not None and p < len(grid.header))
+    spelling = [cells.spelling, *cells.currencies, "credits negative" * cells.has_sides, "in UTC" * cells.has_zone]
+    return {"header": header, "kind": column.kind, "spelling": ", ".join(filter(None, dict.fromkeys(spelling)))}

@@ -16,9 +16,18 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import file_sha256
 from fraud_assets.ingest.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_expansion, refuse_size
 
-_NOT_DATA_SUFFIXES = {".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".toml", ".ini", ".log", ".sql", ".py"}
-_UNFINISHED_SUFFIXES = {".part", ".partial", ".crdownload", ".filepart", ".tmp"}
-_NOT_DATA_NAME = re.compile(r"\.|~\$|__macosx$|readme|licen[sc]e(\.txt)?$|thumbs\.db$", re.IGNORECASE)
+_NOT_DATA_SUFFIX = re.compile(
+    r"(\.(md|pdf|docx?|pptx?|rtf|eml|msg|png|jpe?g|gif|svg"  # documents
+    r"|toml|ini|ya?ml|log|sql|py|ipynb|sh|bat|ps1|lnk|url"  # settings, scripts and shortcuts
+    r"|crc|md5|sha1|sha256|sha512|sig|done|ok|lock|manifest"  # what a transfer leaves
+    r"|part|partial|crdownload|download|filepart|tmp|bak)|~|zone\.identifier)$",  # unfinished files and backups
+    re.IGNORECASE,
+)
+_NOT_DATA_NAME = re.compile(
+    r"\.|~\$|readme|_(success|temporary|(common_)?metadata|spark_metadata)$|_(started|committed)_"
+    r"|(__macosx|\$recycle\.bin|@eadir|thumbs\.db|icon\r|(licen[sc]e|(md5|sha\d+|check)sums?)(\.txt)?|manifest(\.json)?)$",
+    re.IGNORECASE,
+)
 _SETTLE_SECONDS = 1.0
 PARQUET_MAGIC, ZIP_MAGIC, _GZIP_MAGIC = b"PAR1", b"PK\x03\x04", b"\x1f\x8b"
 
@@ -29,9 +38,7 @@ def data_files(folder: Path) -> list[Path]:
 
 
 def _is_data(path: PurePath) -> bool:
-    return path.suffix.lower() not in _NOT_DATA_SUFFIXES | _UNFINISHED_SUFFIXES and not any(
-        _NOT_DATA_NAME.match(part) for part in path.parts
-    )
+    return not _NOT_DATA_SUFFIX.search(path.name) and not any(_NOT_DATA_NAME.match(part) for part in path.parts)
 
 
 def settled_hash(path: Path) -> str:

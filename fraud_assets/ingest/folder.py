@@ -15,7 +15,9 @@ from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.ingest.columns import Source
+from fraud_assets.ingest.date_order import UnclearOrder
 from fraud_assets.ingest.extract import Extract, read_file
+from fraud_assets.ingest.feed import read_feed
 from fraud_assets.ingest.files import data_files, settled_hash
 
 _PARTS = ("rows", "rejected")
@@ -51,6 +53,8 @@ class Folder:
             for name in hashes:
                 try:
                     owners = {extract.source for extract in read(name, self.options.date_order)}
+                except UnclearOrder as error:
+                    owners = {str(vars(error)["source"])}
                 except UserError as error:
                     faults.setdefault(getattr(error, "source", None) or self.sources[0].name, str(error))
                     continue
@@ -78,7 +82,7 @@ class Folder:
             return extracts
 
         found: dict[str, list[Extract]] = {}
-        for extract in (each for name in names for each in own(name, self.options)):
+        for extract in read_feed(names, own, self.options, earlier=orders):
             found.setdefault(files[extract.name], []).append(extract)
         return found
 

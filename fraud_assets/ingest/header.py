@@ -2,24 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
+from fraud_assets.ingest import ledger
 from fraud_assets.ingest.columns import Column, Source, plain_name
+from fraud_assets.ingest.cures import header_cure
+from fraud_assets.ingest.feed import about
+
+
+class OtherTable(UserError):
+    """It lacks half or more of what the closest source needs."""
 
 
 @dataclass(frozen=True)
 class Recogniser:
     sources: Sequence[Source]
-    renames: Mapping[str, str]  # our name, and the user's
+    renames: Mapping[str, str]  # our name, perhaps as `source.Column`, and the user's
 
     def spellings(self, column: Column) -> list[str]:
         """In order of preference."""
-        ours = [plain_name(name) for name in (column.name, *column.aliases)]
-        return [plain_name(theirs) for name, theirs in self.renames.items() if plain_name(name) in ours] + ours
+        return self._spellings[id(column)]
+
+    @cached_property
+    def _spellings(self) -> dict[int, list[str]]:
+        """By identity, because sources may declare equal columns and map them apart."""
+        found: dict[int, list[str]] = {}
+        for source in self.sources:
+            money = {column.direction_of for column in source.columns}
+            for column in source.columns:
+                names = self._mapped(
+                    source, (column.name, *column.aliases, *ledger.DIRECTION * bool(column.direction_of))
+                )
+                debits = self._mapped(source, ledger.DEBIT) * (column.name in money)
+                found[id(column)] = list(dict.fromkeys([*names, *debits, *found.get(id(column), ())]))
+        return found
+
+    def _mapped(self, source: Source, names: Sequence[str]) -> list[str]:
+        ours = [plain_name(name) for name in names]
+        given = [(name.partition("."), name, plain_name(theirs)) for name, theirs in self.renames.items()]
+        own = [theirs for (owner, _, name), _, theirs in given if owner == source.name and plain_name(name) in ours]
+        return own + [theirs for _, name, theirs in given if plain_name(name) in ours] + ours
 
     def known_names(self) -> set[str]:
-        return {name for s in self.sources for column in s.columns for name in self.spellings(column)}
+        return {name for names in self._spellings.values() for name in names}
 
     def recognise(self, name: str, header: Sequence[str]) -> tuple[Source, dict[str, int]]:
         """The closest source, and the position of each of its columns that the header has."""
@@ -28,12 +55,25 @@ class Recogniser:
         positions = self.locate(name, source, names)
         missing = [c.name for c in source.columns if c.required and c.name not in positions]
         if missing:
-            verdict = "lacks" if len(positions) >= len(missing) else "is not recognised: it lacks"
-            raise UserError(
-                f"{name} {verdict} the column{'s' * (len(missing) > 1)} {', '.join(missing)} of "
-                f"{source.name}. If it has other names for them, map those under `columns` in {SETTINGS_FILE}."
+            lacks = (
+                f"lacks the column{'s' * (len(missing) > 1)} {', '.join(missing)} of {source.name}. "
+                f"If it has other names for them, map those under `columns` in {SETTINGS_FILE}."
             )
-        return source, positions
+            if len(positions) > len(missing):
+                raise about(source.name, UserError(f"{name} {lacks}"))
+            raise OtherTable(f"{name} is not recognised: it {lacks} {header_cure(name)}")
+        return source, positions | self._ledger_positions(source, names, positions)
+
+    def _ledger_positions(self, source: Source, names: list[str], positions: Mapping[str, int]) -> dict[str, int]:
+        """Of the columns that are not declared, but tell a ledger's direction or currency."""
+        money = next((column.direction_of for column in source.columns if column.direction_of), None)
+        if money not in positions:
+            return {}
+        found = {f"{ledger.HINT}{n}": n for n, name in enumerate(names) if name in ledger.HINTS}
+        credits = [names.index(name) for name in self._mapped(source, ledger.CREDIT) if name in names]
+        if credits and names[positions[money]] in self._mapped(source, ledger.DEBIT):
+            found[ledger.CREDIT_COLUMN] = credits[0]
+        return found
 
     def _closest(self, names: list[str]) -> Source:
         """A near miss that explains more columns wins: stays with two columns misnamed are not visits."""
@@ -61,7 +101,8 @@ class Recogniser:
             for spelling in self.spellings(column):
                 free = [i for i, cell in enumerate(names) if cell == spelling and i not in positions.values()]
                 if len(free) > 1 and column.beside not in positions:
-                    raise UserError(f"{name} has the column {column.name} twice. Rename or remove one.")
+                    message = f"{name} has the column {column.name} twice. Rename or remove one."
+                    raise about(source.name, UserError(message))
                 if free:
                     neighbour = positions.get(column.beside or "", 0)
                     positions[column.name] = min((abs(i - neighbour), i < neighbour, i) for i in free)[2]

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from fraud_assets.core.settings import ColumnFormat
 from fraud_assets.ingest import dates, numbers
-from fraud_assets.ingest.cells import distinct_cells
+from fraud_assets.ingest.cells import ROUNDED, distinct_cells
 from fraud_assets.ingest.columns import Column, Kind, words
 
 Type = Literal["number", "date", "timestamp", "category", "code", "text"]
@@ -18,8 +19,9 @@ Type = Literal["number", "date", "timestamp", "category", "code", "text"]
 PERCENT = r"\s*%\s*$"
 _UNKNOWN_WORDS = ("?", "-", "--", ".", "#n/a", "n.a.", "unknown", "none", "missing", "inf", "-inf")
 _UNKNOWN = tuple(sorted({spell(word) for word in _UNKNOWN_WORDS for spell in (str.lower, str.title, str.upper)}))
-_CODE_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|mcc)( [0-9]+)?$")
+_CODE_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|mcc|phone)( [0-9]+)?$")
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob|opened|created)\b| (at|on)$")
+_OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 _MOST_DIRTY_SHARE, _FEW_DIRTY_CELLS = 0.05, 2
 _FEW_LEVELS, _HABIT = 20, 3
 _LONGEST_EXACT_DIGITS, _PROSE_WORDS, _DATE_SAMPLE = 15, 5, 200
@@ -48,23 +50,49 @@ def count_values(parts: Sequence[pa.ChunkedArray]) -> pl.DataFrame:
     return pl.concat(counts).drop_nulls().group_by("value").sum().sort("value")
 
 
-def infer(name: str, counts: pl.DataFrame) -> Guess:
-    known = counts.filter(~pl.col("value").is_in([*_UNKNOWN, name]))
+def infer(name: str, counts: pl.DataFrame, given: ColumnFormat | None = None) -> Guess:
+    if guess := _by_format(given):
+        return guess
+    known = _known(name, counts, given)
     if known.is_empty():
         return Guess("text", "has no values")
+    if _is_rounded(name, known):
+        return Guess("text", "ids whose last digits a spreadsheet rounded away", is_doubtful=True)
     if why := _why_code(name, known):
         return Guess("code", why)
     is_dated = bool(_DATE_NAME.search(words(name)))
     return _dates_in_digits(known, is_dated) or _measure(known) or _words(counts)
 
 
-def infer_time(name: str, counts: pl.DataFrame) -> Guess:
+def infer_time(name: str, counts: pl.DataFrame, given: ColumnFormat | None = None) -> Guess:
     """Anything that sorts: dates, years, steps, or months and quarters with the year first."""
-    known = counts.filter(~pl.col("value").is_in([*_UNKNOWN, name]))
+    if guess := _by_format(given):
+        return guess
+    known = _known(name, counts, given)
     if _share(known, known["value"].str.contains(r"^[0-9]{4}-?(Q[1-4]|W[0-9]{2})$|^[0-9]{4}-[0-9]{2}$")) == 1:
         return Guess("code", "periods, with the year first")
     guess = _dates_in_digits(known, is_dated=True) or _measure(known)
     return Guess(guess.type, guess.why) if guess and not guess.is_doubtful else Guess("timestamp", "is the time")
+
+
+def _by_format(given: ColumnFormat | None) -> Guess | None:
+    if given and (given.date or given.time_zone):
+        has_time = not given.date or re.search("%[HIXc]", given.date)
+        return Guess("timestamp" if has_time else "date", "as the settings say")
+    return Guess("number", "as the settings say") if given and (given.units or given.decimal_mark) else None
+
+
+def _known(name: str, counts: pl.DataFrame, given: ColumnFormat | None) -> pl.DataFrame:
+    if given:
+        counts = counts.with_columns(pl.col("value").replace(given.means)).filter(~pl.col("value").is_in(given.empty))
+    return counts.filter(~pl.col("value").is_in([*_UNKNOWN, name]))
+
+
+def _is_rounded(name: str, counts: pl.DataFrame) -> bool:
+    """No quantity is usually as large as 4.11122E+15."""
+    values = counts["value"]
+    is_long = values.str.contains(r"\+(1[5-9]|2[0-9])$") | bool(_CODE_NAME.search(words(name)))
+    return _share(counts, values.str.contains(ROUNDED) & is_long) > 0.5
 
 
 def _share(counts: pl.DataFrame, chosen: pl.Series) -> float:
@@ -74,6 +102,8 @@ def _share(counts: pl.DataFrame, chosen: pl.Series) -> float:
 def _why_code(name: str, counts: pl.DataFrame) -> str | None:
     """Digits that are no quantity."""
     values = counts["value"]
+    if _share(counts, values.str.contains(rf"^({_OCTET}\.){{3}}{_OCTET}$")) > 0.5:
+        return "IP addresses"
     is_digits = values.str.contains(r"^[0-9]+(\.0)?$")
     if _share(counts, is_digits) < 0.5:
         return None
@@ -101,7 +131,9 @@ def _dates_in_digits(counts: pl.DataFrame, is_dated: bool) -> Guess | None:
 def _measure(counts: pl.DataFrame) -> Guess | None:
     """Numbers or dates, if few enough cells say otherwise."""
     values = counts["value"]
-    bare, number = numbers.bare(values.str.replace(PERCENT, "")), Column("", "number", "")
+    if _share(counts, values.str.contains(r"^[A-Za-z]+-?[0-9]+$|^[^0-9]*$")) > 0.5:  # R1234 is a code, not rand
+        return None
+    bare, number = numbers.amounts(values.str.replace(PERCENT, "")).digits, Column("", "number", "")
     parsed = _best_reading(lambda mark: numbers.parse_numbers(bare, number, mark), ".", ",")
     kind: Type = "number"
     if _share(counts, parsed.is_not_null()) <= 0.5:
@@ -128,13 +160,19 @@ def _measure(counts: pl.DataFrame) -> Guess | None:
 def _moments(values: pl.Series) -> pl.Series:
     """A date has more than digits, so that a spreadsheet's day numbers stay numbers."""
     spelt = pl.select(pl.when(values.str.contains(r"[^0-9.,]|\..*\.")).then(values)).to_series()
-    return _best_reading(lambda order: dates.parse_dates(spelt, Column("", "timestamp", ""), order), "dmy", "mdy")
+
+    def parse(order: str) -> pl.Series:
+        return dates.read_moments(spelt, Column("", "timestamp", ""), order, time_zone="UTC")["moment"]
+
+    return _best_reading(parse, "dmy", "mdy", "ymd")
 
 
-def _best_reading(parse: Callable[[str], pl.Series], usual: str, other: str) -> pl.Series:
-    """Files may differ in their spelling, so a value counts if either fits."""
+def _best_reading(parse: Callable[[str], pl.Series], usual: str, *others: str) -> pl.Series:
+    """Files may differ in their spelling, so a value counts if any fits."""
     parsed = parse(usual)
-    return parsed.fill_null(parse(other)) if parsed.null_count() else parsed
+    for other in others:
+        parsed = parsed.fill_null(parse(other)) if parsed.null_count() else parsed
+    return parsed
 
 
 def _words(counts: pl.DataFrame) -> Guess:

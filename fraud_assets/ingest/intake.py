@@ -133,7 +133,7 @@ class Intake:
                 years=[],
                 parts={part: file for part, file in before.parts.items() if part == "withdrawn"} if before else {},
                 doubt=extract.doubt,
-                date_order=getattr(extract, "date_order", None),
+                date_order=extract.date_order,
             )
             rows = without(extract.rows, self.store.withdrawn(delivery))
             entered.append(self.with_rows(delivery, replace(extract, rows=rows)))

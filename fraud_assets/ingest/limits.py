@@ -7,6 +7,7 @@ MAX_WORKBOOK_BYTES = 2**30  # unpacked
 MAX_EXPANSION, _ALWAYS_UNPACKED_BYTES = 200, 2**28  # real extracts shrink 5 to 30 times
 MAX_LINE_BYTES = 2**20
 MAX_COLUMNS = 2_000
+MAX_SHEET_CELLS = 50_000_000  # rows times columns, filled or not
 HEADER_SEARCH_ROWS = 50
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.columns import ORIGIN, Source
+from fraud_assets.ingest.cures import cure
 from fraud_assets.ingest.extract import REJECTED, Extract
 from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, shared_rows, without
 from fraud_assets.ingest.spellings import with_usual_categories
@@ -62,7 +63,7 @@ def refuse_many_bad_rows(merged: Merged, share: float) -> None:
             )
             raise UserError(
                 f"{name}: {bad.height:,} of {read:,} rows are bad, more than max_rejected_share = {share:g}. "
-                f"Most often, as on line {line}: {reason}."
+                f"Most often, as on line {line}: {reason}." + f" {cure(reason)}" * ("deliveries." not in reason)
             )
 
 

@@ -1,38 +1,77 @@
-"""Numbers as people spell them: `$1,234.50`, `(12.00)`, `1.234,5`, `1E+03`."""
+"""Numbers as people spell them: `$1,234.50`, `(12.00)`, `1.234,5 zł`, `22.76 DR`, `1E+03`."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
 from fraud_assets.ingest.columns import Column
+from fraud_assets.ingest.cures import format_setting
+from fraud_assets.ingest.currencies import is_currency
 from fraud_assets.ingest.spelling import Undecided, prevailing
 
-_CODES = "USD|EUR|GBP|CHF|CAD|AUD|INR|JPY|Rs"
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 # Groups of two are India's lakh and crore.
 _SPELT = {
-    mark: rf"^-?(([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{2,3}})*[{group}][0-9]{{3}})([{mark}][0-9]*)?"
+    mark: rf"^-?(([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{{least},3}})*[{group}][0-9]{{3}})([{mark}][0-9]*)?"
     rf"|[{mark}][0-9]+){_EXPONENT}$"
-    for mark, group in ((".", ","), (",", "."))
+    for mark, group, least in ((".", ",", 2), (",", ".", 3))
 }
+_PARTS = (
+    r"^(?<before>(?:[^0-9]*?[\p{L}/]\.)?[^0-9]*?)"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?[.,]?(?:[eE][+-]?[0-9]+)?)(?<after>[^0-9]{0,16})$"
+)
+_SPACED = r"^[0-9]{1,3}([ '’][0-9]{3})+([.,][0-9]*)?$"
+_SIDES = {"dr": "debit", "db": "debit", "debit": "debit", "cr": "credit", "credit": "credit"}
+_SIDE = re.compile(rf"(?i)\(({'|'.join(_SIDES)})\)|\b({'|'.join(_SIDES)})\b\.?")
+_NOTATION = {"sign": pl.String, "side": pl.String, "unit": pl.String}
 
 
-def bare(values: pl.Series) -> pl.Series:
-    """Without currency signs, spaces and accounting notation."""
+@dataclass(frozen=True)
+class Amounts:
+    """Each value taken apart. All but `digits` are None where no value has more than digits and a minus."""
+
+    digits: pl.Series  # with a minus where negative; null where the value is no number
+    sides: pl.Series | None = None  # debit or credit
+    units: pl.Series | None = None  # a currency's mark, or one from the settings
+
+
+def amounts(values: pl.Series, units: Mapping[str, float] | None = None) -> Amounts:
+    """What stands around the digits is read once for each different notation."""
     if not values.str.contains(r"[^0-9.,-]|.-").any():
-        return values
-    return (
+        return Amounts(values)
+    parts = (
         values.str.normalize("NFKC")
-        .str.replace(r"^(\p{Sc}\s*[-–]|[-–]\s*\p{Sc})$", "0")  # zero, in a spreadsheet's accounting format
-        .str.replace_all(rf"\p{{Sc}}|\b(US|{_CODES})\b\.?|^\+", "")
-        .str.replace_all(r"([0-9])[\s'’]([0-9]{3})", "${1}${2}")
-        .str.replace_all(r"([0-9])[\s'’]([0-9]{3})", "${1}${2}")
-        .str.replace_all("[−–]", "-")
-        .str.strip_chars()
-        .str.replace(r"^\(\s*(.*?)\s*\)$", "-${1}")
-        .str.replace(r"^(.+?)\s*-$", "-${1}")
-        .str.replace(r"^-\s+", "-")
+        .str.replace_all("[−–—]", "-")
+        .str.replace(r"^(\p{Sc}\s*)-$|^-(\s*\p{Sc})$", "${1}0${2}")  # zero, in a spreadsheet's accounting format
+        .str.replace(r"([0-9][.,])--?", "${1}")  # 12,- has no cents
+        .str.extract_groups(_PARTS)
+        .struct.unnest()
     )
+    around = parts.select("before", "after").drop_nulls().unique()
+    read = pl.DataFrame([_notation(*each, units or {}) for each in around.rows()], _NOTATION, orient="row")
+    parts = parts.join(around.hstack(read), on=["before", "after"], how="left", maintain_order="left")
+    digits = pl.col("digits")
+    joined = pl.when(digits.str.contains(_SPACED)).then(digits.str.replace_all("[ '’]", "")).otherwise(digits)
+    return Amounts(parts.select(pl.col("sign") + joined).to_series(), parts["side"], parts["unit"])
+
+
+def _notation(before: str, after: str, units: Mapping[str, float]) -> tuple[str | None, str | None, str | None]:
+    """The sign, side and unit. No sign means that this is no number."""
+    text = f"{before} {after}"
+    sides = [_SIDES[(bracketed or bare).lower()] for bracketed, bare in _SIDE.findall(text)]
+    signs = "".join(re.findall(r"[-+()]", text := _SIDE.sub(" ", text)))
+    marks = re.sub(r"[-+()]", " ", text).split()
+    unit = " ".join(marks)
+    if unit not in units:
+        marks = [mark.removesuffix(".") for mark in marks]
+        unit = max(marks, key=len, default="")  # of `$12 USD`, the code says more
+        if len(marks) > 2 or not all(is_currency(mark) or mark in units for mark in marks):
+            return None, None, None
+    if len(sides) > 1 or signs not in ("", "+", "-", "()", "(-)"):
+        return None, None, None
+    return "-" * (signs not in ("", "+")), next(iter(sides), None), unit or None
 
 
 def decimal_marks(columns: Mapping[Column, pl.Series], separator: str | None) -> dict[Column, str]:
@@ -56,7 +95,7 @@ def decimal_marks(columns: Mapping[Column, pl.Series], separator: str | None) ->
         if mark is None:
             raise Undecided(
                 f"it is unclear whether the point or the comma marks decimals in {column.name}",
-                'decimal_mark = "." or ","',
+                f'{format_setting(column.name, "decimal_mark")} = "." or ","',
             )
         marks[column] = mark
     return marks
@@ -89,3 +128,21 @@ def parse_numbers(values: pl.Series, column: Column, mark: str) -> pl.Series:
         return pl.select(pl.when(floats.is_finite()).then(floats)).to_series()
     whole = pl.when((floats == floats.round()) & (floats.abs() < 2**53)).then(floats)
     return pl.select(pl.coalesce(plain.cast(pl.Int64, strict=False), whole.cast(pl.Int64))).to_series()
+
+
+def debits_positive(values: pl.Series, sides: pl.Series) -> pl.Series:
+    """CR is negative. So is DR where it marks the few among unmarked amounts, as it does an overdraft."""
+    is_debit, is_bare = sides == "debit", sides.is_null() & (values != 0)
+    sign = pl.when(sides == "credit").then(-values.abs()).when(is_debit).then(values.abs()).otherwise(values)
+    if is_debit.all() and is_bare.any():
+        is_rarer = is_bare if is_bare.sum() < is_debit.sum() else is_debit
+        sign = pl.when(is_rarer).then(-values.abs()).otherwise(sign)
+    return pl.select(sign).to_series()
+
+
+def converted(values: pl.Series, units: pl.Series, rates: Mapping[str, float]) -> pl.Series:
+    if not rates:
+        return values
+    rate = units.replace_strict(dict(rates), default=1.0, return_dtype=pl.Float64).fill_null(1.0)
+    changed = (values.cast(pl.Float64) * rate).round(8).cast(values.dtype, strict=False)
+    return pl.select(pl.when(rate == 1).then(values).otherwise(changed)).to_series()

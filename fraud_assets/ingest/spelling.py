@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 
+from fraud_assets.core.errors import UserError
+
 _DOMINANCE = 10
 
 
-class Undecided(Exception):
+class Undecided(UserError):
     def __init__(self, doubt: str, remedy: str) -> None:
-        super().__init__(f"{doubt}. Set {remedy} in the settings")
+        super().__init__(f"{doubt}. Set {remedy} in the domain's section of the settings.")
 
 
 def prevailing(votes: Mapping[str, int]) -> str | None:

@@ -57,7 +57,7 @@ def _deliveries(store: DeliveryStore, warehouse: duckdb.DuckDBPyConnection) -> I
                 query = (
                     f"FROM {quoted(table)} WHERE source = ? AND coalesce({period} IN ?::INTEGER[], true) ORDER BY line"
                 )
-                rows = warehouse.execute(query, [name, years]).pl().drop("source", *(["period"] if years else []))
+                rows = warehouse.sql(query, params=[name, years]).pl().drop("source", *(["period"] if years else []))
                 kept = {"rows": store.keep(rows)}
                 # Rows that a later step set aside are among the raw ones, and will be set aside again.
                 if (own := rejected.filter(source=name).join(rows, on="line", how="anti")).height and len(

@@ -54,10 +54,12 @@ def _deliveries(store: DeliveryStore, warehouse: duckdb.DuckDBPyConnection) -> I
             for year in periods:
                 versions.setdefault(hashes.get((file, year), ""), []).extend([year] if year else [])
             for sha256, years in versions.items():
-                query = (
-                    f"FROM {quoted(table)} WHERE source = ? AND coalesce({period} IN ?::INTEGER[], true) ORDER BY line"
+                query = f"FROM {quoted(table)} WHERE source = ? AND ({period} IS NULL OR {period} IN ?) ORDER BY line"
+                rows = (
+                    warehouse.sql(query, params=[name, years or [0]])
+                    .pl()
+                    .drop("source", *(["period"] if years else []))
                 )
-                rows = warehouse.sql(query, params=[name, years]).pl().drop("source", *(["period"] if years else []))
                 kept = {"rows": store.keep(rows)}
                 # Rows that a later step set aside are among the raw ones, and will be set aside again.
                 if (own := rejected.filter(source=name).join(rows, on="line", how="anti")).height and len(

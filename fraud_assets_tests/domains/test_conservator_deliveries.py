@@ -1,12 +1,11 @@
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from fraud_assets.cli import main
 from fraud_assets.domains.conservator.sources import SOURCES
-from fraud_assets_tests.ingest.office import Office
+from fraud_assets_tests.ingest.office import Office, unpack_home
 from harness.product import build, engine_for, query
 
 HEADER = "CaseFileId,TransactionDate,Amount,TransactionCategoryId"
@@ -31,8 +30,7 @@ def test_rows_sent_again_with_names_for_category_ids_count_once(tmp_path, header
 
 @pytest.mark.slow
 def test_a_stored_court_keeps_its_rows_without_its_extracts_until_a_year_is_removed(tmp_path, capsys):
-    with tarfile.open(Path(__file__).parents[1] / "cases" / "format_1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_home(Path(__file__).parents[1] / "cases" / "format_1.tar.xz", tmp_path)
     data, home = tmp_path / "data", tmp_path / "home"
     count = "SELECT period, count(*), sum(Amount) FROM raw_transactions GROUP BY ALL ORDER BY ALL"
     cases = "SELECT period, count(*) FROM ranked GROUP BY ALL ORDER BY ALL"

@@ -4,13 +4,13 @@
 release 2619150 made of them. Only the folder of the imported file was renamed. Never write it again.
 """
 
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from fraud_assets.cli import main
 from fraud_assets_tests.cases.desk import fill, read_sheet
+from fraud_assets_tests.ingest.office import unpack_home
 from harness.product import build, engine_for, query, stage
 
 pytestmark = pytest.mark.slow
@@ -28,8 +28,7 @@ OUTCOMES = {
 
 @pytest.mark.parametrize("name", ["export.csv", "renamed.csv"])
 def test_decisions_and_an_old_workbook_follow_their_transfers_into_a_re_sorted_export(tmp_path, name):
-    with tarfile.open(Path(__file__).with_name("laundering_format_1.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_home(Path(__file__).with_name("laundering_format_1.tar.xz"), tmp_path)
     home, folder = tmp_path / "home", tmp_path / "data" / "laundering"
     transfers = {row[0]: row[1:] for row in query(home, "laundering", f"SELECT entity_id, {_TRANSFER} FROM evidence")}
     workbook = home / "reports" / "laundering" / "queue.xlsx"

@@ -1,5 +1,6 @@
 """A folder that files come to and leave, run after run, without the tables that follow the raw ones."""
 
+import tarfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,3 +67,10 @@ class Office:
 
 def _written(cell):
     return "" if cell is None else f"{cell.normalize():f}" if hasattr(cell, "normalize") else str(cell)
+
+
+def unpack_home(archive, folder):
+    with tarfile.open(archive) as members:
+        for member in members:
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(members.extractfile(member).read())

@@ -51,8 +51,6 @@ def measured(costs: Costs, name: str, floor: int = 0) -> Iterator[None]:
 
 def product(domain: str, root: Path, work: str | None) -> Costs:
     """Without `work`: every stage, the publication and the report."""
-    from fraud_assets.core.versions import code_version
-    from fraud_assets.defs.automation import all_years
     from fraud_assets.quality.suites import batch_definition
     from fraud_assets.report.build import build_report
     from fraud_assets.tables.publish import publish
@@ -62,10 +60,10 @@ def product(domain: str, root: Path, work: str | None) -> Costs:
     with tempfile.TemporaryDirectory(dir=root) as home:
         engine = engine_for(domain, root / "data", Path(home))
         names = tables_for(engine, "provider_totals" if work == _FEATURES else None)
-        batch_definition(), code_version()
+        batch_definition(), [table.code_version for table in engine.domain.tables.values()]
         floor = memory() if work else 0
         with measured(costs, "finding the years", floor):
-            years = all_years(engine)
+            years = engine.years_with_rows()
         for name in [source.table for source in engine.domain.sources] if work == _READING else names:
             with measured(costs, name, floor):
                 engine.materialize(name, years)

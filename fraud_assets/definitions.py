@@ -1,6 +1,11 @@
 """What `dagster dev` and `fraud-assets ui` load."""
 
-from fraud_assets.core.home import chosen_data, chosen_home
-from fraud_assets.defs.wiring import build_definitions, load_engines
+import os
+from pathlib import Path
 
-defs = build_definitions(load_engines(chosen_data(), chosen_home()))
+from fraud_assets.api import definitions
+from fraud_assets.defs.wiring import DEFS_VARIABLE, with_users_file
+
+defs = definitions()
+if _file := os.environ.get(DEFS_VARIABLE):
+    defs = with_users_file(defs, Path(_file))  # the file may import `defs` as it stands above

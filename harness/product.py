@@ -8,11 +8,10 @@ from pathlib import Path
 import duckdb
 
 from fraud_assets.core.home import Home
-from fraud_assets.domains import load_domains
+from fraud_assets.domains.engines import load_engines
 from fraud_assets.store.published import open_published
-from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.publish import publish
-from fraud_assets.tables.table import Build, Place
+from fraud_assets.tables.table import Build
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = Path(os.environ.get("FRAUD_ASSETS_PUBLIC_DATA", ROOT.parent / "shared" / "data"))
@@ -24,7 +23,7 @@ def command(*arguments, **options):
 
 
 def engine_for(name, data, home):
-    return Engine(load_domains(data, [name])[name], Place(name, data, Home(home)))
+    return load_engines(data, Home(home), [name])[0]
 
 
 def tables_for(engine, upto=None):
@@ -47,7 +46,7 @@ def build(engine, upto=None, years=()):
 
 def stage(engine, name, year=None):
     with duckdb.connect() as connection:
-        engine.open(connection, "the test", {name: [engine.store.get(name, year)]})
+        engine.open(connection, {name: [engine.store.get(name, year)]})
         return connection.table(name).pl()
 
 

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from fraud_assets.cli import commands
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.processes import before_stopping, take_charge
+from fraud_assets.core.processes import before_stopping, handle_stop_signals
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # else another program has called, whose process this is
-        take_charge()
+        handle_stop_signals()
     arguments = _parser().parse_args(argv)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]

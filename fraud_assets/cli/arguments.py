@@ -16,3 +16,7 @@ def add_home(parser: ArgumentParser) -> None:
 
 def add_domains(parser: ArgumentParser, default: str) -> None:
     parser.add_argument("domains", nargs="*", metavar="DOMAIN", help=f"default: {default}")
+
+
+def add_verbose(parser: ArgumentParser) -> None:
+    parser.add_argument("--verbose", action="store_true", help="print every step")

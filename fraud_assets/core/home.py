@@ -30,11 +30,11 @@ class Home:
         return sorted(path.stem for path in (self.root / "warehouse").glob("*.duckdb"))
 
 
-def chosen_data(given: Path | None = None) -> Path:
+def chosen_data(given: str | Path | None = None) -> Path:
     return Path(given or os.environ.get(DATA_VARIABLE) or "data").resolve()
 
 
-def chosen_home(given: Path | None = None, default: str = USUAL_HOME) -> Home:
+def chosen_home(given: str | Path | None = None, default: str = USUAL_HOME) -> Home:
     return Home(Path(given or os.environ.get(HOME_VARIABLE) or default).resolve())
 
 

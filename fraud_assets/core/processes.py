@@ -5,6 +5,7 @@ Stopping is abrupt. Every write is made to survive a kill, and an exception coul
 
 import atexit
 import gc
+import logging
 import multiprocessing
 import os
 import signal
@@ -14,8 +15,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.connection import wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 
@@ -24,23 +26,24 @@ from fraud_assets.core.errors import UserError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LOGGER = "fraud_assets"
 _GRACE_SECONDS = 5  # Docker kills after ten
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, a quarter of the imports' time goes to collecting
 _STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_last_acts: list[Callable[[], object]] = []
+_before_stop: list[Callable[[], object]] = []
 
 
 @contextmanager
 def before_stopping(act: Callable[[], object]) -> Iterator[None]:
     """If the process is stopped within this block, `act` is called first."""
-    _last_acts.append(act)
+    _before_stop.append(act)
     try:
         yield
     finally:
-        _last_acts.remove(act)
+        _before_stop.remove(act)
 
 
-def take_charge() -> None:
+def handle_stop_signals() -> None:
     """Sets up a process of ours: Ctrl+C, SIGTERM and a closed terminal stop it."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # else leaving takes two seconds, to collect the libraries
@@ -52,13 +55,13 @@ def take_charge() -> None:
 def _stop(number: int, _: object) -> None:
     for repeat in _STOPS:
         signal.signal(repeat, signal.SIG_IGN)
-    for act in _last_acts[::-1]:
+    for act in _before_stop[::-1]:
         with suppress(Exception):
             act()
     os._exit(128 + number)
 
 
-def aside(work: Callable[[], Result]) -> Result:
+def interruptibly(work: Callable[[], Result]) -> Result:
     """Does it in another thread, while this one keeps waking to look for a stop.
 
     An endless wait would miss it: Polars makes waits outlast Ctrl+C, and any thread may be handed a signal.
@@ -96,16 +99,25 @@ def end_children(grace: float = _GRACE_SECONDS) -> None:
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: int) -> list[Result]:
+    """In processes of their own, whose log records reach this one's handlers."""
     if min(len(items), most) < 2:
         return [work(item) for item in items]
     sys.warnoptions.append("ignore:resource_tracker")  # else it warns of the semaphores that it frees after a stop
+    spawn, log = multiprocessing.get_context("spawn"), logging.getLogger(_LOGGER)
+    records = spawn.Queue()
+    listener = QueueListener(records, *log.handlers)
+    listener.start()
     try:
         with (
             before_stopping(lambda: end(_pool_pids())),
-            ProcessPoolExecutor(min(len(items), most), multiprocessing.get_context("spawn"), _start_child) as pool,
+            ProcessPoolExecutor(min(len(items), most), spawn, _start_child, (records, log.level)) as pool,
         ):
+            _block_interrupts(True)  # the children inherit this, so that Ctrl+C prints no traceback as they start
             results = pool.map(work, items)
-            return aside(lambda: list(results))
+            _block_interrupts(False)
+            finished = interruptibly(lambda: list(results))
+        listener.stop()  # not after a kill, which may have left the queue locked
+        return finished
     except BrokenExecutor:
         raise UserError("A process was killed, perhaps for lack of memory. Run the domains one by one.") from None
 
@@ -114,14 +126,23 @@ def _pool_pids() -> list[int]:
     return [child.pid for child in multiprocessing.active_children() if child.pid]
 
 
-def _start_child() -> None:
+def _block_interrupts(is_blocked: bool) -> None:
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK if is_blocked else signal.SIG_UNBLOCK, {signal.SIGINT})
+
+
+def _start_child(records: Any, level: int) -> None:
     """It ends with its parent; else the children of a killed command would carry on, holding their locks."""
 
     def watch(sentinel: int) -> None:
         wait([sentinel])
         os._exit(1)
 
-    take_charge()
-    _last_acts.append(end_children)  # some may be younger than the parent's list of them
+    log = logging.getLogger(_LOGGER)
+    log.handlers, log.propagate = [QueueHandler(records)], False
+    log.setLevel(level)
+    handle_stop_signals()
+    _block_interrupts(False)
+    _before_stop.append(end_children)  # some may be younger than the parent's list of them
     if parent := multiprocessing.parent_process():
         threading.Thread(target=watch, args=[parent.sentinel], daemon=True).start()

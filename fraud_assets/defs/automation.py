@@ -1,77 +1,62 @@
-"""Each domain's job, schedule and file sensor. The last two are off until switched on in the UI."""
+"""Each domain's schedule and file sensor. Both are off until switched on in the UI."""
 
-from collections.abc import Sequence
-from datetime import date
+import time
+from contextlib import suppress
 
 import dagster as dg
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.core.versions import digest
+from fraud_assets.defs.extracts import observe_years
 from fraud_assets.defs.names import DOMAIN_TAG, identifier
 from fraud_assets.ingest.folder import file_hashes
-from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.raw import has_source, years_with_rows
+from fraud_assets.tables.engine import NEW_EXTRACTS, NOT_BUILT, Engine
+from fraud_assets.tables.publish import is_published, stale_years
+from fraud_assets.tables.raw import has_source
+
+_FILES_TAG = "fraud_assets/files"
+_RETRY_SECONDS = 3600
 
 
-def year_tags(years: Sequence[int]) -> dict[str, str]:
-    if len(years) > 1:
-        return {
-            "dagster/asset_partition_range_start": str(years[0]),
-            "dagster/asset_partition_range_end": str(years[-1]),
-        }
-    return {"dagster/partition": str(years[0])} if years else {}
-
-
-def all_years(engine: Engine) -> list[int]:
-    """From the first to the last year that has rows, or had them at the last run."""
-    if not engine.domain.yearly:
-        return []
-    try:
-        years = years_with_rows(engine.domain, engine.place)
-    except Exception:
-        years = set()  # the run itself reports the fault, and keeps it in its history
-    years |= {stage.year for stage in engine.stages("ranked") if stage.year}
-    return list(range(min(years), max(years) + 1)) if years else [date.today().year]
-
-
-def automation(engine: Engine) -> dg.Definitions:
-    domain, name = engine.domain, identifier(engine)
-    job = dg.define_asset_job(
-        name,
-        dg.AssetSelection.groups(name),
-        description=f"{domain.description}: from the extracts to the published ranking.",
-        tags={DOMAIN_TAG: name},
-    )
-
-    def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Refreshes the domain; of a yearly one, the open year, and in January the one just closed too."""
-        if not has_source(domain, engine.place):
+def schedule(engine: Engine, job_name: str) -> dg.ScheduleDefinition:
+    def refresh(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Refreshes the domain; of a yearly one, the latest year with rows, and in January the year just closed."""
+        if not has_source(engine.domain, engine.place):
             return dg.SkipReason(f"{engine.place.folder} holds no extract.")
+        if not engine.domain.yearly:
+            return [dg.RunRequest()]
         now = context.scheduled_execution_time
-        years = [year for year in domain.years if now.year - (now.month == 1) <= year <= now.year]
-        return _request(years)
+        years = [year for year in observe_years(engine) if year <= now.year] or [now.year]
+        due = [year for year in years if year == years[-1] or (now.month == 1 and year == now.year - 1)]
+        return [dg.RunRequest(str(year), partition_key=str(year)) for year in due]
 
-    @dg.sensor(name=f"{name}_files", job=job, minimum_interval_seconds=60)
+    cron, name = engine.domain.options.schedule, f"{identifier(engine)}_schedule"
+    try:
+        return dg.schedule(cron, name=name, job_name=job_name, execution_timezone="UTC")(refresh)
+    except dg.DagsterInvalidDefinitionError:
+        raise UserError(f'{SETTINGS_FILE}: schedule must be a cron expression, such as "0 3 1 * *".') from None
+
+
+def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
+    @dg.sensor(name=f"{identifier(engine)}_files", job_name=job_name, minimum_interval_seconds=60)
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Runs the domain when a file in its folder is added, changed or removed."""
+        """Runs the domain when its files differ from what is published. A failed run is tried again each hour."""
         try:
             hashes = file_hashes(engine.place.folder)
         except UserError as error:
             return dg.SkipReason(str(error))
-        if not hashes or digest(hashes) == context.cursor:
+        if not hashes or context.cursor == (files := digest(hashes)):
             return dg.SkipReason("No new or changed file.")
-        context.update_cursor(digest(hashes))
-        # Every year is asked for, since reading the files here could outlast the tick. Unchanged ones are skipped.
-        return _request(domain.years)
+        with suppress(UserError):  # the run reports it
+            if is_published(engine) and not {NEW_EXTRACTS, NOT_BUILT} & set(stale_years(engine).values()):
+                context.update_cursor(files)
+                return dg.SkipReason("The published results match the files.")
+        tags = {DOMAIN_TAG: identifier(engine), _FILES_TAG: files}
+        for last in context.instance.get_run_records(dg.RunsFilter(tags=tags), limit=1):
+            is_recent = time.time() - last.update_timestamp.timestamp() < _RETRY_SECONDS
+            if not last.dagster_run.is_finished or (is_recent and not last.dagster_run.is_success):
+                return dg.SkipReason("A run of these files is under way, or failed within the hour.")
+        return dg.RunRequest(tags=tags)
 
-    on_time = dg.schedule(domain.options.schedule, name=f"{name}_schedule", job=job, execution_timezone="UTC")
-    try:
-        timed = on_time(schedule)
-    except dg.DagsterInvalidDefinitionError:
-        raise UserError(f'{SETTINGS_FILE}: schedule must be a cron expression, such as "0 3 1 * *".') from None
-    return dg.Definitions(jobs=[job], schedules=[timed], sensors=[sensor])
-
-
-def _request(years: Sequence[int]) -> dg.RunRequest:
-    return dg.RunRequest(partition_key=str(years[0])) if len(years) == 1 else dg.RunRequest(tags=year_tags(years))
+    return sensor

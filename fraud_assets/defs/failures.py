@@ -14,20 +14,21 @@ import duckdb
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.defs.cluster import on_cluster
+from fraud_assets.tables.engine import Engine
 
 T = TypeVar("T")
 _MOST_ATTEMPTS = 3
 _FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
 
 
-def guarded(work: Callable[[], T], context: dg.AssetExecutionContext, home: Home) -> T:
-    step = context.asset_key.to_user_string()
+def guarded(work: Callable[[], T], context: dg.AssetExecutionContext, engine: Engine) -> T:
+    step = context.op_def.name.replace("__", "/", 1)
     try:
         if on_cluster() and _attempts(context) > _MOST_ATTEMPTS:
             raise UserError(f"{step} lost its worker {_MOST_ATTEMPTS} times, perhaps for lack of memory.")
         return work()
     except Exception as error:
-        message = describe(error, home, step)
+        message = describe(error, engine.place.home, step)
     # Raised out here, so that Dagster cannot log the first error as this one's context.
     raise dg.Failure(message, allow_retries=False)
 
@@ -35,7 +36,7 @@ def guarded(work: Callable[[], T], context: dg.AssetExecutionContext, home: Home
 def _attempts(context: dg.AssetExecutionContext) -> int:
     """Celery hands a step on whenever its worker dies, so one that kills workers would go round for ever."""
     starts = context.instance.all_logs(context.run.run_id, of_type=dg.DagsterEventType.STEP_START)
-    return sum(start.step_key == context.asset_key.to_python_identifier() for start in starts)
+    return sum(start.step_key == context.op_def.name for start in starts)
 
 
 def describe(error: Exception, home: Home, step: str) -> str:

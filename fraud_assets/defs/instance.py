@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import dagster as dg
@@ -11,7 +12,8 @@ from filelock import FileLock
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home, replacing
 from fraud_assets.defs.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE, on_cluster
-from fraud_assets.defs.connections import kept_open
+from fraud_assets.defs.names import DOMAIN_TAG, asset_key, identifier
+from fraud_assets.tables.engine import Engine
 
 _SETTINGS = """\
 telemetry:
@@ -31,6 +33,8 @@ storage:
     postgres_url:
       env: {POSTGRES_VARIABLE}
 """
+_UNFINISHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+LOST = "The process was stopped before the run finished."
 # A command prints to its terminal, where Dagster would copy the output through two more processes.
 _OF_COMMANDS = {
     "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
@@ -51,13 +55,34 @@ def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
     folder = dagster_home(home)
     if on_cluster():
         _reach_servers()
-    with kept_open(folder / "history" / "runs"):
-        # Two first runs would race to create the same SQLite tables.
-        with FileLock(folder / ".lock"):
-            instance = dg.DagsterInstance.local_temp(str(folder), _OF_COMMANDS)
-            instance.get_runs(limit=1)
-        with instance:
-            yield instance
+    # Two first runs would race to create the same SQLite tables.
+    with FileLock(folder / ".lock"):
+        instance = dg.DagsterInstance.local_temp(str(folder), _OF_COMMANDS)
+        instance.get_runs(limit=1)
+    with instance:
+        yield instance
+
+
+def unfinished_runs(instance: dg.DagsterInstance, of_commands_on: Engine | None = None) -> list[dg.DagsterRun]:
+    """Those that the UI launched, or else those that commands started on one domain."""
+    if not of_commands_on:
+        return [run for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)) if run.remote_job_origin]
+    statuses, tags = [dg.DagsterRunStatus.NOT_STARTED, *_UNFINISHED], {DOMAIN_TAG: identifier(of_commands_on)}
+    return [run for run in instance.get_runs(dg.RunsFilter(statuses=statuses, tags=tags)) if not run.remote_job_origin]
+
+
+def prune_history(instance: dg.DagsterInstance, engine: Engine) -> None:
+    """Keeps the run behind each year's present ranking, without which the UI would show that year as missing."""
+    if not (days := engine.domain.options.keep_history_days):
+        return
+    ranked, name = asset_key(engine, "ranked"), identifier(engine)
+    years = [[year] for year in instance.get_materialized_partitions(ranked)] or [[]]
+    latest = [instance.fetch_materializations(dg.AssetRecordsFilter(ranked, each or None), 1).records for each in years]
+    needed = {record.run_id for records in latest for record in records}
+    for run in instance.get_runs(dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days))):
+        domains = {key.path[0] for key in run.asset_selection or ()} or {run.tags.get(DOMAIN_TAG, "")}
+        if domains == {name} and run.is_finished and run.run_id not in needed:
+            instance.delete_run(run.run_id)
 
 
 def _reach_servers() -> None:

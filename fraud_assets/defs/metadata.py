@@ -1,8 +1,9 @@
-"""What Dagster's UI shows of a stage. Counts, names and metrics only: never a cell."""
+"""What Dagster's UI shows of a table. Queries, counts, names and metrics only: never a cell."""
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
 import dagster as dg
@@ -10,71 +11,60 @@ import dagster as dg
 from fraud_assets.defs.names import asset_key
 from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.table import TO_DATE, Table
+from fraud_assets.tables.lineage import column_lineage, raw_origins
+from fraud_assets.tables.table import Table
 
-_MOST_ORIGINS = 6
+_LONGEST_ORIGIN = 1000
 
 
-def stage_metadata(engine: Engine, table: Table, stages: Sequence[Stage], built: bool) -> dict[str, Any]:
-    if not stages:
-        return {"dagster/row_count": 0}
-    last = stages[-1]
-    lineage = _column_lineage(engine, table, last)
+def description(table: Table) -> str:
+    return table.description + (f"\n\n```sql\n{table.sql}\n```" if table.sql else "")
+
+
+def table_metadata(table: Table) -> dict[str, Any]:
+    if not table.file:
+        return {}
+    reference = dg.LocalFileCodeReference(file_path=str(table.file))
+    return {
+        "file": dg.MetadataValue.path(table.file),
+        "dagster/code_references": dg.CodeReferencesMetadataValue(code_references=[reference]),
+    }
+
+
+def stage_metadata(engine: Engine, table: Table, stage: Stage) -> dict[str, Any]:
+    origins = raw_origins(engine, stage) if table.parents else {}
     columns = [
-        dg.TableColumn(name, kind, f"{table.columns.get(name, '')} {_origin(lineage.deps_by_column[name])}".strip())
-        for name, kind in last.columns.items()
+        dg.TableColumn(name, kind, f"{table.columns.get(name, '')} {_in_words(origins.get(name, set()))}".strip())
+        for name, kind in stage.columns.items()
     ]
     metadata = {
-        "dagster/row_count": sum(stage.row_count for stage in stages),
+        "dagster/row_count": stage.row_count,
         "dagster/column_schema": dg.TableSchema(columns),
         "dagster/table_name": f"{engine.domain.name}.main.{table.name}",
-        "rebuilt": built,
-        **last.metadata,
+        "rebuilt": stage != engine.store.get(table.name, stage.year),
+        **stage.metadata,
     }
+    if stage.sql and not table.sql:  # written as the table was built
+        metadata["sql"] = dg.MetadataValue.md(f"```sql\n{stage.sql}\n```")
     if "curves" in metadata:
-        metadata["curves"] = dg.MetadataValue.md(_curves_picture(last.metadata["curves"]))
+        metadata["curves"] = dg.MetadataValue.md(_curves_picture(stage.metadata["curves"]))
     if table.parents:
-        metadata["dagster/column_lineage"] = lineage
+        metadata["dagster/column_lineage"] = dg.TableColumnLineage(
+            {
+                name: [dg.TableColumnDep(asset_key(engine, parent), column) for parent, column in sources]
+                for name, sources in column_lineage(engine, stage).items()
+            }
+        )
     return metadata
 
 
-def warehouse_metadata(engine: Engine, replaced: bool) -> dict[str, Any]:
-    path = engine.place.home.warehouse(engine.domain.name)
-    return {
-        "path": dg.MetadataValue.path(path),
-        "replaced": replaced,
-        "last_replaced": dg.MetadataValue.timestamp(path.stat().st_mtime),
-        "dagster/row_count": sum(stage.row_count for stage in engine.stages("ranked")),
-    }
-
-
-def _origin(dependencies: Sequence[dg.TableColumnDep]) -> str:
-    """In words, because the open-source UI stores column lineage and does not draw it."""
-    names = [f"{each.asset_key.path[-1]}.{each.column_name}" for each in dependencies]
-    if len(names) > _MOST_ORIGINS:
-        names = sorted({each.asset_key.path[-1] for each in dependencies})
-    return f"From {', '.join(names)}." if names else ""
-
-
-def _column_lineage(engine: Engine, table: Table, stage: Stage) -> dg.TableColumnLineage:
-    """From the SQL where there is some. Else a column comes from its namesakes, or from all that was read."""
-    inputs = engine.inputs(table, stage.year)
-    schemas = {view: inputs[view][-1].columns for view in table.inputs if inputs[view]}
-    if table.lineage:
-        traced = table.lineage(schemas)
-        sources = {name: traced.get(name.lower(), []) for name in stage.columns}
-    else:
-        read = [(view, column) for view, columns in schemas.items() for column in columns]
-        sources = {name: [pair for pair in read if pair[1] == name] or read for name in stage.columns}
-    return dg.TableColumnLineage(
-        {
-            name: [
-                dg.TableColumnDep(asset_key(engine, parent), column)
-                for parent, column in sorted({(view.removesuffix(TO_DATE), column) for view, column in pairs})
-            ]
-            for name, pairs in sources.items()
-        }
-    )
+def _in_words(origins: set[tuple[str, str]]) -> str:
+    """The open-source UI stores column lineage and does not draw it."""
+    tables: dict[str, list[str]] = {}
+    for table, column in sorted(origins):
+        tables.setdefault(table, []).append(column)
+    words = "; ".join(f"{table} ({', '.join(columns)})" for table, columns in tables.items())
+    return shorten(f"From {words}.", _LONGEST_ORIGIN) if words else ""
 
 
 def _curves_picture(points: Mapping[str, list[float]]) -> str:

@@ -8,8 +8,7 @@ import dagster as dg
 from fraud_assets.core.versions import digest
 from fraud_assets.tables.engine import Engine
 
-DOMAIN_TAG = "fraud_assets/domain"
-WAREHOUSE, REPORT = "warehouse", "report"  # the two assets that follow a domain's tables
+DOMAIN_TAG, FORCE_TAG, STARTED_TAG = "fraud_assets/domain", "fraud_assets/force", "fraud_assets/started"
 _RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg_dict", "output_arg_dict"} | {
     "int", "str", "float", "bool", "input", "output", "type"
 }  # fmt: skip
@@ -26,5 +25,9 @@ def asset_key(engine: Engine, name: str) -> dg.AssetKey:
     return dg.AssetKey([identifier(engine), name])
 
 
-def resource_key(engine: Engine) -> str:
+def stages_key(engine: Engine) -> str:
+    return f"{identifier(engine)}_stages"
+
+
+def warehouse_key(engine: Engine) -> str:
     return f"{identifier(engine)}_duckdb"

@@ -1,82 +1,97 @@
 """The two assets that follow a domain's tables: the warehouse and the report."""
 
+import logging
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from typing import Any
 
 import dagster as dg
 
-from fraud_assets.defs.cluster import on_cluster
+from fraud_assets.defs import status
+from fraud_assets.defs.cluster import QUEUE_TAG, WAREHOUSE_QUEUE
 from fraud_assets.defs.failures import guarded
-from fraud_assets.defs.freshness import FRESH, fresh_for
-from fraud_assets.defs.metadata import warehouse_metadata
-from fraud_assets.defs.names import REPORT, WAREHOUSE, asset_key, resource_key
-from fraud_assets.defs.tables import domain_asset
+from fraud_assets.defs.instance import prune_history
+from fraud_assets.defs.names import asset_key, identifier, stages_key, warehouse_key
 from fraud_assets.report.build import build_report, is_current, report_folder
 from fraud_assets.report.folder import INDEX
 from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.publish import publish
+from fraud_assets.tables.publish import WAREHOUSE, publish, stale_years
+
+log = logging.getLogger(__name__)
+
+REPORT = "report"
 
 
 def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
     domain, key = engine.domain, asset_key(engine, WAREHOUSE)
     read = {parent for table in domain.tables.values() for parent in table.parents}
 
-    @domain_asset(
-        engine,
-        WAREHOUSE,
-        bool(domain.yearly),
+    @dg.asset(
+        key=key,
+        group_name=identifier(engine),
         description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
         deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
         kinds={"duckdb"},
-        freshness_policy=dg.FreshnessPolicy.time_window(fresh_for(engine)),
-        check_specs=[dg.AssetCheckSpec(FRESH, asset=key, description="A run succeeded within `stale_after_days`.")],
+        freshness_policy=dg.FreshnessPolicy.time_window(status.fresh_for(engine)),
+        check_specs=[dg.AssetCheckSpec(name, asset=key, description=text) for name, text in status.CHECKS.items()],
+        required_resource_keys={stages_key(engine), warehouse_key(engine)},
+        op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
         output_required=False,
     )
     def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
-        running: Engine = getattr(context.resources, resource_key(engine))
-        if not _is_left_to_other_years(context, running):
-            replaced = guarded(lambda: _publish(running), context, engine.place.home)
-            yield dg.MaterializeResult(metadata=warehouse_metadata(running, replaced))
-        yield dg.AssetCheckResult(check_name=FRESH, passed=True)  # until the sensor finds otherwise
+        log.info("%s: %s", domain.name, WAREHOUSE)
+        connect = getattr(context.resources, warehouse_key(engine)).connect_to_draft
+        replaced, stale = guarded(lambda: (publish(engine, connect), stale_years(engine)), context, engine)
+        before = status.sources_last_read(context.instance, engine)
+        sources = [asset_key(engine, name) for name, table in domain.tables.items() if table.kind == "source"]
+        events = context.instance.get_latest_materialization_events(sources).values()
+        read = max(before, min((event.timestamp for event in events if event), default=0))
+        # Materializing this asset alone reads no source, so it must not restart the freshness policy's clock.
+        if replaced or read > before:
+            version = dg.DataVersion(str(engine.place.home.warehouse(domain.name).stat().st_mtime_ns))
+            yield dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)
+        prune_history(context.instance, engine)
+        yield dg.AssetCheckResult(check_name=status.FRESH, passed=status.is_fresh(engine, read))
+        words = status.stale_in_words(engine, stale)
+        yield dg.AssetCheckResult(check_name=status.UP_TO_DATE, passed=not stale, description=words)
 
     return materialize
 
 
-def _is_left_to_other_years(context: dg.AssetExecutionContext, engine: Engine) -> bool:
-    """On a cluster each year of a backfill is a run. One without rows may end before there is anything to publish."""
-    if "dagster/backfill" not in context.run.tags or not context.has_partition_key:
-        return False
-    is_empty = not engine.store.get("ranked", int(context.partition_key))
-    return is_empty and not all(engine.stages(name) for name in engine.domain.tables)
+def confirm_unchanged(instance: dg.DagsterInstance, engine: Engine) -> None:
+    """Tells the UI what a run from there would, had it found nothing to do."""
+    key, metadata = asset_key(engine, WAREHOUSE), _metadata(engine, False, time.time())
+    event = instance.get_latest_materialization_event(key)
+    # With the last one's versions, so that the report is not shown as unsynced.
+    tags = event.asset_materialization.tags if event and event.asset_materialization else None
+    instance.report_runless_asset_event(dg.AssetMaterialization(key, "Nothing has changed.", metadata, tags=tags))
 
 
-def _publish(engine: Engine) -> bool:
-    """On a cluster, other years' runs go on meanwhile, and must not replace a stage that is being copied."""
-    with ExitStack() as held:
-        for name in engine.domain.tables if on_cluster() else ():
-            for stage in engine.stages(name):
-                held.enter_context(engine.store.lock(name, stage.year))
-        return publish(engine)
+def _metadata(engine: Engine, replaced: bool, read: float) -> dict[str, Any]:
+    path = engine.place.home.warehouse(engine.domain.name)
+    return {
+        "path": dg.MetadataValue.path(path),
+        "replaced": replaced,
+        "last_replaced": dg.MetadataValue.timestamp(path.stat().st_mtime),
+        status.SOURCES_READ: dg.MetadataValue.timestamp(float(read)),
+        "dagster/row_count": sum(stage.row_count for stage in engine.stages("ranked")),
+    }
 
 
 def report_asset(engine: Engine) -> dg.AssetsDefinition:
     home, name = engine.place.home, engine.domain.name
 
-    def refresh() -> bool:
-        if is_stale := not is_current(home, name):
-            build_report(home, name)
-        return is_stale
-
-    @domain_asset(
-        engine,
-        REPORT,
-        bool(engine.domain.yearly),
+    @dg.asset(
+        key=asset_key(engine, REPORT),
+        group_name=identifier(engine),
         description="The auditor's queue as a page and a workbook, with a file for each case.",
         deps=[asset_key(engine, WAREHOUSE)],
         kinds={"matplotlib", "excel"},
+        op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
     )
     def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        rebuilt = guarded(refresh, context, home)
+        log.info("%s: %s", name, REPORT)
+        rebuilt = guarded(lambda: not is_current(home, name) and bool(build_report(home, name)), context, engine)
         path = dg.MetadataValue.path(report_folder(home, name) / INDEX)
         return dg.MaterializeResult(metadata={"path": path, "rebuilt": rebuilt})
 

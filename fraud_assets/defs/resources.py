@@ -1,28 +1,82 @@
-"""The resource through which a domain's assets reach DuckDB."""
+"""How assets, ours and the user's, reach a domain's stages and its warehouse."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 from dagster_duckdb import DuckDBResource
 
+from fraud_assets.core.home import Home
 from fraud_assets.defs.cluster import on_cluster
+from fraud_assets.store.published import open_published
+from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
+from fraud_assets.tables.table import load_model
+
+STAGES = dg.PythonObjectDagsterType(list, "Stages", description="Where each year of a table is stored.")
+_FRAMES: dict[Any, str] = {pl.DataFrame: "pl", Any: "pl", pd.DataFrame: "df", pa.Table: "to_arrow_table"}
 
 
-def engine_resource(engine: Engine) -> dg.ResourceDefinition:
-    """A run holds its domain from first step to last. On a cluster, steps take turns by table and year instead."""
+class StageIOManager(dg.IOManager):
+    """Commits checked stages, and loads them as the input's annotation asks."""
 
-    @dg.resource(description=f"DuckDB over the stages of {engine.domain.name}.")
+    def __init__(self, engine: Engine, until_run_ends: ExitStack) -> None:
+        self.engine, self.until_run_ends = engine, until_run_ends
+
+    def handle_output(self, context: dg.OutputContext, stage: Stage) -> None:
+        self.engine.store.commit(stage)
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        name, wanted = context.asset_key.path[-1], context.dagster_type.typing_type
+        stages = self.engine.stages(name)
+        if context.dagster_type is STAGES:
+            return stages
+        if not stages:
+            raise dg.Failure(f"{context.asset_key.to_user_string()} is not built yet. Materialize it first.")
+        is_yearly = name in self.engine.domain.yearly and context.has_partition_key
+        asked = [stage for stage in stages if not is_yearly or str(stage.year) in context.asset_partition_keys]
+        if wanted is object and "model" in stages[-1].files:
+            return load_model(self.engine.store.path((asked or stages)[-1], "model"))
+        connection = self.until_run_ends.enter_context(self.engine.reading([name]))
+        rows = connection.table(name) if stages[0].is_view else connection.sql(self.engine.select(asked or stages))
+        rows = rows if asked else rows.limit(0)
+        if wanted is duckdb.DuckDBPyRelation:
+            return rows
+        if wanted not in _FRAMES:
+            raise dg.Failure(
+                f"Annotate {context.name} as a Polars or pandas DataFrame, an Arrow Table or a DuckDBPyRelation; "
+                "or, for a fitted model, as object."
+            )
+        return getattr(rows, _FRAMES[wanted])()
+
+
+def stage_io_manager(engine: Engine) -> dg.IOManagerDefinition:
+    """A run holds its domain from first step to last. On a cluster, steps lock a table and year instead."""
+
+    @dg.io_manager(description=f"The checked stages of {engine.domain.name}.")
+    def stages() -> Any:
+        with ExitStack() as until_run_ends:
+            if not on_cluster():
+                until_run_ends.enter_context(engine.locked())
+            yield StageIOManager(engine, until_run_ends)
+
+    return stages
+
+
+class Warehouse(DuckDBResource):
+    """A domain's published DuckDB file. Its connections are read-only, since the next run replaces the file."""
+
     @contextmanager
-    def duckdb_engine() -> Iterator[Engine]:
-        with nullcontext() if on_cluster() else engine.turn():
-            yield replace(engine, connector=_connect)
+    def get_connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        path = Path(self.database)
+        with open_published(Home(path.parents[1]), path.stem) as connection:
+            yield connection
 
-    return duckdb_engine
-
-
-def _connect(config: dict[str, Any]) -> AbstractContextManager[Any]:
-    return DuckDBResource(database=":memory:", connection_config=config).get_connection()
+    def connect_to_draft(self, path: str, config: dict[str, Any]) -> AbstractContextManager[duckdb.DuckDBPyConnection]:
+        return DuckDBResource(database=path, connection_config=config).get_connection()

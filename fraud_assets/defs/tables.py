@@ -1,123 +1,123 @@
 """Each table as an asset, with its checks."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from math import inf
 from typing import Any
 
 import dagster as dg
 
-from fraud_assets.core.versions import code_version, digest
-from fraud_assets.defs.cluster import COMPUTE_QUEUE, QUEUE_TAG, WAREHOUSE_QUEUE, on_cluster
+from fraud_assets.defs.cluster import COMPUTE_QUEUE, QUEUE_TAG
+from fraud_assets.defs.extracts import Years, extract_key
 from fraud_assets.defs.failures import guarded
-from fraud_assets.defs.metadata import stage_metadata
-from fraud_assets.defs.names import asset_key, identifier, resource_key
+from fraud_assets.defs.metadata import description, stage_metadata, table_metadata
+from fraud_assets.defs.names import FORCE_TAG, STARTED_TAG, asset_key, identifier, stages_key
+from fraud_assets.defs.resources import STAGES
 from fraud_assets.quality.findings import Finding
-from fraud_assets.tables.domain import Domain
-from fraud_assets.tables.engine import CheckFailed, Engine
+from fraud_assets.store.stages import Stage
+from fraud_assets.tables.build import CheckFailed
+from fraud_assets.tables.engine import Engine, Stages
 from fraud_assets.tables.table import TO_DATE, Table
+
+log = logging.getLogger(__name__)
 
 _KINDS = {"sql": {"duckdb", "sql"}, "model": {"scikitlearn"}, "source": {"polars", "duckdb"}}
 _MOST_DETAILS = 20
 
 
-def year_partitions(domain: Domain) -> dg.TimeWindowPartitionsDefinition | None:
-    if not domain.first_year:
-        return None
-    return dg.TimeWindowPartitionsDefinition(
-        start=str(domain.first_year), fmt="%Y", cron_schedule="0 0 1 1 *", end_offset=1
-    )
+def table_asset(engine: Engine, table: Table, years: Years) -> dg.AssetsDefinition:
+    key, partitions = asset_key(engine, table.name), years if table.name in engine.domain.yearly else None
+    inputs = {f"input_{number}": parent for number, parent in enumerate(table.parents)}
 
-
-def domain_asset(
-    engine: Engine, name: str, yearly: bool, **details: Any
-) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
-    """A backfill is one run, whose years share one reading of the files. On a cluster they run side by side."""
-    is_table = name in engine.domain.tables
-    backfill = dg.BackfillPolicy.multi_run(1) if is_table and on_cluster() else dg.BackfillPolicy.single_run()
-    return dg.asset(
-        key=asset_key(engine, name),
+    out = dg.AssetOut(
+        key=key,
+        description=description(table),
+        metadata=table_metadata(table),
         group_name=identifier(engine),
-        partitions_def=year_partitions(engine.domain) if yearly else None,
-        backfill_policy=backfill if yearly else None,
-        op_tags={QUEUE_TAG: COMPUTE_QUEUE if is_table else WAREHOUSE_QUEUE},
-        required_resource_keys={resource_key(engine)},
-        code_version=code_version(),
-        **details,
-    )
-
-
-def table_asset(engine: Engine, table: Table) -> dg.AssetsDefinition:
-    key, yearly = asset_key(engine, table.name), table.name in engine.domain.yearly
-    names = dict.fromkeys(["schema"] * bool(table.columns) + [c.name for c in table.all_checks] + [*table.reports])
-    blocking = {"schema"} | {check.name for check in table.all_checks if check.blocking}
-
-    @domain_asset(
-        engine,
-        table.name,
-        yearly,
-        description=table.description,
-        deps=[_dependency(engine, table, parent) for parent in table.parents],
-        check_specs=[dg.AssetCheckSpec(name, asset=key, blocking=name in blocking) for name in names],
+        code_version=table.code_version,
         kinds=_KINDS.get(table.kind, {"python"}),
-        output_required=False,
+        io_manager_key=stages_key(engine),
+        is_required=False,
     )
-    def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
-        running: Engine = getattr(context.resources, resource_key(engine))
-        years = [int(year) for year in context.partition_keys] if yearly else []
 
-        def work() -> dict | CheckFailed:
-            try:
-                return running.materialize(table.name, years)
-            except CheckFailed as failure:
-                return failure
-
-        results = guarded(work, context, engine.place.home)
-        if isinstance(results, CheckFailed):
-            yield from _check_results(key, list(names), results.findings, dg.AssetCheckSeverity.ERROR)
-            raise dg.Failure(str(results), allow_retries=False)
-        for year, (stage, built) in results.items():
-            if built and year and year not in years and stage.row_count:
-                rows = {"dagster/row_count": stage.row_count}
-                context.log_event(dg.AssetMaterialization(key, "Loaded for a later year.", rows, str(year)))
-        asked = [result for year, result in results.items() if year is None or year in years]
-        stages = [stage for stage, _ in asked]
-        findings = [finding for stage in stages for finding in stage.findings]
-        yield dg.MaterializeResult(
-            asset_key=key,
-            metadata=stage_metadata(running, table, stages, any(built for _, built in asked)),
-            data_version=dg.DataVersion(digest([stage.version for stage in stages])),
-            check_results=_check_results(key, list(names), findings, dg.AssetCheckSeverity.WARN, complete=True),
-        )
+    # Only an asset that can be subset may leave its checks unanswered, as a year without rows does.
+    @dg.multi_asset(
+        name=key.to_python_identifier(),
+        outs={"stage": out},
+        ins={name: _input(engine, table, parent) for name, parent in inputs.items()},
+        deps=[extract_key(engine, table)] if table.kind == "source" else None,
+        partitions_def=partitions,
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=key, description=text, blocking=blocking, partitions_def=partitions)
+            for name, (text, blocking) in table.check_descriptions.items()
+        ],
+        op_tags={QUEUE_TAG: COMPUTE_QUEUE},
+        can_subset=True,
+    )
+    def materialize(context: dg.AssetExecutionContext, **loaded: Any) -> Iterator[Any]:
+        year = int(context.partition_key) if partitions else None
+        parents = {inputs[name]: stages for name, stages in loaded.items()}
+        log.info("%s: %s", engine.domain.name, f"{table.name} {year or ''}".strip())
+        with ExitStack() as until_committed:
+            stage = guarded(lambda: _build(context, engine, table, year, parents, until_committed), context, engine)
+            if isinstance(stage, CheckFailed):
+                yield from _check_results(context, stage.findings, stage.blockers)
+                raise dg.Failure(str(stage), allow_retries=False)
+            if stage and context.selected_asset_keys:
+                metadata = guarded(lambda: stage_metadata(engine, table, stage), context, engine)
+                yield dg.MaterializeResult(value=stage, metadata=metadata, data_version=dg.DataVersion(stage.version))
+        if stage and year in (None, *engine.years_read()):
+            yield from _check_results(context, stage.findings)
 
     return materialize
 
 
-def _dependency(engine: Engine, table: Table, parent: str) -> dg.AssetDep:
-    """Reading earlier years is declared, so that Dagster marks later years stale when one is amended."""
-    if parent + TO_DATE not in table.views:
-        return dg.AssetDep(asset_key(engine, parent))
+def _input(engine: Engine, table: Table, parent: str) -> dg.AssetIn:
+    """Reading earlier years is declared, so that Dagster marks later years unsynced when one is amended."""
     earlier = dg.TimeWindowPartitionMapping(-len(engine.domain.years), allow_nonexistent_upstream_partitions=True)
-    return dg.AssetDep(asset_key(engine, parent), partition_mapping=earlier)
+    mapping = earlier if parent + TO_DATE in table.views else None
+    return dg.AssetIn(asset_key(engine, parent), partition_mapping=mapping, dagster_type=STAGES)
+
+
+def _build(
+    context: dg.AssetExecutionContext, engine: Engine, table: Table, year: int | None, parents: Stages, held: ExitStack
+) -> Stage | CheckFailed | None:
+    """First brings up to date the earlier years that this one needs, so that years may be run in any order.
+
+    A year without rows gives None, which skips every later step.
+    """
+    if not context.selected_asset_keys:  # its checks alone are asked for
+        return engine.store.get(table.name, year)
+    tags = context.run.tags
+    backfill = context.instance.get_backfill(tags["dagster/backfill"]) if "dagster/backfill" in tags else None
+    since = backfill.backfill_timestamp if backfill else float(tags.get(STARTED_TAG, inf))
+    if not (years := engine.years_to_build(table, year)):
+        return None
+    for earlier in years[:-1]:
+        with engine.building(table, earlier, parents, since=since) as stage:
+            if stage != engine.store.get(table.name, earlier):
+                metadata, version = stage_metadata(engine, table, stage), {"dagster/data_version": stage.version}
+                engine.store.commit(stage)
+                context.log_event(
+                    dg.AssetMaterialization(context.asset_key, f"Built for {year}.", metadata, str(earlier), version)
+                )
+    try:
+        return held.enter_context(engine.building(table, year, parents, tags.get(FORCE_TAG) == "true", since))
+    except CheckFailed as failure:
+        return failure
 
 
 def _check_results(
-    key: dg.AssetKey,
-    names: Sequence[str],
-    findings: Sequence[Finding],
-    severity: dg.AssetCheckSeverity,
-    complete: bool = False,
-) -> list[dg.AssetCheckResult]:
-    results = []
-    for name in names:
+    context: dg.AssetExecutionContext, findings: Sequence[Finding], blockers: Sequence[Finding] = ()
+) -> Iterator[dg.AssetCheckResult]:
+    for name in sorted(key.name for key in context.selected_asset_check_keys):
         own = sorted((finding for finding in findings if finding.check_name == name), key=lambda f: f.passed)
-        if own or complete:
-            details = [f"{finding.subject}: {finding.detail}" for finding in own[:_MOST_DETAILS]]
-            results.append(
-                dg.AssetCheckResult(
-                    asset_key=key,
-                    check_name=name,
-                    passed=all(finding.passed for finding in own),
-                    severity=severity,
-                    description="\n\n".join(dict.fromkeys(details)) or "No rows to check.",
-                )
+        details = dict.fromkeys(f"{finding.subject}: {finding.detail}" for finding in own[:_MOST_DETAILS])
+        if own or not blockers:
+            yield dg.AssetCheckResult(
+                check_name=name,
+                passed=all(finding.passed for finding in own),
+                severity=dg.AssetCheckSeverity.ERROR if set(own) & set(blockers) else dg.AssetCheckSeverity.WARN,
+                description="\n\n".join(details) or "Found nothing to report.",
             )
-    return results

@@ -1,36 +1,44 @@
 """Everything that Dagster knows of some domains."""
 
 import os
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 import dagster as dg
 
-from fraud_assets.core.home import Home
+from fraud_assets.core.errors import UserError
+from fraud_assets.defs import automation
 from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, failure_webhook
-from fraud_assets.defs.automation import automation
 from fraud_assets.defs.cluster import executor
-from fraud_assets.defs.freshness import freshness_sensor
-from fraud_assets.defs.names import resource_key
-from fraud_assets.defs.publication import report_asset, warehouse_asset
-from fraud_assets.defs.resources import engine_resource
-from fraud_assets.defs.tables import table_asset
-from fraud_assets.domains import load_domains
+from fraud_assets.defs.jobs import domain_definitions, refresh_job
+from fraud_assets.defs.names import identifier
+from fraud_assets.defs.status import status_sensor
 from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.table import Place
 
-
-def load_engines(data: Path, home: Home, names: Iterable[str] = ()) -> list[Engine]:
-    """Of the domains named, or of all."""
-    return [Engine(domain, Place(name, data, home)) for name, domain in load_domains(data, names).items()]
+DEFS_VARIABLE = "FRAUD_ASSETS_DEFS"
 
 
 def build_definitions(engines: Sequence[Engine]) -> dg.Definitions:
-    sensors = [freshness_sensor(engines)] + [failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
+    sensors = [status_sensor(engines)] + [failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
     parts = [dg.Definitions(executor=executor(), sensors=sensors)]
     for engine in engines:
-        assets = [table_asset(engine, table) for table in engine.domain.tables.values()]
-        assets += [warehouse_asset(engine), report_asset(engine)]
-        resources = {resource_key(engine): engine_resource(engine)}
-        parts += [dg.Definitions(assets, resources=resources), automation(engine)]
+        refresh = [refresh_job(engine)] if engine.domain.yearly else []
+        schedule = automation.schedule(engine, identifier(engine))
+        sensor = automation.file_sensor(engine, refresh[0].name if refresh else identifier(engine))
+        parts += [domain_definitions(engine), dg.Definitions(jobs=refresh, schedules=[schedule], sensors=[sensor])]
     return dg.Definitions.merge(*parts)
+
+
+def with_users_file(ours: dg.Definitions, file: Path) -> dg.Definitions:
+    """Adds the file's `defs`, or else every definition in it. A file that has merged ours itself stands alone."""
+    sys.path.insert(0, str(file.parent))
+    module = import_module(file.stem)
+    if Path(module.__file__ or "") != file:
+        raise UserError(f"Rename {file.name}: Python already has a module called {file.stem}.")
+    theirs = getattr(module, "defs", None)
+    if theirs is None or theirs is ours:
+        theirs = dg.load_definitions_from_module(module)
+    has_ours = any(sensor is each for sensor in theirs.sensors or () for each in ours.sensors or ())
+    return theirs if has_ours else dg.Definitions.merge(ours, theirs)

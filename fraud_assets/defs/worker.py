@@ -21,7 +21,7 @@ from dagster_celery.tasks import create_task
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from fraud_assets.core.processes import before_stopping, end_children, take_charge
+from fraud_assets.core.processes import before_stopping, end_children, handle_stop_signals
 from fraud_assets.defs.cluster import BROKER_VARIABLE, CELERY_SETTINGS, LEASE_SECONDS
 
 # Each step gets a fresh process, which sees the current settings. These are loaded once, before it forks.
@@ -48,7 +48,7 @@ def serve(queues: Sequence[str], processes: int) -> None:
 
     @signals.worker_ready.connect(weak=False)
     def stop_without_waiting_for_steps(**_: Any) -> None:
-        take_charge()
+        handle_stop_signals()
 
     @signals.worker_ready.connect(weak=False)
     def requeue_lapsed_steps(**_: Any) -> None:

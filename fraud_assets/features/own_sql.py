@@ -97,6 +97,7 @@ def _table(path: Path, domain: Domain, own: Collection[str]) -> Table:
         description=table.description or f"Your query {_shown(path)}.",
         inputs=tuple(sorted({each.lower() for each in table.inputs})),
         key=key,
+        file=path,
         is_view=False,  # a view would run outside the locked database
     )
     return replace(table, build=partial(_run, table, path, text, hidden, domain.options.memory_limit))

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import duckdb
+
+from fraud_assets.quality.findings import Finding
 from fraud_assets.store.connection import quoted
 
 CHECKED = "checked"  # the view of the table under test, before it is committed
@@ -17,6 +20,19 @@ class Check:
     blocking: bool = True
     column: str | None = None
     inputs: tuple[str, ...] = ()  # other tables that `measure` reads
+
+    @property
+    def description(self) -> str:
+        low = [f"at least {self.low:g}"] if self.low is not None else []
+        high = [f"at most {self.high:g}"] if self.high is not None else []
+        bounds = f"{self.low:g}" if self.low == self.high else " and ".join(low + high)
+        return f'Passes when N is {bounds} in "{self.detail.replace("{}", "N")}".'
+
+    def run(self, connection: duckdb.DuckDBPyConnection, table: str) -> Finding:
+        value = float(connection.execute(self.measure).fetchall()[0][0])
+        passed = (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
+        detail = self.detail.replace("{}", f"{value:,.2f}".removesuffix(".00"))
+        return Finding(self.name, f"{table}.{self.column}" if self.column else table, passed, detail)
 
 
 def has_rows(at_least: int = 1) -> Check:

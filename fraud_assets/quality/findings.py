@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+# Of the checks that a table's function reports. Any other is described by its table.
+MEANINGS = {
+    "reading": "Every row that was read is kept or listed in `rejected`, and none of them is bad.",
+    "signal": "The ranking beats chance on cases that it was not fitted to.",
+    "feedback": "Reviewers' decisions still match their rows, and whether models learn from them.",
+}
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -1,7 +1,26 @@
 """DuckDB, set up to send nothing out and to spill inside the home folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+
+import duckdb
+
+from fraud_assets.core.home import Home
+
+
+@contextmanager
+def connect(home: Home, memory_limit: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database in memory."""
+    # DuckDB makes this folder only if it spills, and removes it on closing.
+    spill = home.root / "scratch" / f"spill-{uuid4().hex}"
+    with suppress(OSError):  # a reader may have no right to write here
+        home.folder("scratch")
+    with duckdb.connect(config=connection_config(spill, memory_limit)) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        yield connection
 
 
 def connection_config(spill: Path | None = None, memory_limit: str | None = None) -> dict[str, Any]:

@@ -5,43 +5,63 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import duckdb
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import Home, replacing
-from fraud_assets.store.connection import connection_config, literal
+from fraud_assets.core.home import Home, put_in_place
+from fraud_assets.store.access import copy_access
+from fraud_assets.store.connection import connect, literal
 
 FORMAT_VERSION = 1
-_STORAGE_VERSION = "v1.2.0"  # so that analysts' DuckDB 1.x clients can open the file
+STORAGE_VERSION = "v1.2.0"  # so that analysts' DuckDB 1.x clients can open the file
+_LOCKED = (duckdb.IOException, duckdb.BinderException)  # by another process, or by this one
 
 
 @contextmanager
-def publishing(connection: duckdb.DuckDBPyConnection, home: Home, domain: str) -> Iterator[None]:
-    """Tables created in the body become the domain's file, all at once or not at all."""
-    home.folder("warehouse")
-    target = home.warehouse(domain)
-    with replacing(target) as draft:
-        Path(f"{draft}.wal").unlink(missing_ok=True)
-        connection.execute(f"ATTACH {literal(draft)} AS draft (STORAGE_VERSION {literal(_STORAGE_VERSION)})")
-        connection.execute("USE draft")
-        connection.begin()
-        yield
-        connection.commit()
-        connection.execute("CHECKPOINT draft; USE memory; DETACH draft")
+def publishing(home: Home, domain: str) -> Iterator[Path]:
+    """Yields a path in a private folder. What is written there becomes the domain's file, whole or not at all."""
+    target, folder = home.warehouse(domain), home.folder("warehouse") / f".{domain}.draft"
+    shutil.rmtree(folder, ignore_errors=True)
+    draft = home.folder("warehouse", folder.name) / "draft.duckdb"
+    try:
+        yield draft
         if target.exists():
-            _copy_access(target, draft)
+            copy_access(target, draft)
         else:
             draft.chmod(0o600)
-        # A log left by an analyst's read-write session belongs to the old file.
-        Path(f"{target}.wal").unlink(missing_ok=True)
+        if target.is_symlink() or _is_open_for_writing(home, target):
+            _link_in_place(draft, target)
+        else:
+            Path(f"{target}.wal").unlink(missing_ok=True)
+            put_in_place(draft, target)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _copy_access(old: Path, new: Path) -> None:
-    """Readers who were granted the old file keep their access."""
-    shutil.copymode(old, new)
-    if old.stat().st_gid != new.stat().st_gid:
-        shutil.chown(new, group=old.stat().st_gid)
+def _is_open_for_writing(home: Home, path: Path) -> bool:
+    with connect(home) as connection:
+        try:
+            connection.execute(f"ATTACH {literal(path)} (READ_ONLY)")
+        except _LOCKED:
+            return path.exists()
+    return False
+
+
+def _link_in_place(draft: Path, target: Path) -> None:
+    """DuckDB finds a file's write-ahead log by name, and would replay an old connection's changes onto the new file.
+
+    So the new file gets a name of its own, and the usual name becomes a link to it.
+    """
+    old, own = target.resolve(), target.with_name(f".{target.stem}.{uuid4().hex[:8]}.version")
+    put_in_place(draft, own)
+    draft.symlink_to(own.name)
+    draft.replace(target)
+    for path in target.parent.iterdir():
+        is_version = path.name.removesuffix(".wal").rsplit(".", 2)[::2] == [f".{target.stem}", "version"]
+        if (is_version and path != own) or path.name == f"{old.name}.wal":
+            path.unlink()
 
 
 @contextmanager
@@ -53,18 +73,22 @@ def attached(connection: duckdb.DuckDBPyConnection, home: Home, domain: str) -> 
     with ExitStack() as stack:
         try:
             connection.execute(f"ATTACH {literal(path)} AS published (READ_ONLY)")
-        except (duckdb.IOException, duckdb.BinderException):
+        except _LOCKED:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=home.folder("scratch")))
             connection.execute(f"ATTACH {literal(shutil.copy(path, scratch))} AS published (READ_ONLY)")
         ((found,),) = connection.execute("SELECT format_version FROM published.about").fetchall()
         if found > FORMAT_VERSION:
             raise UserError(f"{path} has format {found}, from a later release. Upgrade fraud-assets.")
         yield
-        connection.execute("USE memory; DETACH published")
 
 
 @contextmanager
 def open_published(home: Home, domain: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    with duckdb.connect(config=connection_config()) as connection, attached(connection, home, domain):
+    """Read-only, within the `memory_limit` that the domain was run with."""
+    with connect(home) as connection, attached(connection, home, domain):
         connection.execute("USE published")
+        about = connection.table("about")
+        if limit := dict(zip(about.columns, about.fetchall()[0], strict=True)).get("memory_limit"):
+            connection.execute(f"SET memory_limit = {literal(limit)}")
         yield connection
+        connection.execute("USE memory; DETACH published")

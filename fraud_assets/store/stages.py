@@ -5,7 +5,10 @@ until then every reader, in any process, sees the version before. A view has onl
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+import shutil
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +23,24 @@ from fraud_assets.quality.findings import Finding
 class Stage:
     table: str
     year: int | None
-    recipe: str  # of the code, settings and inputs that made it
-    inputs: dict[str, str]  # the version of each input that it read
-    files: dict[str, str]  # "rows", and perhaps "rejected"; none for a view
+    code: str  # the version of the table's code and settings
+    inputs: dict[str, str]  # the data version of each input that it read
+    outside: str | None  # and of what it read outside the graph, if that can be told
+    files: dict[str, str]  # "rows", and perhaps "rejected" and "model"; none for a view
+    sql: str | None
     row_count: int
     columns: dict[str, str]
     built_at: float
-    findings: list[Finding] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
-    query: str | None = None  # of a view
-    code: str = ""  # the version of the code that made it
-    settings: str = ""  # and that of the settings
+    findings: list[Finding]
+    metadata: dict[str, Any]
+
+    @property
+    def is_view(self) -> bool:
+        return not self.files
 
     @property
     def version(self) -> str:
-        return digest(self.query, self.inputs) if self.query else self.files["rows"].split(".")[2]
+        return digest(self.sql, self.inputs) if self.is_view else self.files["rows"].split(".")[2]
 
 
 @dataclass(frozen=True)
@@ -52,44 +58,41 @@ class StageStore:
         return self.folder(table) / f"{year or 'all'}.{part}.draft"
 
     def path(self, stage: Stage, part: str = "rows") -> Path:
-        return self.folder(stage.table) / stage.files[part]
+        return self.home.root / "stages" / self.domain / stage.table / stage.files[part]
 
     def get(self, table: str, year: int | None) -> Stage | None:
-        return self._read(self.folder(table) / f"{year or 'all'}.json")
+        return next((stage for stage in self.all(table) if stage.year == year), None)
 
     def all(self, table: str) -> list[Stage]:
         """Oldest year first."""
-        return [stage for path in sorted(self.folder(table).glob("*.json")) if (stage := self._read(path))]
-
-    def _read(self, manifest: Path) -> Stage | None:
-        if not manifest.exists():
-            return None
-        fields = json.loads(manifest.read_text())
-        stage = Stage(**fields | {"findings": [Finding(**finding) for finding in fields["findings"]]})
-        return stage if all(self.path(stage, part).exists() for part in stage.files) else None
+        manifests = sorted((self.home.root / "stages" / self.domain / table).glob("*.stage.json"))
+        stages = [_parsed(path.read_text()) for path in manifests]
+        return [stage for stage in stages if all(self.path(stage, part).exists() for part in stage.files)]
 
     def keep(self, draft: Path) -> str:
         """Names a written draft by its content."""
-        target = draft.with_suffix(f".{file_sha256(draft)[:16]}.parquet")
+        target = draft.with_suffix(f".{file_sha256(draft)[:16]}.{'pickle' if '.model.' in draft.name else 'parquet'}")
         put_in_place(draft, target)
         return target.name
 
     def commit(self, stage: Stage) -> None:
-        manifest = self.folder(stage.table) / f"{stage.year or 'all'}.json"
+        manifest = self.folder(stage.table) / f"{stage.year or 'all'}.stage.json"
         with replacing(manifest) as draft:
             draft.write_text(json.dumps(asdict(stage)))
-        self._remove(stage.table, stage.year, but={manifest.name, *stage.files.values()})
+        self.remove(stage.table, stage.year, but={manifest.name, *stage.files.values()})
 
-    def drop(self, table: str, year: int | None) -> None:
-        """Leaves a mark, since a year that was found empty differs from one whose stage is lost."""
-        mark = self.folder(table) / f"{year}.empty"
-        self._remove(table, year, but={mark.name})
-        mark.touch()
-
-    def dropped(self, table: str) -> list[int]:
-        return sorted(int(path.stem) for path in self.folder(table).glob("*.empty"))
-
-    def _remove(self, table: str, year: int | None, but: set[str]) -> None:
+    def remove(self, table: str, year: int | None, but: Collection[str] = ()) -> None:
         for path in self.folder(table).glob(f"{year or 'all'}.*"):
             if path.name not in but:
                 path.unlink()
+
+    def remove_tables(self, but: Collection[str]) -> None:
+        for folder in self.home.folder("stages", self.domain).iterdir():
+            if folder.name not in but:
+                shutil.rmtree(folder)
+
+
+@lru_cache(1024)
+def _parsed(manifest: str) -> Stage:
+    fields = json.loads(manifest)
+    return Stage(**fields | {"findings": [Finding(**finding) for finding in fields["findings"]]})

@@ -1,30 +1,29 @@
 """Gathers a domain's stages, findings and rejected rows into its published DuckDB file."""
 
 import json
-import logging
-from dataclasses import asdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import asdict, astuple
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
-from filelock import FileLock
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
 from fraud_assets.core.versions import code_version, digest
-from fraud_assets.store.connection import literal, quoted, scan
-from fraud_assets.store.published import FORMAT_VERSION, publishing
-from fraud_assets.store.stages import Stage
+from fraud_assets.store.connection import connection_config, literal, quoted, scan
+from fraud_assets.store.published import FORMAT_VERSION, STORAGE_VERSION, attached, open_published, publishing
 from fraud_assets.tables.deliveries import accept_deliveries
-from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.kept_years import AMENDED, keep_unstaged_years, restore_unstaged_years, stale_finding
+from fraud_assets.tables.engine import NEW_EXTRACTS, NOT_BUILT, Engine, Stages
 
-log = logging.getLogger(__name__)
+WAREHOUSE = "warehouse"
+Connect = Callable[[str, dict[str, Any]], AbstractContextManager[duckdb.DuckDBPyConnection]]
 
-Stages = dict[str, list[Stage]]
-
-_EMPTY_TABLES = """
+_RECORDS = """
     CREATE TABLE findings (check_name TEXT, subject TEXT, passed BOOLEAN, detail TEXT, period INTEGER);
     CREATE TABLE rejected (source TEXT, line BIGINT, reason TEXT, cells TEXT, bad BOOLEAN, period INTEGER);
     CREATE TABLE inputs (source TEXT, sha256 TEXT, period INTEGER);
@@ -34,133 +33,154 @@ _EMPTY_TABLES = """
 """
 
 
+def published_years(engine: Engine) -> list[int]:
+    """Refuses a file that publishing must not replace."""
+    if not (path := engine.place.home.warehouse(engine.domain.name)).exists():
+        return []
+    try:
+        with open_published(engine.place.home, engine.domain.name) as warehouse:
+            years = warehouse.sql("SELECT period FROM periods ORDER BY period").fetchall()
+    except (duckdb.IOException, duckdb.CatalogException, duckdb.SerializationException) as error:
+        raise UserError(f"{path} is damaged or not ours ({error}). Move it away and run again.") from None
+    return [year for (year,) in years if year in engine.domain.years]
+
+
 def is_published(engine: Engine) -> bool:
-    receipt = engine.store.folder("warehouse") / "receipt"
-    return receipt.exists() and receipt.read_text() == _receipt(engine, _stages(engine))
+    return _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale_years(engine))
 
 
-def publish(engine: Engine) -> bool:
+def stale_years(engine: Engine) -> dict[int | None, str]:
+    """Each year whose ranking does not match its sources, and why. A domain without years has None."""
+    outdated = engine.outdated(lambda table: table.kind == "source")
+    return {year: cause for (name, year), cause in outdated.items() if name == "ranked"}
+
+
+def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.connect(path, config=config)) -> bool:
     """Whether there was anything new to publish."""
-    folder = engine.store.folder("warehouse")
-    with FileLock(folder / ".lock"):
-        stages = _stages(engine)
-        stale = _stale_years(engine, stages)
+    domain, store, home = engine.domain, engine.store, engine.place.home
+    with ExitStack() as held:
+        held.enter_context(store.lock(WAREHOUSE, None))
+        # On a cluster other years' runs go on meanwhile, and must not replace a stage that is being copied.
+        for stage in [stage for name in domain.tables for stage in engine.stages(name)]:
+            held.enter_context(store.lock(stage.table, stage.year))
+        stale = _require_match_with_sources(engine)
         accept_deliveries(engine.place)
-        if is_published(engine):
+        if _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale):
             return False
-        log.info("%s: publishing", engine.domain.name)
-        with engine.connect("warehouse") as connection:
-            keep_unstaged_years(connection, engine, stages)
-            with publishing(connection, engine.place.home, engine.domain.name):
-                _copy_stages(connection, engine, stages)
-                connection.execute(_EMPTY_TABLES)
-                _write_rejected(connection, engine, stages)
-                _write_records(connection, engine, stages, stale)
-                restore_unstaged_years(connection)
-        with replacing(folder / "receipt") as draft:
-            draft.write_text(_receipt(engine, stages))
+        emptied = _remove_empty_years(engine)
+        # A published year outlives its stages, as after a restore or an upgrade.
+        before = set(published_years(engine))
+        kept = sorted(before - emptied - {stage.year for stage in engine.stages("ranked")})
+        unused = {*kept, *(year for year, cause in stale.items() if cause == NEW_EXTRACTS and year not in before)}
+        stages = {name: [stage for stage in engine.stages(name) if stage.year not in unused] for name in domain.tables}
+        if not stages["ranked"] and not kept:
+            raise UserError("Nothing was published: the years that were run have no rows.")
+        with publishing(home, domain.name) as draft:
+            config = connection_config(draft.with_name("spill"), domain.options.memory_limit)
+            config["storage_compatibility_version"] = STORAGE_VERSION
+            with connect(str(draft), config) as connection, connection, ExitStack() as old:
+                connection.execute("SET enable_progress_bar = false")
+                if kept:
+                    old.enter_context(attached(connection, home, domain.name))
+                connection.begin()
+                _copy_stages(connection, engine, stages, kept)
+                _write_records(connection, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
+                connection.execute("COMMIT; CHECKPOINT")
+        with replacing(_receipt_path(engine)) as receipt:
+            receipt.write_text(_receipt(engine, stale))
+        store.remove_tables(but={*domain.tables, WAREHOUSE})
     return True
 
 
-def _stages(engine: Engine) -> Stages:
-    return {name: engine.stages(name) for name in engine.domain.tables}
-
-
-def _receipt(engine: Engine, stages: Stages) -> str:
+def _require_match_with_sources(engine: Engine) -> dict[Any, str]:
+    """Gives the stale years. Those that were published before may stay, marked; nothing else may be stale."""
+    outdated = engine.outdated(lambda table: table.kind == "source")
     path = engine.place.home.warehouse(engine.domain.name)
+    new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
+    for (name, year), cause in outdated.items():
+        if year is None or (year in new and cause == NEW_EXTRACTS):
+            state = "is not built yet" if cause == NOT_BUILT else f"was built {cause}"
+            raise UserError(f"Nothing was published: {name}{f' of {year}' * bool(year)} {state}. Run it again.")
+    return {year: cause for (name, year), cause in outdated.items() if name == "ranked"}
+
+
+def _remove_empty_years(engine: Engine) -> set[int | None]:
+    sources = [{s.year for s in engine.stages(table.name) if not s.row_count} for table in engine.yearly_sources]
+    empty = set.intersection(*sources) if sources else set()
+    for name in engine.domain.yearly:
+        for year in () if engine.domain.tables[name].yearly else empty:
+            engine.store.remove(name, year)
+    return empty
+
+
+def _receipt_path(engine: Engine) -> Path:
+    return engine.store.folder(WAREHOUSE) / "receipt"
+
+
+def _receipt(engine: Engine, stale: dict[int | None, str]) -> str:
+    domain, path = engine.domain, engine.place.home.warehouse(engine.domain.name)
     file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
-    content = [(s.table, s.files, s.query, s.inputs, s.findings, s.metadata) for each in stages.values() for s in each]
-    return digest(code_version(), engine.domain.options.model_dump(), file, content, engine.store.dropped("ranked"))
+    stages = [stage for name in domain.tables for stage in engine.stages(name)]
+    content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
+    words = [(table.description, table.columns) for table in domain.tables.values()]
+    return digest(code_version(__name__), domain.options.model_dump(), domain.casework, file, content, words, stale)
 
 
-def _stale_years(engine: Engine, stages: Stages) -> set[int]:
-    """Years built from inputs or settings that have changed since. Without years, such a mix is never published."""
-    stale: set[tuple[str, int | None]] = set()
+def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages, kept: list[int]) -> None:
+    yearly = "SELECT table_name FROM duckdb_columns() WHERE database_name = 'published' AND column_name = 'period'"
+    old = {name for (name,) in connection.execute(yearly).fetchall()} & engine.domain.yearly
     for name, table in engine.domain.tables.items():
-        if not stages[name]:
-            cause = "has no rows in the years that were run" if name in engine.domain.yearly else "is not built yet"
-            raise UserError(f"Nothing was published: {name} {cause}.")
-        for stage in stages[name]:
-            parents = [parent for each in engine.inputs(table, stage.year).values() for parent in each]
-            changed = stage.inputs != engine.input_versions(table, stage.year)
-            if changed and stage.year is None:
-                raise UserError(f"Nothing was published: {name} is older than its inputs. Materialize it first.")
-            if changed or any((parent.table, parent.year) in stale for parent in parents):
-                stale.add((name, stage.year))
-    stale |= {("ranked", stage.year) for stage in stages["ranked"] if stage.settings != engine.settings_version}
-    return {year for _, year in stale if year}
-
-
-def _all_years(engine: Engine, stages: list[Stage]) -> str:
-    return " UNION ALL BY NAME ".join(
-        f"SELECT *{f', {stage.year} AS period' if stage.year and 'period' not in stage.columns else ''} "
-        f"FROM {scan([engine.store.path(stage)])}"
-        for stage in [stage for stage in stages if stage.row_count] or stages[-1:]
-    )
-
-
-def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages) -> None:
-    for name, table in engine.domain.tables.items():
-        query = stages[name][-1].query
-        target = f"{'VIEW' if query else 'TABLE'} {quoted(name)}"
-        connection.execute(f"CREATE {target} AS {query or _all_years(engine, stages[name])}")
+        parts = [stages[name][0].sql if table.is_view else engine.select(stages[name])] if stages[name] else []
+        parts += [f"FROM published.{quoted(name)} WHERE period IN {kept}"] * (name in old)
+        if not parts:
+            continue
+        target = f"{'VIEW' if table.is_view else 'TABLE'} {quoted(name)}"
+        connection.execute(f"CREATE {target} AS {' UNION ALL BY NAME '.join(map(str, parts))}")
         connection.execute(f"COMMENT ON {target} IS {literal(table.description)}")
         for column, meaning in table.columns.items():
-            if meaning and column in stages[name][-1].columns:
+            if meaning and stages[name] and column in stages[name][-1].columns:
                 connection.execute(f"COMMENT ON COLUMN {quoted(name)}.{quoted(column)} IS {literal(meaning)}")
 
 
-def _write_rejected(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages) -> None:
-    """Rows of no one year, such as those without a date, come from the latest reading alone."""
-    for each in stages.values():
-        latest = max(each, key=lambda stage: stage.built_at)
-        for stage in each:
-            if "rejected" in stage.files:
-                rows = (
-                    f"FROM rejected WHERE false UNION ALL BY NAME FROM {scan([engine.store.path(stage, 'rejected')])}"
-                )
-                connection.execute(
-                    f"INSERT INTO rejected SELECT source, line, reason, cells, coalesce(bad, true), period "
-                    f"FROM ({rows}) WHERE ? OR period = ?",
-                    [stage is latest, stage.year],
-                )
-
-
-def _write_records(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages, stale: set[int]) -> None:
-    roots = {name for name, table in engine.domain.tables.items() if table.yearly}
-    every = [s for each in stages.values() for s in each if s.row_count or s.table not in roots]
-    years = [stage.year for stage in stages["ranked"] if stage.year]
-    findings = [(finding, stage.year) for stage in every for finding in stage.findings]
-    for ranked in [stage for stage in stages["ranked"] if stage.year in stale]:
-        findings.append((stale_finding(ranked.year, _why_stale(engine, ranked)), ranked.year))
-    hashes = {(*item, stage.year) for stage in every for item in stage.metadata.get("sha256", {}).items()}
-    _insert(connection, "findings", [(*asdict(finding).values(), year) for finding, year in findings])
-    _insert(connection, "inputs", sorted(hashes, key=str))
-    _insert(connection, "periods", [(year, year in stale) for year in years])
+def _write_records(
+    connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages, kept: list[int], stale: dict[Any, str]
+) -> None:
     domain = engine.domain
+    connection.execute(_RECORDS)
+    every = [s for each in stages.values() for s in each if s.row_count or not domain.tables[s.table].yearly]
+    years = sorted({*kept, *(stage.year for stage in stages["ranked"] if stage.year)})
+    findings = [(*astuple(finding), stage.year) for stage in every for finding in stage.findings]
+    findings += [
+        ("stale", "ranked", False, f"{y} was ranked {stale[y]}. Run {y} again.", y) for y in years if y in stale
+    ]
+    hashes = {(*item, stage.year) for stage in every for item in stage.metadata.get("sha256", {}).items()}
+    periods = [(year, year in stale) for year in years]
+    records: dict[str, list] = {"findings": findings, "inputs": sorted(hashes, key=str), "periods": periods}
+    for name, rows in records.items():
+        if rows:
+            connection.register("new_rows", pl.DataFrame(rows, orient="row", infer_schema_length=None))
+            connection.execute(f"INSERT INTO {name} FROM new_rows")
+    for name in ("findings", "inputs", "rejected") if kept else ():
+        others = "AND check_name <> 'stale'" * (name == "findings")
+        connection.execute(f"INSERT INTO {name} BY NAME FROM published.{name} WHERE period IN {kept} {others}")
+    for each in stages.values():
+        for stage in [stage for stage in each if "rejected" in stage.files]:
+            # Rows of no one year, such as those without a date, come from the latest reading alone.
+            rows_file = scan([engine.store.path(stage, "rejected")])
+            connection.execute(
+                f"""INSERT INTO rejected SELECT source, line, reason, cells, coalesce(bad, true), period
+                    FROM (FROM rejected WHERE false UNION ALL BY NAME FROM {rows_file})
+                    WHERE period = ? OR (period IS NULL AND ?)""",
+                [stage.year, stage is max(each, key=lambda stage: stage.built_at)],
+            )
     connection.execute(
-        "CREATE TABLE about AS SELECT ? AS format_version, ? AS domain, ? AS description, ? AS release, "
-        "? AS published_at_utc, ?::DOUBLE AS review_budget, ? AS casework",
+        """CREATE TABLE about AS SELECT ? AS format_version, ? AS domain, ? AS description, ? AS release,
+           ? AS published_at_utc, ?::DOUBLE AS review_budget, ?::INTEGER AS review_cases, ? AS casework,
+           ?::TEXT AS memory_limit""",
         [
-            FORMAT_VERSION,
-            domain.name,
-            domain.description,
-            version("fraud-assets"),
+            *(FORMAT_VERSION, domain.name, domain.description, version("fraud-assets")),
             datetime.now(UTC).replace(tzinfo=None),
-            domain.options.review_budget,
-            json.dumps(asdict(domain.casework)),
+            *(domain.options.review_budget, domain.options.review_cases, json.dumps(asdict(domain.casework))),
+            domain.options.memory_limit,
         ],
     )
-
-
-def _why_stale(engine: Engine, ranked: Stage) -> str:
-    # Other code may store the same rows as other bytes, so an amendment cannot be told from an upgrade.
-    if ranked.code != code_version():
-        return "by another release of fraud-assets"
-    return AMENDED if ranked.settings == engine.settings_version else "with other settings"
-
-
-def _insert(connection: duckdb.DuckDBPyConnection, table: str, rows: list[tuple]) -> None:
-    if rows:
-        connection.register("new_rows", pl.DataFrame(rows, orient="row", infer_schema_length=None))
-        connection.execute(f"INSERT INTO {table} FROM new_rows")

@@ -7,18 +7,18 @@ query in place of its rows, for a long table that is quicker to work out again t
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.lineage import lineage
 from sqlglot.optimizer.scope import traverse_scope
 
 from fraud_assets.core.versions import SQL_ROOT
 from fraud_assets.quality.checks import Check
-from fraud_assets.tables.table import Build, Lineage, Output, Schemas, Table
+from fraud_assets.tables.table import Build, Output, Table
 
 
 def sql_tables(
@@ -29,7 +29,7 @@ def sql_tables(
     if unknown := set(checks or ()) - set(files):
         raise ValueError(f"checks for {sorted(unknown)}, which are not in sql/{domain}")
     return [
-        sql_table(name, path.read_text("utf-8"), (checks or {}).get(name, ()), variables)
+        replace(sql_table(name, path.read_text("utf-8"), (checks or {}).get(name, ()), variables), file=path)
         for name, path in files.items()
     ]
 
@@ -39,7 +39,7 @@ def sql_variant(domain: str, file: str, name: str, description: str, **other_inp
     text = (SQL_ROOT / domain / f"{file}.sql").read_text("utf-8")
     query = exp.replace_tables(sqlglot.parse_one(text, "duckdb"), other_inputs, dialect="duckdb")
     header = f"-- {description}\n-- key: {', '.join(_header(text)[1])}\n"
-    return sql_table(name, header + query.sql("duckdb", comments=False))
+    return sql_table(name, header + query.sql("duckdb", comments=False, pretty=True))
 
 
 def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Mapping[str, Any] | None = None) -> Table:
@@ -47,32 +47,23 @@ def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Map
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
     description, key, is_view = _header(text)
 
-    def build(build: Build) -> Output:
-        if is_view:
-            return Output(_with_values(query, variables or {}))
-        for variable, value in {**(variables or {}), "year": build.year}.items():
-            build.connection.execute(f"SET VARIABLE {variable} = ?", [value])
-        return Output(text.strip().removesuffix(";"))
-
     columns = {
         column.alias_or_name: " ".join(comment.strip() for comment in column.comments or ())
         for column in query.selects
         if isinstance(column, exp.Alias | exp.Column) and not column.is_star
     }
-    lineage = partial(_lineage, query)
+    text = text.strip().removesuffix(";")
+    used = {variable: value for variable, value in (variables or {}).items() if variable in text}
+    build = partial(_select, _with_values(query, used) if is_view else text, used)
     return Table(
-        name,
-        description,
-        build,
-        _inputs(query),
-        key,
-        tuple(checks),
-        (),
-        columns,
-        "sql",
-        lineage=lineage,
-        is_view=is_view,
+        name, description, build, _inputs(query), key, tuple(checks), (), columns, "sql", is_view=is_view, sql=text
     )
+
+
+def _select(query: str, variables: Mapping[str, Any], build: Build) -> Output:
+    for variable, value in {**variables, "year": build.year}.items():
+        build.connection.execute(f"SET VARIABLE {variable} = ?", [value])
+    return Output(query)
 
 
 def _with_values(query: exp.Query, variables: Mapping[str, Any]) -> str:
@@ -95,21 +86,3 @@ def _header(text: str) -> tuple[str, tuple[str, ...], bool]:
 def _inputs(query: exp.Query) -> tuple[str, ...]:
     sources = [source for scope in traverse_scope(query) for source in scope.sources.values()]
     return tuple(sorted({source.name for source in sources if isinstance(source, exp.Table) and source.name}))
-
-
-def _lineage(query: exp.Query, schemas: Schemas) -> Lineage:
-    """None at all where sqlglot would be silently wrong."""
-    by_name = any(union.args.get("by_name") for union in query.find_all(exp.Union))
-    if by_name or query.find(exp.Columns, exp.Pivot):
-        return {}
-    spelt = {(table, column.lower()): column for table, columns in schemas.items() for column in columns}
-    schema = {table: dict.fromkeys(columns, "UNKNOWN") for table, columns in schemas.items()}
-    result: Lineage = {}
-    for column, node in lineage(None, query.copy(), schema, dialect="duckdb", trim_selects=False).items():
-        leaves = {
-            (leaf.expression.name, leaf.name.split(".")[-1].strip('"').lower())
-            for leaf in node.walk()
-            if isinstance(leaf.expression, exp.Table)
-        }
-        result[column.lower()] = sorted((leaf[0], spelt[leaf]) for leaf in leaves if leaf in spelt)
-    return result

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,8 +13,10 @@ import polars as pl
 import pyarrow as pa
 
 from fraud_assets.core.home import Home
+from fraud_assets.core.versions import fingerprint
 from fraud_assets.quality.checks import Check, unique_key
-from fraud_assets.quality.findings import Finding
+from fraud_assets.quality.findings import MEANINGS, Finding
+from fraud_assets.quality.suites import Suite
 from fraud_assets.store.connection import quoted
 
 # While a year is built, the input `ledger` holds that year, and `ledger_to_date` every year up to it.
@@ -21,6 +24,11 @@ TO_DATE = "_to_date"
 
 Schemas = Mapping[str, Mapping[str, str]]
 Lineage = dict[str, list[tuple[str, str]]]  # each column, and the tables and columns that feed it
+
+
+def load_model(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Build:
     models: Mapping[str, Path] = field(default_factory=dict)  # of each input that holds a fitted model
 
     def model(self, table: str) -> Any:
-        return pickle.loads(self.models[table].read_bytes())
+        return load_model(self.models[table])
 
     def polars(self, table: str) -> pl.DataFrame:
         return self.connection.sql(f"FROM {quoted(table)}").pl()
@@ -84,13 +92,35 @@ class Table:
     kind: Literal["source", "sql", "python", "model", "audit"] = "python"
     yearly: bool = False  # whatever reads a yearly table is yearly too
     # For what it reads outside the pipeline: text that changes when that does, or None if one cannot tell.
-    outside: Callable[[Place], str | None] | None = None
+    # A yearly table gives that for each year with rows.
+    outside: Callable[[Place], str | Mapping[int, str | None] | None] | None = None
     lineage: Callable[[Schemas], Lineage] | None = None
     is_view: bool = False  # its SELECT is checked and kept, in place of its rows
+    sql: str | None = None  # its query, where that is known before it is built
+    file: Path | None = None  # that holds the query
+    suites: tuple[Suite, ...] = ()
+
+    @cached_property
+    def code_version(self) -> str:
+        """Of the code and settings that make and check its rows."""
+        return fingerprint([self.build, self.sql, self.is_view, self.all_checks, self.suites, list(self.columns)])
 
     @property
     def all_checks(self) -> tuple[Check, ...]:
         return (unique_key(*self.key), *self.checks) if self.key else self.checks
+
+    @property
+    def check_descriptions(self) -> dict[str, tuple[str, bool]]:
+        """For each name among its findings: what is checked, and whether a failure can block."""
+        checks = [("schema", "The table has every declared column.", True)] * bool(self.columns)
+        checks += [(check.name, check.description, check.blocking) for check in self.all_checks]
+        checks += [(suite.name, suite.description, suite.blocking) for suite in self.suites]
+        checks += [(name, MEANINGS.get(name, self.description), False) for name in self.reports]
+        named: dict[str, tuple[str, bool]] = {}
+        for name, text, blocking in checks:
+            before, blocked = named.get(name, ("", False))
+            named[name] = f"{before}\n\n{text}".strip(), blocked or blocking
+        return named
 
     @property
     def views(self) -> tuple[str, ...]:

@@ -12,10 +12,12 @@ from fraud_assets.defs.instance import open_instance
 from fraud_assets_tests.defs import cluster
 from harness.product import ROOT
 
+pytestmark = pytest.mark.slow
+
 SLEEPERS = """
 import subprocess, sys
-from fraud_assets.core.processes import side_by_side, take_charge
-take_charge()
+from fraud_assets.core.processes import side_by_side, handle_stop_signals
+handle_stop_signals()
 import polars
 side_by_side(subprocess.call, [["sleep", "600"], ["sleep", "600"], ["touch", sys.argv[1]]], 2)
 """
@@ -27,19 +29,19 @@ psutil.Process.terminate = lambda process: (time.sleep(0.2), terminate(process))
 """
 # Each worker has a new child by the time that it is signalled.
 RESTLESS = """
-from fraud_assets.core.processes import side_by_side, take_charge
-take_charge()
+from fraud_assets.core.processes import side_by_side, handle_stop_signals
+handle_stop_signals()
 work = "import subprocess, time\\nfor _ in range(200): subprocess.Popen(['sleep', '600']); time.sleep(0.1)"
 side_by_side(exec, [work] * 2, 2)
 """
 STUCK_RUN = """
 import pathlib, sys, time
-from fraud_assets.core.processes import take_charge
-take_charge()  # before the libraries, as in the command
-from fraud_assets.defs.runs import run_domain
+from fraud_assets.core.processes import handle_stop_signals
+handle_stop_signals()  # before the libraries, as in the command
+from fraud_assets.defs.jobs import run_domain
 from fraud_assets.tables.engine import Engine
 from fraud_assets_tests.defs.toy import toy_engine
-Engine.materialize = lambda *_: (print("working", flush=True), time.sleep(600))
+Engine.years_to_build = lambda *_: (print("working", flush=True), time.sleep(600))
 run_domain(toy_engine(pathlib.Path(sys.argv[1])))
 """
 
@@ -67,9 +69,9 @@ def test_children_born_during_the_stop_end_too():
 def test_a_second_signal_does_not_start_the_stop_again():
     script = """
 import os, signal
-from fraud_assets.core.processes import before_stopping, take_charge
+from fraud_assets.core.processes import before_stopping, handle_stop_signals
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
-take_charge()
+handle_stop_signals()
 with before_stopping(lambda: (os.write(1, b"once"), signal.raise_signal(signal.SIGHUP))):
     signal.raise_signal(signal.SIGTERM)
 """

@@ -1,7 +1,7 @@
 import json
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -10,36 +10,38 @@ import pytest
 
 from fraud_assets.cli import main
 from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, alert, causes
-from fraud_assets.defs.automation import year_tags
 from fraud_assets.defs.wiring import build_definitions
-from fraud_assets_tests.defs.toy import ROWS, toy_engine
+from fraud_assets_tests.defs.toy import ROWS, flat_engine, run_job, toy_engine
+from harness.product import build
 
 
-@pytest.mark.parametrize(("month", "years"), [(6, [2022]), (1, [2021, 2022])])
-def test_the_schedule_refreshes_the_open_year(tmp_path, month, years):
+@pytest.mark.parametrize(
+    ("year", "month", "years"), [(2022, 6, ["2022"]), (2022, 1, ["2021", "2022"]), (2024, 6, ["2022"])]
+)
+def test_the_schedule_refreshes_the_latest_year_with_rows(tmp_path, year, month, years):
     defs = build_definitions([toy_engine(tmp_path)])
-    at = datetime(2022, month, 1, 3, tzinfo=UTC)
+    at = datetime(year, month, 1, 3, tzinfo=UTC)
     context = dg.build_schedule_context(scheduled_execution_time=at, repository_def=defs.get_repository_def())
-    (request,) = defs.resolve_schedule_def("toy_schedule").evaluate_tick(context).run_requests
-    assert year_tags(years).items() <= request.tags.items()
+    requests = defs.resolve_schedule_def("toy_schedule").evaluate_tick(context).run_requests
+    assert [request.partition_key for request in requests] == years
 
 
-def test_the_sensor_fires_once_for_each_change(tmp_path):
-    defs, cursor, fired = build_definitions([toy_engine(tmp_path)]), None, []
-    for rows in (ROWS, ROWS, ROWS[1:]):
-        toy_engine(tmp_path, rows)
-        context = dg.build_sensor_context(cursor=cursor, definitions=defs)
-        tick = defs.resolve_sensor_def("toy_files").evaluate_tick(context)
-        cursor = tick.cursor
-        fired.append(len(tick.run_requests))
-    assert fired == [1, 0, 1]
+def test_the_sensor_runs_only_unpublished_files_and_tries_a_failed_run_again(tmp_path, instance, monkeypatch):
+    def requests():
+        defs = build_definitions([engine])
+        context = dg.build_sensor_context(instance, definitions=defs)
+        return defs.resolve_sensor_def("toy_files").evaluate_tick(context).run_requests
 
-
-def test_a_backfills_empty_year_leaves_publishing_to_the_others(tmp_path):
-    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
-    run = job.execute_in_process(partition_key="2018", tags={"dagster/backfill": "one"})
-    assert run.is_node_skipped("toy__report")
-    assert not (tmp_path / "home" / "warehouse" / "toy.duckdb").exists()
+    engine = build(flat_engine(tmp_path))
+    assert requests() == []
+    engine = flat_engine(tmp_path, [*ROWS, "c,2022-06-06,500"])
+    (request,) = requests()
+    assert not run_job(engine, instance, only=["warehouse"], tags=request.tags).success
+    assert requests() == []
+    monkeypatch.setattr("fraud_assets.defs.automation._RETRY_SECONDS", 0)
+    (request,) = requests()
+    assert run_job(engine, instance, tags=request.tags).success
+    assert requests() == []
 
 
 def test_a_step_that_keeps_losing_its_worker_fails_and_says_so(tmp_path, monkeypatch):
@@ -57,11 +59,11 @@ def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, mon
             if has_run:
                 instance.report_runless_asset_event(dg.AssetMaterialization(["toy", "warehouse"]))
             clock = SimpleNamespace(time=lambda days=days: time.time() + days * 86_400)
-            monkeypatch.setattr("fraud_assets.defs.freshness.time", clock)
+            monkeypatch.setattr("fraud_assets.defs.status.time", clock)
             context = dg.build_sensor_context(instance, cursor, definitions=defs)
             tick = defs.resolve_sensor_def("stale_rankings").evaluate_tick(context)
             cursor = tick.cursor
-            told.append([event.passed for event in tick.asset_events])
+            told.append([event.passed for event in tick.asset_events if getattr(event, "check_name", "") == "fresh"])
     assert told == [[], [True], [], [False], [], [True]]
 
 
@@ -97,7 +99,9 @@ def test_a_run_that_cannot_start_calls_the_webhook_too(tmp_path, posts):
 def test_the_sensor_posts_the_cause_of_a_failed_run_and_no_cell(tmp_path, posts):
     defs = build_definitions([toy_engine(tmp_path, ["Ann Example,2020-01-05,see receipt"])])
     with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
-        run = defs.resolve_job_def("toy").execute_in_process(None, instance, "2020", raise_on_error=False)
+        run = defs.resolve_job_def("toy").execute_in_process(
+            None, instance, str(date.today().year), raise_on_error=False
+        )
         context = dg.build_run_status_sensor_context("hook", run.get_run_failure_event(), instance, run.dagster_run)
         defs.resolve_sensor_def("failure_webhook")(context.for_run_failure())
     ((job, cause),) = [(post["job"], post["cause"]) for post in posts]

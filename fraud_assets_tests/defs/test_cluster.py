@@ -7,13 +7,14 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from fraud_assets.defs import publication
 from fraud_assets.defs.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
 from fraud_assets.domains.conservator.simulator import simulate
 from fraud_assets.tables import publish
 from fraud_assets_tests.defs import cluster
 from fraud_assets_tests.defs.toy import ROWS, toy_engine
 from harness.product import build, command, engine_for, query
+
+pytestmark = pytest.mark.slow
 
 
 def holds_a_stage(worker):
@@ -63,20 +64,19 @@ def test_two_workers_give_one_machines_results_though_one_is_killed_mid_step(tmp
 
 def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkeypatch):
     engine = build(toy_engine(tmp_path), "ranked", [2020, 2021, 2022])
-    amended, copy, rivals = toy_engine(tmp_path, [*ROWS, "c,2022-06-06,500"]), publish._copy_stages, []
-    amended.materialize("raw_spending", [2020])  # reads the file, so that the rival is quick
+    copy, rivals = publish._copy_stages, []
     count = "SELECT count(*) FROM raw_spending"
     with ThreadPoolExecutor() as pool:
 
         def copy_beside_a_rival(*arguments):
+            amended = toy_engine(tmp_path, [*ROWS, "c,2022-06-06,500"])
             rivals.append(pool.submit(build, amended, "ranked", [2022]))
             wait(rivals, timeout=2)
             copy(*arguments)
 
         with monkeypatch.context() as patch:
-            patch.setattr(publication, "on_cluster", lambda: True)
             patch.setattr(publish, "_copy_stages", copy_beside_a_rival)
-            publication._publish(engine)
+            publish.publish(engine)
         assert query(tmp_path / "home", "toy", count) == [(len(ROWS),)]
         publish.publish(rivals[0].result())
     assert query(tmp_path / "home", "toy", count) == [(len(ROWS) + 1,)]

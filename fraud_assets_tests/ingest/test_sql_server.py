@@ -9,10 +9,10 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
+from fraud_assets.defs.runs import is_up_to_date, run_domain
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.defs.instance import open_instance
-from fraud_assets.defs.runs import is_up_to_date, run_domain
 from fraud_assets.ingest import sqlserver_table
 from fraud_assets.ingest.sqlserver import URL_VARIABLE
 from fraud_assets.ingest.sqlserver_faults import diagnose

@@ -7,10 +7,10 @@ import duckdb
 import pytest
 
 from fraud_assets.tables.publish import is_published
-from fraud_assets_tests.defs.toy import ROWS, toy_engine
+from fraud_assets_tests.defs.toy import ROWS, YEARS, toy_engine
 from harness.product import ROOT, build, query
 
-YEARS = [2020, 2021, 2022]
+pytestmark = pytest.mark.slow
 AMENDED = [*ROWS, "c,2022-06-06,500"]
 PRELUDE = """
 import os, pathlib, signal, sys
@@ -23,7 +23,7 @@ import importlib
 module = importlib.import_module(sys.argv[2])
 real = getattr(module, sys.argv[3])
 setattr(module, sys.argv[3], lambda *given: (real(*given), os.kill(os.getpid(), signal.SIGKILL)))
-with engine.turn():
+with engine.locked():
     build(engine, years=[2020, 2021, 2022])
 """
 
@@ -36,14 +36,14 @@ def leader(root):
     return query(root / "home", "toy", "SELECT entity_id FROM ranked WHERE period = 2022 AND rank = 1")[0][0]
 
 
-@pytest.mark.parametrize("write", [("engine", "_written"), ("publish", "_copy_stages")])
+@pytest.mark.parametrize("write", [("build", "_write_rows"), ("publish", "_copy_stages")])
 def test_a_kill_during_a_write_leaves_the_last_results_and_the_next_run_succeeds(tmp_path, write):
     path = build(toy_engine(tmp_path), years=YEARS).place.home.warehouse("toy")
     before, engine = path.read_bytes(), toy_engine(tmp_path, AMENDED)
     assert start(PRELUDE + KILL_AFTER, tmp_path, f"fraud_assets.tables.{write[0]}", write[1]).wait() == -9
     assert list((tmp_path / "home").rglob("*.draft"))
     assert path.read_bytes() == before
-    with engine.turn():
+    with engine.locked():
         build(engine, years=YEARS)
     assert leader(tmp_path) == "c"
     assert not list((tmp_path / "home").rglob("*.draft"))
@@ -51,7 +51,7 @@ def test_a_kill_during_a_write_leaves_the_last_results_and_the_next_run_succeeds
 
 def test_two_runs_at_once_take_turns(tmp_path):
     engine = toy_engine(tmp_path)
-    script = PRELUDE + "from fraud_assets.defs.runs import run_domain\nrun_domain(engine)"
+    script = PRELUDE + "from fraud_assets.defs.jobs import run_domain\nrun_domain(engine)"
     rivals = [start(script, tmp_path) for _ in range(2)]
     assert [rival.wait() for rival in rivals] == [0, 0]
     assert is_published(engine)
@@ -77,3 +77,26 @@ print(connection.sql("SELECT count(*) FROM raw_spending").fetchall()[0][0], flus
     assert analyst.communicate("\n")[0] == f"{len(ROWS)}\n"
     with duckdb.connect(path, read_only=True) as warehouse:
         assert warehouse.sql("SELECT count(*) FROM totals").fetchall() == [(5,)]
+
+
+def test_what_an_analyst_writes_to_a_replaced_file_never_reaches_the_new_one(tmp_path):
+    path = build(toy_engine(tmp_path), years=YEARS).place.home.warehouse("toy")
+    script = """
+import duckdb, os, sys
+connection = duckdb.connect(sys.argv[1])
+print("open", flush=True)
+input()
+connection.execute("DELETE FROM ranked")
+os._exit(0)
+"""
+    analysts, rows = [], ROWS
+    for person in "cde":  # each outlives the file that they opened, the first by two more
+        analysts.append(start(script, path, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        assert analysts[-1].stdout.readline() == "open\n"
+        build(toy_engine(tmp_path, rows := [*rows, f"{person},2022-06-06,500"]), years=YEARS)
+    for analyst in analysts:
+        analyst.communicate("\n")
+        assert analyst.returncode == 0
+    with duckdb.connect(path) as warehouse:
+        assert len(warehouse.table("ranked")) == 9
+    assert len(list(path.parent.glob("*.version"))) == 1

@@ -1,0 +1,72 @@
+"""A domain's extracts as observable source assets, and the years that they offer."""
+
+from contextlib import suppress
+from datetime import date
+
+import dagster as dg
+from filelock import FileLock
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import replacing
+from fraud_assets.core.versions import digest
+from fraud_assets.defs.names import asset_key, identifier
+from fraud_assets.tables.engine import Engine
+from fraud_assets.tables.raw import has_source
+from fraud_assets.tables.table import Table
+
+Years = dg.TimeWindowPartitionsDefinition | None
+
+
+def year_partitions(engine: Engine) -> Years:
+    """From the first year with rows, as last observed: every run loads this, so it must not read the extracts."""
+    if not engine.domain.yearly:
+        return None
+    note = engine.place.home.root / "cache" / engine.domain.name / "first_year"
+    if not note.exists():
+        observe_years(engine)
+    first = max(int(note.read_text()), engine.domain.years[0]) if note.exists() else date.today().year
+    return dg.TimeWindowPartitionsDefinition(start=str(first), fmt="%Y", cron_schedule="0 0 1 1 *", end_offset=1)
+
+
+def observe_years(engine: Engine, asked: list[int] | None = None) -> list[int]:
+    """The years that have rows, or had them when last read. The first is noted for `year_partitions`."""
+    years = set(engine.years_read())
+    with suppress(Exception):  # the run that reads them reports the fault, and keeps it in its history
+        years.update(
+            engine.years_with_rows() if engine.domain.yearly and has_source(engine.domain, engine.place) else ()
+        )
+    if first := min([*years, *(asked or ())], default=None):
+        note = engine.place.home.folder("cache", engine.domain.name) / "first_year"
+        with FileLock(f"{note}.lock"), replacing(note) as draft:
+            draft.write_text(str(first))
+    return sorted(years)
+
+
+def extract_key(engine: Engine, table: Table) -> dg.AssetKey:
+    return asset_key(engine, f"extract_{table.name.removeprefix('raw_')}")
+
+
+def extract_versions(engine: Engine, table: Table) -> dict[int | None, str]:
+    """A source that cannot be read has a version too, so that the fault shows on its raw table alone."""
+    try:
+        versions = engine.outside_versions(table)
+    except UserError as error:
+        return {} if table.yearly else {None: digest(str(error))}
+    emptied: dict[int | None, str] = dict.fromkeys(engine.years_read() if table.yearly else (), "empty")
+    return {**emptied, **{year: version or "on SQL Server" for year, version in versions.items()}}
+
+
+def extract_asset(engine: Engine, table: Table, years: Years) -> dg.SourceAsset:
+    @dg.observable_source_asset(
+        key=extract_key(engine, table),
+        group_name=identifier(engine),
+        description=f"The files or server table behind {table.name}.",
+        partitions_def=years if table.yearly else None,
+    )
+    def observe() -> dg.DataVersion | dg.DataVersionsByPartition:
+        versions = extract_versions(engine, table)
+        if table.yearly:
+            return dg.DataVersionsByPartition({str(year): version for year, version in versions.items()})
+        return dg.DataVersion(versions[None])
+
+    return observe

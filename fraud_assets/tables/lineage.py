@@ -1,0 +1,123 @@
+"""Which columns feed each column of a table."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import Scope, build_scope, walk_in_scope
+
+from fraud_assets.store.stages import Stage
+from fraud_assets.tables.engine import Engine, select_inputs
+from fraud_assets.tables.table import TO_DATE, Lineage
+
+Origin = tuple[str, str]  # a table and one of its columns
+_UNKNOWN = ("", "")
+
+
+def raw_origins(engine: Engine, stage: Stage) -> dict[str, set[Origin]]:
+    """Each column, followed back to the tables that read no other."""
+
+    @cache
+    def of_table(name: str) -> dict[str, set[Origin]]:
+        stages = [stage] if name == stage.table else engine.stages(name)
+        own = next((each for each in stages if each.year == stage.year), stages[-1])
+        if not engine.domain.tables[name].inputs:
+            return {column: {(name, column)} for column in own.columns}
+        return {
+            column: set().union(*(of_table(parent).get(source, ()) for parent, source in sources))
+            for column, sources in column_lineage(engine, own).items()
+        }
+
+    return of_table(stage.table)
+
+
+def column_lineage(engine: Engine, stage: Stage) -> Lineage:
+    """From the SQL where it tells. Else a column comes from its namesakes, or from all that was read."""
+    table = engine.domain.tables[stage.table]
+    inputs = select_inputs(table, stage.year, engine.parents(table))
+    schemas = {view: inputs[view][-1].columns for view in table.inputs if inputs[view]}
+    read = [(view, column) for view, columns in schemas.items() for column in columns]
+    spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
+    sql, declared = stage.sql or table.sql, table.lineage(schemas) if table.lineage else {}
+    traced = _traced(sql, tuple(read)) if sql else {}
+    lineage = {}
+    for name in stage.columns:
+        found = traced.get(name.lower(), {_UNKNOWN})
+        origins = [spelt[origin] for origin in found if origin in spelt]
+        if len(origins) < len(found):
+            origins += [origin for origin in read if origin[1] == name] or read
+        origins = declared.get(name.lower(), origins)
+        lineage[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins})
+    return lineage
+
+
+@lru_cache(256)
+def _traced(sql: str, read: tuple[Origin, ...]) -> dict[str, set[Origin]]:
+    """sqlglot's own lineage is silently wrong for UNION BY NAME, and gives count(*) no origin."""
+    schema: dict[str, dict[str, str]] = {}
+    for view, column in read:
+        schema.setdefault(view, {})[column] = "UNKNOWN"
+    try:
+        query = qualify(sqlglot.parse_one(sql, "duckdb"), "duckdb", schema=dict(schema), validate_qualify_columns=False)
+    except Exception:  # a query that sqlglot cannot follow must still run
+        return {}
+    root = build_scope(query)
+    known: dict[tuple[Scope, str], set[Origin]] = {}
+    return {name: _of_output(root, name, known) for name in _outputs(root)} if root else {}
+
+
+def _outputs(scope: Scope) -> list[str]:
+    if scope.set_operation_scopes and scope.expression.args.get("by_name"):
+        return list(dict.fromkeys(name for branch in scope.set_operation_scopes for name in _outputs(branch)))
+    if scope.set_operation_scopes:
+        return _outputs(scope.set_operation_scopes[0])
+    return scope.expression.named_selects if isinstance(scope.expression, exp.Query) else []
+
+
+def _of_output(scope: Scope, name: str, known: dict[tuple[Scope, str], set[Origin]]) -> set[Origin]:
+    if (scope, name) in known:
+        return known[scope, name]
+    origins = known[scope, name] = set()  # entered first, so that a recursive query ends
+    query, names = scope.expression, _outputs(scope)
+    if not isinstance(query, exp.Query):  # such as unnest(...)
+        origins.update(_of_expression(scope.parent or scope, query, known))
+    elif name not in names:
+        origins.add(_UNKNOWN)
+    elif not scope.set_operation_scopes:
+        origins.update(_of_expression(scope, query.selects[names.index(name)], known))
+    for branch in scope.set_operation_scopes if name in names else ():
+        own, place = _outputs(branch), names.index(name)
+        for each in {name}.intersection(own) if query.args.get("by_name") else own[place : place + 1]:
+            origins.update(_of_output(branch, each, known))
+    return origins
+
+
+def _of_expression(scope: Scope, expression: exp.Expr, known: dict) -> Iterator[Origin]:
+    query = scope.expression
+    for node in walk_in_scope(expression):
+        if isinstance(node, exp.Column):
+            yield from _of_column(scope, node, known)
+        elif isinstance(node, exp.Columns):
+            yield _UNKNOWN
+        elif isinstance(node, exp.Window) and node.alias:
+            for window in query.args.get("windows") or ():
+                yield from _of_expression(scope, window, known) if window.name == node.alias else ()
+        elif isinstance(node, exp.Count) and not isinstance(node.parent, exp.Window) and node.find(exp.Star):
+            # A count of rows depends on what groups them, or else on what picks them.
+            group, where = query.args.get("group"), query.args.get("where")
+            keys = [each for each in getattr(query, "selects", ()) if not each.find(exp.AggFunc)]
+            parts = keys if group and group.args.get("all") else [part for part in [group or where] if part]
+            origins = [origin for part in parts for origin in _of_expression(scope, part, known)]
+            yield from origins or [_UNKNOWN]
+    for inner in scope.subquery_scopes:
+        if any(node is inner.expression for node in expression.walk()):
+            yield from (origin for name in _outputs(inner) for origin in _of_output(inner, name, known))
+
+
+def _of_column(scope: Scope, column: exp.Column, known: dict) -> set[Origin]:
+    source = scope.sources.get(column.table)
+    if source is None:
+        return _of_column(scope.parent, column, known) if scope.parent else {_UNKNOWN}
+    return _of_output(source, column.name, known) if isinstance(source, Scope) else {(source.name, column.name)}

@@ -12,6 +12,7 @@ from fraud_assets.models.single_feature import BestSingleFeature
 
 # Candidates that make up for few labels add little but time beyond this many.
 FEW_LABELS = 20_000
+_DEEP = {"max_depth": 6, "balance": 0}
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Candidate:
     description: str
     make: Callable[..., Estimator]
     grid: tuple[Mapping[str, Any], ...] = ({},)  # arguments for `make`; the best on validation rows is kept
+    untuned: Mapping[str, Any] | None = None  # the arguments past `FEW_LABELS`, where a search would only cost time
     selectable: bool = True  # else it is only reported
     columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
     without: tuple[str, ...] = ()  # columns that it is not given
@@ -39,6 +41,7 @@ LOGISTIC_REGRESSION = Candidate(
     "Class-weighted logistic regression on scaled features.",
     _logistic,
     tuple({"strength": strength} for strength in (0.01, 0.1, 1.0)),
+    untuned={"strength": 0.1},
     most_negatives=20_000,
 )
 NEURAL_NETWORK = Candidate(
@@ -50,9 +53,10 @@ NEURAL_NETWORK = Candidate(
 )
 XGBOOST = Candidate(
     "xgboost",
-    "Class-weighted gradient-boosted trees with early stopping.",
+    "Gradient-boosted trees with early stopping.",
     Boosted,
-    ({"max_depth": 2}, {"max_depth": 4, "min_child_weight": 3}),
+    ({"max_depth": 2}, _DEEP),
+    untuned=_DEEP,
 )
 SHALLOW_TREES = Candidate(
     "shallow_trees",

@@ -56,6 +56,10 @@ class Dataset:
     def is_learnable(self) -> bool:
         return has_both_classes(self.labels)
 
+    @property
+    def has_label_history(self) -> bool:
+        return any(note.uses_labels for note in self.notes.values())
+
     @cached_property
     def training_set(self) -> "Dataset":
         """The labelled rows. Where they are too few to learn from, all rows, which are then ranked without labels."""

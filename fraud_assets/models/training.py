@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fraud_assets.models.candidates import Candidate
+from fraud_assets.models.candidates import FEW_LABELS, Candidate
 from fraud_assets.models.dataset import Dataset
 from fraud_assets.models.estimators import Estimator
 from fraud_assets.models.metrics import Curve
@@ -46,6 +46,8 @@ class Fit:
 
 def train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], columns: list[str]) -> list[Fit]:
     """One fit for each trial. Trials that train on the same rows share the work."""
+    if candidate.untuned and len(data.labels) > FEW_LABELS:
+        candidate = replace(candidate, grid=(candidate.untuned,))
     # A row's label feeds the history of later rows, so a model of those must do without such features.
     label_free = [name for name in columns if not data.note(name).uses_labels] or columns
     backward = [trial for trial in trials if label_free != columns and _looks_back(trial, data.time)]

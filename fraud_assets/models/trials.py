@@ -11,7 +11,7 @@ from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes
 
 SEED = 42
 FOLDS = 5
-_BACKTESTED_PERIODS = 3
+_BACKTESTED_PERIODS, _ENOUGH_TO_CHOOSE = 3, 200
 
 Split = tuple[np.ndarray, np.ndarray]
 Protocol = Literal["cross_validation", "holdout", "forward", "earlier", "reviewed", "final"]
@@ -80,28 +80,35 @@ def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> li
 
 
 def rolling_trials(data: Dataset) -> list[Trial]:
-    """Each period is tested by a model of the labels that were known when it began.
+    """Each block of time is tested by a model of the labels that were known when it began.
 
-    That model also validates the choices of later periods, so a period costs one fit.
+    Without a delay, that model also validates the choices of later blocks, so a block costs one fit.
     """
     assert data.time is not None, "rolling trials need a time column in labels"
     time, labels, rows = data.time, data.labels, np.arange(len(data.labels))
-    block = _with_thin_end_merged(time_blocks(time), labels)
+    known = time if data.known is None else data.known
 
-    def periods(known: np.ndarray) -> list[Split]:
-        starts = {later: time[block == later].min() for later in range(1, block.max() + 1)}
-        splits = [(rows[(time < start) & (known <= start)], rows[block == later]) for later, start in starts.items()]
-        return [(train, test) for train, test in splits if has_both_classes(labels[train], FOLDS)]
+    def periods(usable: np.ndarray, known: np.ndarray) -> list[Split]:
+        block = _with_thin_end_merged(time_blocks(time[usable]), labels[usable])
+        tests = [usable[block == later] for later in range(1, block.max() + 1)]
+        splits = [(usable[(usable < test[0]) & (known[usable] <= time[test[0]])], test) for test in tests]
+        splits = [(train, test) for train, test in splits if has_both_classes(labels[train], FOLDS)]
+        return splits if any(has_both_classes(labels[test], 1) for _, test in splits) else []
 
+    # Until the first label is known, features of past fraud are empty, and such rows would teach a model to do without.
+    usable = rows[time >= known[time > 0].min(initial=time.max())] if data.has_label_history else rows
+    if 2 * len(usable) < len(rows) or not periods(usable, known):
+        usable = rows
     # A delay nearly as long as the labelled history would leave nothing to test.
-    splits = periods(time if data.known is None else data.known) or periods(time)
-    if not splits or not has_both_classes(labels[np.concatenate([test for _, test in splits])], 1):
+    unbroken = periods(usable, time)
+    if not (splits := periods(usable, known) or unbroken):
         return random_trials(data)
 
     def inner(among: np.ndarray) -> list[Split]:
-        shared = [(train, np.intersect1d(test, among, True)) for train, test in splits if np.isin(train, among).all()]
+        within = [(train, np.intersect1d(test, among, True)) for train, test in unbroken if np.isin(train, among).all()]
+        shared = [split for split in within if has_both_classes(labels[split[1]])]
         return (
-            [split for split in shared if has_both_classes(labels[split[1]])][-2:]
+            shared[-1 if shared and has_both_classes(labels[shared[-1][1]], _ENOUGH_TO_CHOOSE) else -2 :]
             or _later_splits(among, time_blocks(time[among], 3), labels)[-1:]
             or random_splits(among, labels, 3)
         )
@@ -110,11 +117,11 @@ def rolling_trials(data: Dataset) -> list[Trial]:
         Trial("forward" if len(splits) - number <= _BACKTESTED_PERIODS else "earlier", train, test, inner(train), True)
         for number, (train, test) in enumerate(splits)
     ]
-    # Nothing comes before the first rows, so a model of the later ones ranks them. That is never measured.
-    first, later = rows[: splits[0][1][0]], rows[splits[0][1][0] :]
+    # Too little comes before the first rows, so a model of the later ones ranks them. That is never measured.
+    first, later = np.split(rows, splits[0][1][:1])
     if has_both_classes(labels[later], FOLDS):
         trials.insert(0, Trial("earlier", later, first, inner(later), ranks=True))
-    return [*trials, Trial("final", rows, rows[:0], inner(rows))]
+    return [*trials, Trial("final", usable, rows[:0], inner(usable))]
 
 
 def forward_trials(data: Dataset, periods: np.ndarray | None = None) -> list[Trial]:

@@ -11,7 +11,7 @@ from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.identifiers import identifier_reason, runs_in_streaks
 from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes, is_named_like_money, sample_rows
 
-_MOST_OF_A_CLASS, _FEW_VALUES, _FEWEST_LATER = 50_000, 20, 30
+_MOST_OF_A_CLASS, _FEW_VALUES, _TELLING_LEVELS, _FEWEST_LATER = 50_000, 20, 30, 30
 
 
 def find_leaks(
@@ -115,7 +115,9 @@ def _giveaway_reason(column: pd.Series, sample: _Sample) -> str | None:
     counts, positives = np.bincount(codes), np.bincount(codes, sample.positive)
     is_number, empty = pd.api.types.is_numeric_dtype(column), column.isna().to_numpy()
     usual = codes == (counts - positives).argmax()
-    pure = (counts >= 5) & (positives >= 0.95 * counts)
+    # Where fraud repeats by user or by address, many rare levels are pure. A leak tells the label in a few.
+    is_common = (np.argsort(-counts, kind="stable").argsort() < _TELLING_LEVELS) | is_number
+    pure = (counts >= 5) & (positives >= 0.95 * counts) & is_common
     if is_number and len(counts) > _FEW_VALUES and is_named_like_money(str(column.name)):
         # Frauds do repeat one sum, to test a card or to stay under a limit. A refusal leaves 0.
         pure[codes[column.to_numpy(float) > 0]] = False
@@ -123,7 +125,7 @@ def _giveaway_reason(column: pd.Series, sample: _Sample) -> str | None:
     telling = pure[codes] if not is_number else pure[codes] & (codes == (positives * pure).argmax())
     if any(sample.is_only_for_positives(marked) for marked in (~empty, empty, ~usual, telling)):
         return "gives away the label: it has values, or gaps, that only positive rows have"
-    rates = _rates_elsewhere(codes, sample.positive)
+    rates = _rates_elsewhere(np.where(is_common[codes], codes, len(counts)), sample.positive)
     marks = [empty, ~empty]
     if not is_number or len(counts) <= 2 + empty.any():
         marks.append(rates > sample.positive.mean())

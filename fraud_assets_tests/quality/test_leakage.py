@@ -71,8 +71,8 @@ def test_a_leak_is_named_forward_in_time_too(name):
 
 def test_runs_of_fraud_by_one_user_and_an_early_attack_are_no_leaks():
     time, random = np.arange(ROWS), np.random.default_rng(3)
-    user = time // 10 + random.integers(0, 3, ROWS)
-    by_user = (random.random(user.max() + 1) < 0.1)[user].astype(np.int8)
+    user = time // 100 + random.integers(0, 2, ROWS)
+    by_user = (user % 5 == 0).astype(np.int8)
     is_bot = time < 400
     attacked = (is_bot | (random.random(ROWS) < 0.06)).astype(np.int8)
     for features, labels in (
@@ -81,6 +81,10 @@ def test_runs_of_fraud_by_one_user_and_an_early_attack_are_no_leaks():
     ):
         assert list(find_leaks(features, labels)) == list(features)
         assert find_leaks(features, labels, time=time) == {}
+
+
+def test_a_column_of_many_users_whose_fraud_repeats_is_no_leak():
+    assert find_leaks(frame({"user": (NUMBER % 400).astype(str)}), (NUMBER % 400 < 40).astype(np.int8)) == {}
 
 
 def test_honest_columns_stay():

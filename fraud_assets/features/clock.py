@@ -24,6 +24,7 @@ class Window:
 
 _AN_HOUR = Window(HOUR, "1h", "hour")
 _DAYS = (Window(DAY, "1d", "day"), Window(7 * DAY, "7d", "7 days"), Window(30 * DAY, "30d", "30 days"))
+_A_YEAR = Window(365 * DAY, "365d", "year")
 _MONTHS = tuple(Window(31 * n * DAY, f"{n}m", f"{n} months") for n in (3, 6, 12))
 
 
@@ -33,6 +34,7 @@ class Clock:
     type: str  # timestamp, date, number, or code for a period such as 2024-03
     delay: float | None = None  # how long after its time a row's label is known
     step: float = 1  # of a number: the length of the shortest window
+    span: float = 0  # from the first row to the last
 
     @classmethod
     def of(cls, column: str, kind: str, label_delay: str | None, times: pl.Series | None = None) -> "Clock":
@@ -46,12 +48,12 @@ class Clock:
                     f"needs {cure}."
                 )
             delay = float(found[1]) * _SECONDS[(found[2] or "second").lower()]
-        if kind != "number" or times is None:
+        if kind == "code" or times is None:
             return cls(column, kind, delay)
-        values = times.to_numpy()
+        values = (times if kind == "number" else times.dt.epoch("s")).to_numpy()
         span, is_whole = float(values.max() - values.min()), (values % 1 == 0).all()
         step = 10.0 ** (math.floor(math.log10(span or 1)) - 2)
-        return cls(column, kind, delay, max(step, 1) if is_whole else step)
+        return cls(column, kind, delay, max(step, 1) if is_whole else step, span)
 
     @property
     def time(self) -> str:
@@ -77,11 +79,16 @@ class Clock:
 
     @property
     def windows(self) -> tuple[Window, ...]:
-        """Short, middling and long."""
+        """At least three, the shortest first."""
         if self.type != "number":
-            return _MONTHS if self.type == "code" else _DAYS
+            return _MONTHS if self.type == "code" else (*_DAYS, *[_A_YEAR] * (self.span >= 2 * _A_YEAR.length))
         lengths = [self.step * times for times in (1, 10, 100)]
         return tuple(Window(length, f"{length:g}", f"{length:,g} units of time") for length in lengths)
+
+    @property
+    def filled_windows(self) -> tuple[Window, ...]:
+        """For totals. Over a window that most rows' history does not fill, a total would only tell the date."""
+        return (*self.windows[:2], *(each for each in self.windows[2:] if self.span >= 2 * each.length))
 
     @property
     def bursts(self) -> tuple[Window, ...]:

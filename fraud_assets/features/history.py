@@ -38,19 +38,25 @@ class _History:
 
     def add_pace(self) -> None:
         clock, row, before = self.clock, self.plan.row, self.clock.earlier(self.entity)
-        for window in (*clock.bursts, *clock.windows):
+        for window in (*clock.bursts, *clock.filled_windows):
             self.add(
                 f"count_{window.name}",
                 f"count(*) {clock.earlier(self.entity, within=window)}",
                 f"{self.this} had {{0:other {row}}} in the {window.words} before",
             )
-        for name, pick, which in (("since_last", "max", "previous"), ("since_first", "min", "first")):
-            self.add(
-                name,
-                f"{clock.moment} - {pick}({clock.moment}) {before}",
-                f"{self.this}'s {which} {row} was {clock.gap} earlier",
-                if_empty=self.first,
-            )
+        self.add(
+            "since_last",
+            f"{clock.moment} - max({clock.moment}) {before}",
+            f"{self.this}'s previous {row} was {clock.gap} earlier",
+            if_empty=self.first,
+        )
+        # An age that may grow without bound would only tell the date.
+        age, window = f"{clock.moment} - coalesce(min({clock.moment}) {before}, {clock.moment})", clock.windows[1]
+        self.add(
+            "is_new",
+            f"({age} < {window.length!r})::INTEGER",
+            f"{self.this} was first seen {{0:more than|less than}} {window.words} before",
+        )
 
     def add_amounts(self) -> None:
         if not (amount := self.plan.amount):
@@ -58,12 +64,13 @@ class _History:
         for window in self.clock.windows:
             recent = self.clock.earlier(self.entity, within=window)
             total = f"sum({exact(amount.sql)}) {recent}"
-            self.add(
-                f"{amount.name}_sum_{window.name}",
-                f"coalesce({total}, 0)::DOUBLE",
-                f"{self.this}'s {amount.words} came to {{0}} in the {window.words} before",
-                *amount.columns,
-            )
+            if window in self.clock.filled_windows:
+                self.add(
+                    f"{amount.name}_sum_{window.name}",
+                    f"coalesce({total}, 0)::DOUBLE",
+                    f"{self.this}'s {amount.words} came to {{0}} in the {window.words} before",
+                    *amount.columns,
+                )
             if window == self.clock.windows[1]:
                 self.add(
                     f"{amount.name}_max_{window.name}",
@@ -87,7 +94,7 @@ class _History:
         """The cards of a user, and the users of a card. Further entities are paired with the suspect alone."""
         plan, clock, is_suspect = self.plan, self.clock, self.entity == self.plan.entities[0]
         for partner in plan.entities[1:] if is_suspect else plan.entities[:1]:
-            for window in (clock.windows[0], clock.windows[-1]):
+            for window in clock.filled_windows:
                 self.add(
                     f"distinct_{partner}_{window.name}",
                     f"count(DISTINCT {quoted(partner)}) {clock.earlier(self.entity, within=window)}",

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.features.notes import NOTES
@@ -84,6 +84,8 @@ def _table(path: Path, domain: Domain, own: Collection[str]) -> Table:
         raise UserError(f"{_shown(path)} is not valid SQL: {str(error).splitlines()[0]}") from None
     if len(statements) != 1 or not isinstance(statements[0], exp.Query):
         raise UserError(f"{_shown(path)} must be one SELECT, and nothing else.")
+    last = [token for token in sqlglot.tokenize(text, "duckdb") if token.token_type != TokenType.SEMICOLON][-1]
+    text = text[: last.end + 1]  # a comment after the semicolon would count as a second statement
     table = sql_table(name, text)
     readable, hidden, key = [*domain.tables, *own], tuple[str, ...](), table.key
     if name == OWN_FEATURES and NOTES in domain.tables:  # a feature must not see a label

@@ -1,8 +1,9 @@
 """Chooses what to make features of. No choice looks at a label."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,8 @@ from fraud_assets.store.connection import quoted
 _FEWEST_ROWS, _MOST_SAMPLED, _FEWEST_VALUES = 100, 100_000, 20
 _MOST_MEASURES, _MOST_RATIOS, _MOST_PEERS, _MOST_HABITS = 6, 4, 6, 2
 _ALIKE, _EXPLAINED = 0.5, 0.1
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,45 @@ class Plan:
     def rows(self) -> str:
         return verbatim(plural(self.noun))
 
+    @property
+    def choices(self) -> dict[str, Any]:
+        """What was chosen from the data, as JSON."""
+        return {
+            "entities": self.entities,
+            "amount": self.amount and self.amount.columns,
+            "ratios": [each.columns for each in self.ratios],
+            "peers": [(each.columns, group) for each, group in self.peers],
+            "habits": self.habits,
+            "span": self.clock and self.clock.span,
+            "step": self.clock and self.clock.step,
+        }
+
+    def keeping(self, choices: Mapping[str, Any]) -> "Plan":
+        """Also makes the features of an earlier plan, as far as their columns remain, whatever new rows suggest."""
+
+        def joined(old: Iterable[T], new: Iterable[T]) -> tuple[T, ...]:
+            return tuple(dict.fromkeys([*old, *new]))
+
+        def remain(*columns: str) -> bool:
+            return set(columns) <= set(self.types)
+
+        peers = [(Measure(tuple(each)), group) for each, group in choices["peers"] if remain(*each, group)]
+        entities = joined(filter(remain, choices["entities"]), self.entities)
+        clock, amount = self.clock, choices["amount"]
+        if clock and choices["step"]:
+            clock = replace(clock, span=max(clock.span, choices["span"]), step=choices["step"])
+        return replace(
+            self,
+            clock=clock,
+            entities=entities,
+            amount=Measure(tuple(amount)) if amount and remain(*amount) else self.amount,
+            ratios=joined((Measure(tuple(each)) for each in choices["ratios"] if remain(*each)), self.ratios),
+            peers=joined(peers, self.peers),
+            habits=tuple(
+                name for name in joined(choices["habits"], self.habits) if remain(name) and name not in entities
+            ),
+        )
+
     def word(self, column: str) -> str:
         return verbatim(entity_word(column))
 
@@ -86,7 +128,7 @@ def make_plan(
     categories = [
         name
         for name, kind in types.items()
-        if kind in ("category", "code") and name not in entities and 1 < sample[name].n_unique() < sample.height / 10
+        if kind in ("category", "code") and name not in entities and _is_a_category(sample[name])
     ]
     dates = [name for name, kind in types.items() if kind in ("date", "timestamp")]
     is_dated = clock is not None and clock.type in ("date", "timestamp")
@@ -103,6 +145,10 @@ def make_plan(
         _habits(sample, entities[0], categories) if entities else (),
         tuple(name for name in dates if clock and is_dated and (rows[name] <= rows[clock.column]).all()),
     )
+
+
+def _is_a_category(values: pl.Series) -> bool:
+    return 1 < values.n_unique() < len(values) / 10 and has_common_levels(values)
 
 
 def _quantities(rows: pl.DataFrame, types: Mapping[str, str], amount: str | None) -> list[Measure]:

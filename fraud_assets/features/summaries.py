@@ -1,8 +1,11 @@
 """Sums up each case's child rows, as they stood at the case's time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import re
+import string
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations, islice
+from typing import Any
 
 import duckdb
 
@@ -10,11 +13,14 @@ from fraud_assets.features.clock import Clock
 from fraud_assets.features.notes import Note
 from fraud_assets.features.query import exact, free_name, select, verbatim
 from fraud_assets.features.relations import Child, Relations
+from fraud_assets.ingest.columns import words
 from fraud_assets.quality.samples import is_named_like_money
 from fraud_assets.store.connection import literal, quoted
 
 _MOST_OF_A_TABLE, _FEW_LEVELS, _FEW_VALUES, _RARE, _MOST_DATES = 100, 8, 20, 0.01, 4
-_OVER = "\0"  # stands after each aggregate, for its window if it has one
+_MOST_RATES, _NEARLY_ALWAYS = 2, 0.9
+_NAMES_PIECES = re.compile(r"\b(quantity|quant|qty|units|pieces|hours|days|nights|miles|km)\b")
+_OVER = "\x01"  # stands after each aggregate, for its window if it has one
 _NOW = '"time  of the case"'  # two spaces, which no stored name has
 _COUNT = f"count(*){_OVER}"
 
@@ -24,6 +30,7 @@ class Summaries:
     sql: str
     notes: list[Note]
     evidence: list[str]  # its columns that change whenever a case's child rows do
+    choices: dict[str, list[dict[str, Any]]]  # each table's aggregates, as JSON
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,43 @@ class _Aggregate:
     if_none: str = "NULL"  # for a case without such rows
 
 
-def summarise(connection: duckdb.DuckDBPyConnection, relations: Relations, clock: Clock | None) -> Summaries:
+@dataclass(frozen=True)
+class _Quantity:
+    name: str
+    sql: str
+    origins: tuple[str, ...]
+
+    def aggregates(self, *kinds: str) -> Iterator[_Aggregate]:
+        total, said = f"(sum({exact(self.sql)}){_OVER})::DOUBLE", _said(self.name)
+        known = {
+            "mean": (f"{total} / nullif(count({self.sql}){_OVER}, 0)", f"{said} is {{0}} on average", "NULL"),
+            "max": (f"max({self.sql}){_OVER}", f"{said} is up to {{0}}", "NULL"),
+            "min": (f"min({self.sql}){_OVER}", f"{said} is at least {{0}}", "NULL"),
+            "sum": (total, f"{said} comes to {{0}}", "0"),
+        }
+        for kind in kinds:
+            sql, wording, if_none = known[kind]
+            yield _Aggregate(f"{kind}_{self.name}", sql, self.origins, wording, if_none)
+
+
+def summarise(
+    connection: duckdb.DuckDBPyConnection,
+    relations: Relations,
+    clock: Clock | None,
+    kept: Mapping[str, list[dict[str, Any]]],
+) -> Summaries:
+    """`kept` are the choices of an earlier run. They are made again, as far as their columns remain."""
+    choices = {}
     taken = [*relations.case_columns, *relations.borrowed().values()]
     columns, joins, notes, evidence = ["cases.entity_id"], [], [], []
     for number, child in enumerate(relations.children(clock), start=1):
         table, alias, own = child.join.name, f"summary_{number}", []
         rows = f"{verbatim(table.replace('_', ' '))} row"
-        for each in (_checksum(child), *islice(_aggregates(connection, child, clock), _MOST_OF_A_TABLE)):
+        chosen = {each.name: each for each in islice(_aggregates(connection, child, clock), _MOST_OF_A_TABLE)}
+        for old in (old for old in kept.get(table, ()) if set(old["origins"]) <= set(child.types)):
+            chosen.setdefault(old["name"], _Aggregate(**old | {"origins": tuple(old["origins"])}))
+        choices[table] = [asdict(each) for each in chosen.values()]
+        for each in (_checksum(child), *chosen.values()):
             taken.append(name := free_name(f"{table}_{each.name}", taken))
             own.append(replace(each, name=name))
             value = f"{alias}.{quoted(name)}"
@@ -70,7 +107,7 @@ def summarise(connection: duckdb.DuckDBPyConnection, relations: Relations, clock
         joins.append(_join(child, own, alias))
     moment = f", {clock.moment} AS {_NOW}" if clock and joins else ""
     sql = f"{select(columns)}\nFROM (SELECT *{moment} FROM ({relations.cases_sql()})) AS cases{''.join(joins)}"
-    return Summaries(sql, notes, evidence)
+    return Summaries(sql, notes, evidence, choices)
 
 
 def _join(child: Child, aggregates: list[_Aggregate], alias: str) -> str:
@@ -97,61 +134,81 @@ def _checksum(child: Child) -> _Aggregate:
 def _aggregates(connection: duckdb.DuckDBPyConnection, child: Child, clock: Clock | None) -> Iterator[_Aggregate]:
     """The most telling kinds first, since a wide table gets only so many."""
     yield _Aggregate("count", _COUNT, if_none="0")
-    types = {name: child.types[name] for name in sorted(child.types, key=lambda n: (n in child.borrowed, n.lower()))}
+    types = _usable(child, clock)
     if not types:
         return
     measured = ", ".join(f"[count({name}), count(DISTINCT {name})]" for name in map(quoted, types))
     ((rows, *counts),) = connection.sql(f"SELECT count(*), {measured} FROM ({child.sql})").fetchall()
     filled = {name: count for name, (count, _) in zip(types, counts, strict=True) if count > _RARE * rows}
     distinct = {name: count for name, (_, count) in zip(types, counts, strict=True)}
-    numbers = [n for n in filled if types[n] == "number" and distinct[n] > 1 and not (clock and n == clock.column)]
+    numbers = [
+        _Quantity(name, quoted(name), (name,)) for name in filled if types[name] == "number" and distinct[name] > 1
+    ]
     codes = [name for name in filled if types[name] in ("code", "category") and 1 < distinct[name] < filled[name]]
-    dates = [name for name in filled if types[name] in ("date", "timestamp")][:_MOST_DATES]
-    for name in numbers:
-        if distinct[name] > _FEW_VALUES or is_named_like_money(name):
-            yield from _of_a_number(name, quoted(name), (name,), has_sum=name not in child.borrowed)
-    yield from _of_dates(connection, child, dates)
-    for name in codes:
-        if distinct[name] > _FEW_LEVELS:
-            count = f"count(DISTINCT {quoted(name)}){_OVER}"
-            yield _Aggregate(f"distinct_{name}", count, (name,), f"{_said(name)} has {{0:different value}}", "0")
-            wording = f"each {_said(name)} stands {{0}} times on average"
-            yield _Aggregate(f"rows_per_{name}", f"count({quoted(name)}){_OVER} / nullif({count}, 0)", (name,), wording)
-    for name in codes:
-        if distinct[name] <= _FEW_LEVELS:
-            yield from _of_levels(connection, child, name)
-    for name in numbers:
-        if distinct[name] <= _FEW_VALUES and not is_named_like_money(name):
-            yield next(_of_a_number(name, quoted(name), (name,)))
-    for name, count in filled.items():
-        if count < (1 - _RARE) * rows:
-            share = f"count({quoted(name)}){_OVER} / {_COUNT}"
-            yield _Aggregate(f"share_with_{name}", share, (name,), f"{{0:%}} have a {_said(name)}")
-
-
-def _of_a_number(name: str, sql: str, origins: tuple[str, ...], has_sum: bool = False) -> Iterator[_Aggregate]:
-    total = f"(sum({exact(sql)}){_OVER})::DOUBLE"
-    mean = f"{total} / nullif(count({sql}){_OVER}, 0)"
-    yield _Aggregate(f"mean_{name}", mean, origins, f"the mean {_said(name)} is {{0}}")
-    yield _Aggregate(f"max_{name}", f"max({sql}){_OVER}", origins, f"the largest {_said(name)} is {{0}}")
-    if has_sum:
-        yield _Aggregate(f"sum_{name}", total, origins, f"{_said(name)} comes to {{0}}", "0")
-        yield _Aggregate(f"min_{name}", f"min({sql}){_OVER}", origins, f"the smallest {_said(name)} is {{0}}")
-
-
-def _of_dates(connection: duckdb.DuckDBPyConnection, child: Child, dates: list[str]) -> Iterator[_Aggregate]:
-    """The time that the rows span, and the days between a row's dates, as of a stay."""
+    dates = [name for name in filled if types[name] in ("date", "timestamp") and name not in child.borrowed]
+    own = [each for each in numbers if each.name not in child.borrowed]
+    money = sorted((each for each in own if is_named_like_money(each.name)), key=lambda each: -distinct[each.name])
+    pieces = [each for each in own if _NAMES_PIECES.search(words(each.name))]
+    durations = list(_durations(connection, child, dates[:_MOST_DATES]))
+    sizes = [
+        each
+        for each in numbers
+        if distinct[each.name] > _FEW_VALUES or is_named_like_money(each.name) or each in pieces
+    ]
+    for each in (*sizes, *durations):
+        yield from each.aggregates("mean", "max", *("sum", "min") * (each.name not in child.borrowed))
+    for each in _rates(money[0], durations, pieces) if money else ():
+        yield from each.aggregates("mean", "max", "min")
     for name in dates[:1]:
         span = f"(epoch(max({quoted(name)}){_OVER}) - epoch(min({quoted(name)}){_OVER})) / 86400"
         yield _Aggregate(f"days_of_{name}", span, (name,), f"{_said(name)} spans {{0:day}}")
-    seen = set()
+    for name in (name for name in codes if distinct[name] > _FEW_LEVELS):
+        count = f"count(DISTINCT {quoted(name)}){_OVER}"
+        yield _Aggregate(f"distinct_{name}", count, (name,), f"{_said(name)} has {{0:different value}}", "0")
+        wording = f"each {_said(name)} stands {{0}} times on average"
+        yield _Aggregate(f"rows_per_{name}", f"count({quoted(name)}){_OVER} / nullif({count}, 0)", (name,), wording)
+    for name in (name for name in codes if distinct[name] <= _FEW_LEVELS):
+        yield from _of_levels(connection, child, name)
+    for each in (each for each in numbers if each not in sizes):
+        yield from each.aggregates("mean")
+    for name in (name for name, count in filled.items() if count < (1 - _RARE) * rows):
+        share = f"count({quoted(name)}){_OVER} / {_COUNT}"
+        yield _Aggregate(f"share_with_{name}", share, (name,), f"{{0:%}} have a {_said(name)}")
+
+
+def _usable(child: Child, clock: Clock | None) -> dict[str, str]:
+    """Of a numbered series of codes, such as diagnoses 1 to 10, the first stands for all."""
+    names, series = {}, set()
+    for name in sorted(child.types, key=lambda name: (name in child.borrowed, name.lower())):
+        stem = name.rstrip(string.digits)
+        is_code = stem != name and child.types[name] != "number"
+        if not (is_code and stem in series) and not (clock and clock.type == "number" and name == clock.column):
+            names[name] = child.types[name]
+        series.add(stem)
+    return names
+
+
+def _durations(connection: duckdb.DuckDBPyConnection, child: Child, dates: list[str]) -> Iterator[_Quantity]:
+    """The days between two of a row's dates, as of a stay. Of pairs that nearly always agree, one stands for all."""
+    kept = ["0"]
     for pair in combinations(dates, 2):
-        days = f"(epoch({quoted(pair[1])}) - epoch({quoted(pair[0])})) / 86400"
-        ((total,),) = connection.sql(f"SELECT sum({exact(days)}) FROM ({child.sql})").fetchall()
-        if total and abs(total) not in seen:
-            seen.add(abs(total))
-            early, late = pair if total > 0 else pair[::-1]
-            yield from _of_a_number(f"days_from_{early}_to_{late}", days if total > 0 else f"-{days}", pair)
+        days = f"((epoch({quoted(pair[1])}) - epoch({quoted(pair[0])})) / 86400)"
+        agreements = ", ".join(f"avg((abs({days}) = abs({other}))::INTEGER)" for other in kept)
+        ((middle, *alike),) = connection.sql(f"SELECT sum(sign({days})), {agreements} FROM ({child.sql})").fetchall()
+        if middle and max(each or 0 for each in alike) < _NEARLY_ALWAYS:
+            kept.append(days)
+            early, late = pair if middle > 0 else pair[::-1]
+            yield _Quantity(f"days_from_{early}_to_{late}", days if middle > 0 else f"(-{days})", pair)
+
+
+def _rates(money: _Quantity, durations: list[_Quantity], counts: list[_Quantity]) -> Iterator[_Quantity]:
+    """Money for each day, or for each piece."""
+    for each in durations[:_MOST_RATES]:
+        sql = f"({money.sql} / nullif({each.sql} + 1, 0))"
+        yield _Quantity(f"{money.name}_per_day{each.name.removeprefix('days')}", sql, money.origins + each.origins)
+    for each in counts[:_MOST_RATES]:
+        sql = f"({money.sql} / nullif({each.sql}, 0))"
+        yield _Quantity(f"{money.name}_per_{each.name}", sql, money.origins + each.origins)
 
 
 def _of_levels(connection: duckdb.DuckDBPyConnection, child: Child, name: str) -> Iterator[_Aggregate]:

@@ -226,7 +226,7 @@ def test_a_type_in_the_settings_wins(tmp_path):
         ('id = "x"', {}, "has the same x as a row that was kept"),
         ('id = "id"\nignore = ["x", "y"]', {}, "No column is left"),
         ('id = "id"', {"other": "id,p,q\n7,1,2\n"}, "other.csv lacks most columns of all.csv"),
-        ('id = "id"', {"other": "id,x,y\n"}, "other.csv is empty"),
+        ('id = "id"\nformats.z.empty = ["-"]', {}, "`formats` .* names z"),
         ('id = "id"\nlabel = "id"', {}, "id is named in two of"),
         ('label = "y"', {}, "custom.cards.id: Field required"),
     ],

@@ -1,13 +1,11 @@
 """A user's own table as a domain. Its columns are known only once it is read, so declaring it reads nothing."""
 
-from fraud_assets.core.versions import digest
 from fraud_assets.domains.custom.feature_tables import LINKS, feature_tables
 from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.domains.custom.reading import read_table
+from fraud_assets.domains.custom.reading import folder_extracts, read_table
 from fraud_assets.domains.custom.tables import DETAILS, JOINED, read_tables
 from fraud_assets.domains.custom.typed import SOURCE
-from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.models.candidates import STANDARD_CANDIDATES
 from fraud_assets.models.ratios import RATIO_MODELS
 from fraud_assets.models.spec import Scoring
@@ -15,6 +13,7 @@ from fraud_assets.models.tables import scoring_tables
 from fraud_assets.models.text import TEXT_MODEL, text_reasons
 from fraud_assets.models.trials import random_trials, rolling_trials
 from fraud_assets.quality.checks import has_rows
+from fraud_assets.tables.deliveries import deliveries_version
 from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import ORIGIN_COLUMNS
 from fraud_assets.tables.table import Place, Table
@@ -31,7 +30,7 @@ def declare(name: str, options: Options) -> Domain:
     options = options.model_copy(update={"sql_tables": _server_tables(options), "sql_table": None})
 
     def version(place: Place) -> str | None:
-        return None if options.sql_tables else digest(file_hashes(place.folder))
+        return None if options.sql_tables else deliveries_version(place)
 
     raw = Table(
         SOURCE.table,
@@ -72,7 +71,15 @@ def declare(name: str, options: Options) -> Domain:
         *feature_tables(options),
         *scoring_tables(scoring, options, casework),
     ]
-    return Domain(name, f"Your table {name}", options, (SOURCE,), tables, casework)
+    return Domain(
+        name,
+        f"Your table {name}",
+        options,
+        (SOURCE,),
+        tables,
+        casework,
+        extracts=lambda place: folder_extracts(place, options),
+    )
 
 
 def _server_tables(options: Options) -> dict[str, str]:

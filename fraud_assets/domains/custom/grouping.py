@@ -9,10 +9,12 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.layout import Field, line_up
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.ingest.cells import distinct_cells
 from fraud_assets.ingest.columns import plain_name, words
+from fraud_assets.ingest.cures import header_cure
 from fraud_assets.ingest.grid import Grid
 
 CASES = "rows"  # the name of the table of cases in the settings
@@ -73,6 +75,17 @@ def group_extracts(grids: Sequence[Grid], options: Options) -> list[Group]:
     return groups
 
 
+def server_groups(grids: Sequence[Grid], options: Options) -> list[Group]:
+    """The settings name each table. An earlier reading of one has its name and a number."""
+    groups = []
+    for name, table in options.sql_tables.items():
+        own = [grid for grid in grids if re.fullmatch(rf"{re.escape(table)}( \(.*\))?", grid.name)]
+        groups.append(Group(table_name(table.rpartition(".")[2], ()) if name == CASES else name, own, options))
+    others = [grid for grid in grids if not any(grid is each for group in groups for each in group.grids)]
+    groups[0].grids[:0] = others  # files, or a table of another name, that the cases came from before
+    return groups
+
+
 def _are_alike(one: set[str], other: set[str]) -> bool:
     shared, larger = len(one & other), max(len(one), len(other))
     return 2 * shared > larger or (2 * shared == larger and (one <= other or other <= one))
@@ -82,6 +95,7 @@ def table_name(extract: str, taken: Sequence[str]) -> str:
     """From the name of its first file or sheet, less what changes between deliveries."""
     path = PurePosixPath(extract)
     for part in (path.name.partition(".")[0], *(parent.name for parent in path.parents)):
+        part = re.sub(r"(?i)(?<=[a-z]{3})_?data\b|(?<=[a-z]{3})data(?=_)", "", part)
         if name := "_".join(
             word for word in words(re.sub(r"\d+", " ", part)).split() if not _SAYS_NOTHING.fullmatch(word)
         ):
@@ -96,7 +110,13 @@ def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[
 
     The cases are a table with one row an id: that with the time, else the amount, else the label, else the longest.
     """
-    with_id = [group for group in groups if group.has(options.id)] or list(groups)
+    with_id = [group for group in groups if group.has(options.id)]
+    if not with_id:
+        name = groups[0].grids[0].name
+        raise UserError(
+            f"{name} is not recognised: it lacks the column {options.id}. Correct `id` in {SETTINGS_FILE}. "
+            + header_cure(name)
+        )
     if len(groups) == 1:
         return groups[0], []
     keyed = [group for group in with_id if group.is_key(options.id)] or with_id
@@ -122,6 +142,7 @@ def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[
         for grid in group.grids
         if Group("", [grid], options).has(options.label)
     ]
+    others = [group for group in others if any(len(grid.lines) or not grid.sheet for grid in group.grids)]
     related = [_pivoted(group) for group in others if set(group.fields) - bare or not group.has(options.label)]
     return Group(cases.name, [*cases.grids, *lists], options), related
 

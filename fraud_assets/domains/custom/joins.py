@@ -10,10 +10,12 @@ import polars as pl
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.grouping import CASES, Group
+from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import JOIN, Options
 from fraud_assets.features.entities import is_named_like_an_entity
 from fraud_assets.features.notes import plural
 from fraud_assets.ingest.columns import plain_name
+from fraud_assets.ingest.cures import header_cure
 
 _MOST, _NEARLY_ALL, _MOST_SUGGESTED = 0.5, 0.9, 4
 
@@ -52,8 +54,10 @@ def find_links(cases: Group, others: Sequence[Group], options: Options, domain: 
                 else:
                     found += _by_name(table, start, to, options, domain)
         links, starts = [*links, *found], found
-    if lone := [table for table in others if table not in [link.table for link in links]]:
-        raise _unjoined(lone[0], cases, links, domain)
+    for table in (table for table in others if table not in [link.table for link in links]):
+        is_a_note = all(grid.sheet for grid in table.grids) and not table.has(options.id) and table not in stated
+        if not is_a_note:  # as a workbook's pivot table or list of columns is
+            raise _unjoined(table, cases, links, domain)
     return links
 
 
@@ -120,10 +124,10 @@ def _match(table: Group, own: str, to: Group, theirs: str, both_ways: bool = Fal
 
 
 def _distinct(table: Group, name: str) -> pl.Series:
-    return pl.select(folded(pl.lit(pl.concat(table.cells(name)).drop_nulls().unique()))).to_series().unique()
+    return pl.select(_folded(pl.lit(pl.concat(table.cells(name)).drop_nulls().unique()))).to_series().unique()
 
 
-def folded(key: pl.Expr) -> pl.Expr:
+def _folded(key: pl.Expr) -> pl.Expr:
     """A key without the letter case, leading zeros and `.0` that one export may have and another not."""
     return key.cast(pl.String).str.to_lowercase().str.replace(r"^0*([0-9]+)(\.0)?$", "${1}")
 
@@ -139,12 +143,14 @@ def _unjoined(table: Group, cases: Group, links: Sequence[Link], domain: str) ->
         and min(len(_distinct(table, own.written)), len(_distinct(to, theirs.written))) > 2
         and _match(table, own.written, to, theirs.written, least=_NEARLY_ALL)
     ]
+    # Small whole numbers match by chance.
+    likely = [link for link in likely if _distinct(table, link.column).str.contains(r"\D|\d{5}").any()] or likely
     fault = f"{table.grids[0].name} lacks most columns of {cases.grids[0].name}, and shares no key with it"
     if likely:
         return UserError(f"{fault} by name. {_advice(likely, domain)}")
     return UserError(
         f"{fault} or with a table joined to it. Move the file out, map its names under `columns`, or state its key "
-        f'in {SETTINGS_FILE}: joins = ["{CASES}.<column> = {table.name}.<column>"]'
+        f'in {SETTINGS_FILE}: joins = ["{CASES}.<column> = {table.name}.<column>"]. {header_cure(table.grids[0].name)}'
     )
 
 
@@ -153,3 +159,14 @@ def _advice(links: Sequence[Link], domain: str) -> str:
     return (
         f"Paste this under [custom.{domain}] in {SETTINGS_FILE}, keeping the joins that you mean:\njoins = {settings}"
     )
+
+
+def id_kinds(links: Sequence[Link], options: Options) -> dict[tuple[Group, str], str]:
+    """One name for all the columns that are joined to each other, so that their ids are spelt alike."""
+    kinds: dict[tuple[Group, str], str] = {}
+    for link in links:
+        own, theirs = (link.table, link.column), (link.to_table, link.to_column)
+        is_id = link.to is None and plain_name(link.to_column) == plain_name(options.id)
+        kind = kinds.get(theirs) or kinds.get(own) or (role_names(options)["id"] if is_id else link.to_column)
+        kinds[own] = kinds[theirs] = kind
+    return kinds

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
+from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.ingest.columns import Column
 from fraud_assets.ingest.infer import count_values
@@ -72,6 +73,15 @@ def read_label(name: str, files: Mapping[str, pa.ChunkedArray], options: Options
         f"{options.label} holds {counts.height:,} different values, and not yes and no. "
         f"Say which means fraud with `fraud_value` in {SETTINGS_FILE}."
     )
+
+
+def as_written(options: Options, rows: pl.DataFrame) -> pl.DataFrame:
+    """Published rows as a file would hold them, for a home that has no record of its files."""
+    names = role_names(options)
+    if options.fraud_value and names["label"] in rows.columns:
+        words = {1: options.fraud_value[0], 0: (*options.honest_value, "honest")[0]}
+        rows = rows.with_columns(pl.col(names["label"]).replace_strict(words, default=None))
+    return rows.rename({"entity_id": options.id})
 
 
 def _refuse_other_spellings(files: Mapping[str, pa.ChunkedArray], options: Options) -> None:

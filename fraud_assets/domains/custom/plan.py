@@ -10,7 +10,7 @@ import pyarrow as pa
 from fraud_assets.core.errors import UserError
 from fraud_assets.domains.custom.layout import Field, find, lay_out
 from fraud_assets.domains.custom.options import Options
-from fraud_assets.features.entities import is_named_like_a_party_number
+from fraud_assets.features.entities import is_named_like_a_party_number, is_named_like_an_entity
 from fraud_assets.ingest.cells import distinct_cells
 from fraud_assets.ingest.columns import Column, words
 from fraud_assets.ingest.grid import Grid
@@ -34,6 +34,8 @@ class Planned:
         name = self.field.stored
         if self.role == "id":
             return Column(name, "id", self.guess.why, nullable=False)
+        if self.role == FEATURE and self.guess.type == "code" and is_named_like_an_entity(name):
+            return Column(name, "id", self.guess.why)  # two cards that a spreadsheet rounded must not become one
         return self.guess.column(name, nullable=self.role != "time")
 
     @property
@@ -84,7 +86,9 @@ def plan_cases(grids: Sequence[Grid], options: Options, keys: Collection[str] = 
             return Planned(field, SHOWN, Guess("text", f"is not in {grids[min(lacking)].name}", is_doubtful=True))
         if not field.role and _is_filled_later(field, grids, is_new):
             return Planned(field, SHOWN, Guess("text", FILLED_LATER, is_doubtful=True))
-        return _planned(field, [grids[number].cells.column(field.positions[number]) for number in teaching], given)
+        return _planned(
+            field, [grids[number].cells.column(field.positions[number]) for number in teaching], given, options
+        )
 
     return Plan([decide(field) for field in fields], label_lists)
 
@@ -103,7 +107,9 @@ def plan_related(grids: Sequence[Grid], options: Options, keys: Collection[str])
             Guess("text", "is the label" if field in [find(fields, n, "label") for n in labels] else why),
         )
         if (why := _why_left_out(field, grids))
-        else _planned(field, [grids[number].cells.column(place) for number, place in field.positions.items()], given)
+        else _planned(
+            field, [grids[number].cells.column(place) for number, place in field.positions.items()], given, options
+        )
         for field in fields
     ]
 
@@ -119,17 +125,19 @@ def _given_types(fields: Sequence[Field], options: Options, keys: Collection[str
     return given | {find(fields, name, "joins").stored: (FEATURE, Guess("code", "joins two tables")) for name in keys}
 
 
-def _planned(field: Field, cells: Sequence[pa.ChunkedArray], given: Mapping[str, tuple[str, Guess]]) -> Planned:
-    role, guess = given.get(field.stored) or _inferred(field, count_values(cells))
+def _planned(
+    field: Field, cells: Sequence[pa.ChunkedArray], given: Mapping[str, tuple[str, Guess]], options: Options
+) -> Planned:
+    role, guess = given.get(field.stored) or _inferred(field, count_values(cells), options)
     if guess.is_doubtful:
         guess = replace(guess, why=f"{guess.why}. If that is wrong, name its type under `types`")
     return Planned(field, "time" if field.role == "time" else role, guess)
 
 
-def _inferred(field: Field, counts: pl.DataFrame) -> tuple[str, Guess]:
+def _inferred(field: Field, counts: pl.DataFrame, options: Options) -> tuple[str, Guess]:
     if field.role == "time":
-        return "time", infer_time(field.written, counts)
-    guess, has_many = infer(field.written, counts), counts.height > _MANY_VALUES
+        return "time", infer_time(field.written, counts, options.format_of(field.written))
+    guess, has_many = infer(field.written, counts, options.format_of(field.written)), counts.height > _MANY_VALUES
     if guess.type == "number" and has_many and is_named_like_a_party_number(field.written):
         return FEATURE, Guess("code", "digits under the name of a party")
     if guess.type in ("text", "category") and has_many and not _NAMES_NO_PROSE.search(words(field.written)):

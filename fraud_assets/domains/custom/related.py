@@ -9,7 +9,7 @@ import polars as pl
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.grouping import CASES
-from fraud_assets.domains.custom.joins import Link, folded
+from fraud_assets.domains.custom.joins import Link
 from fraud_assets.domains.custom.layout import find, role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.plan import FEATURE, LEFT_OUT
@@ -26,7 +26,7 @@ class Related:
 
 
 def relate(
-    cases: pl.DataFrame,
+    case_columns: list[str],
     typed: Sequence[Typed],
     rows: Mapping[str, pl.DataFrame],
     links: Sequence[Link],
@@ -35,9 +35,6 @@ def relate(
     tables = {each.source.name: each for each in typed}
     joins = _joins(links, tables, role_names(options)["id"])
     frames = {join.table: rows[join.table].cast({pl.Categorical: pl.String}) for join in joins}
-    for join in joins:
-        theirs = (frames[join.to.table] if join.to else cases)[join.to_column]
-        frames[join.table] = frames[join.table].with_columns(_spelt_as(frames[join.table][join.column], theirs))
     stored: dict[tuple[str, pl.DataType], str] = {}  # tables share a column where its name and type agree
     columns: dict[str, list[RelatedColumn]] = {}
     parts = [pl.DataFrame(schema={TABLE_NAME: pl.String})]
@@ -58,7 +55,7 @@ def relate(
         name: find([each.field for each in tables[name].planned], column, "times").stored
         for name, column in options.times.items()
     }
-    return Related(every, Relations(cases.columns, columns, joins, times))
+    return Related(every, Relations(case_columns, columns, joins, times))
 
 
 def _joins(links: Sequence[Link], tables: Mapping[str, Typed], id_column: str) -> list[Join]:
@@ -74,13 +71,3 @@ def _joins(links: Sequence[Link], tables: Mapping[str, Typed], id_column: str) -
         column = tables[link.table.name].stored(link.column)
         joins[link] = Join(name, link.table.name, column, to, to_column, link.is_parent)
     return list(joins.values())
-
-
-def _spelt_as(keys: pl.Series, theirs: pl.Series) -> pl.Series:
-    """Where one table has `7` and the other only `007`, they mean one key."""
-    own, other = (each.cast(pl.String).drop_nulls().unique().to_frame("key") for each in (keys, theirs))
-    own, other = (
-        each.with_columns(folded=folded(pl.col("key"))).unique("folded", keep="none") for each in (own, other)
-    )
-    changes = own.join(other, on="folded").filter(pl.col("key") != pl.col("key_right"))
-    return keys.replace(changes["key"], changes["key_right"])

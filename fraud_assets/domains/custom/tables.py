@@ -156,7 +156,7 @@ def _joins(options: Options, build: Build) -> Output:
     return Output(
         pl.DataFrame(rows, schema, orient="row"),
         findings or [Finding("joins", JOINS, True, "There is no related table.")],
-        model=(relations, summarise(build.connection, relations, clock)),
+        model=(relations, summarise(build.connection, relations, clock, {})),
     )
 
 

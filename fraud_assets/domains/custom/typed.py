@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from fraud_assets.core.errors import UserError
 from fraud_assets.domains.custom.grouping import CASES, Group
-from fraud_assets.domains.custom.joins import Link
+from fraud_assets.domains.custom.joins import Link, id_kinds
 from fraud_assets.domains.custom.labels import Label, read_label
 from fraud_assets.domains.custom.layout import find, role_names
 from fraud_assets.domains.custom.options import Options
@@ -15,6 +14,7 @@ from fraud_assets.domains.custom.percentages import has_percent, on_one_scale, w
 from fraud_assets.domains.custom.plan import LEFT_OUT, Planned, plan_cases, plan_related
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.extract import Extract, extract_rows
+from fraud_assets.ingest.feed import read_feed
 from fraud_assets.ingest.grid import Grid
 
 SOURCE = Source(CASES, "The cases as they were read, typed, with every row's file and line.", ())
@@ -39,7 +39,10 @@ def type_cases(
     grids, names = cases.grids, role_names(options)
     plan = plan_cases(grids, options.without(elsewhere), [link.to_column for link in links if link.to is None])
     kept = _kept(plan.columns)
-    columns, label = {name: each.column for name, each in kept.items()}, None
+    kinds, label = id_kinds(links, options), None
+    columns = {
+        name: replace(each.column, same_ids_as=kinds.get((cases, each.field.written))) for name, each in kept.items()
+    }
     if name := names.get("label"):
         parts = {grids[n].name: grids[n].cells.column(place) for n, place in kept[name].field.positions.items()}
         label = read_label(name, parts, options)
@@ -60,7 +63,11 @@ def type_related(table: Group, links: Sequence[Link], options: Options) -> Typed
     planned = plan_related(table.grids, options, keys)
     kept, link = _kept(planned), own[0]
     key = (find([each.field for each in planned], link.column, "joins").stored,)
-    columns = [each.column for each in kept.values()]
+    kinds = id_kinds(links, options)
+    columns = [
+        replace(each.column, same_ids_as=kinds.get((table, each.field.written), f"{table.name}.{name}"))
+        for name, each in kept.items()
+    ]
     if link.is_parent:
         columns = [replace(c, kind="id", is_code=False, nullable=False) if (c.name,) == key else c for c in columns]
     source = Source(table.name, "", tuple(columns), key * link.is_parent, subject=key * (not link.is_parent))
@@ -74,14 +81,30 @@ def _kept(planned: Sequence[Planned]) -> dict[str, Planned]:
 def _extracts(
     grids: Sequence[Grid], numbers: Collection[int], source: Source, kept: Mapping[str, Planned], options: Options
 ) -> list[Extract]:
-    extracts, percentages = [], []
-    for n in sorted(numbers):
-        columns = [column for column in source.columns if n in kept[column.name].field.positions]
-        positions = {column.name: kept[column.name].field.positions[n] for column in columns}
-        numeric = [column.name for column in columns if column.kind == "number"]
-        percentages.append({name for name in numeric if has_percent(grids[n].cells[positions[name]])})
-        extracts.append(_extract(grids[n], source, positions, percentages[-1], options))
-    return on_one_scale(extracts, percentages)
+    def positions(number: int) -> dict[str, int]:
+        places = {column.name: kept[column.name].field.positions.get(number) for column in source.columns}
+        return {name: place for name, place in places.items() if place is not None}
+
+    numeric = {column.name for column in source.columns if column.kind == "number"}
+    signed = {
+        n: {name for name, place in positions(n).items() if name in numeric and has_percent(grids[n].cells[place])}
+        for n in sorted(numbers)
+    }
+    extracts = read_feed(signed, lambda n, own: [_extract(grids[n], source, positions(n), signed[n], own)], options)
+    extracts = [
+        _with_uses(extract, grids[n], positions(n).values(), kept) for n, extract in zip(signed, extracts, strict=True)
+    ]
+    return on_one_scale(extracts, list(signed.values()))
+
+
+def _with_uses(extract: Extract, grid: Grid, read: Collection[int], kept: Mapping[str, Planned]) -> Extract:
+    """For `inspect`."""
+    columns = {
+        name: told | {"use": f"{kept[name].role}; {kept[name].guess.why}"} for name, told in extract.columns.items()
+    }
+    return replace(
+        extract, columns=columns, unread=[name for place, name in enumerate(grid.header) if place not in read]
+    )
 
 
 def _extract(
@@ -91,7 +114,4 @@ def _extract(
     places = dict(sorted(positions.items(), key=lambda item: item[1]))
     cells = [without_percent(grid.cells[p]) if name in percentages else grid.cells[p] for name, p in places.items()]
     narrow = replace(grid, header=[grid.header[p] for p in places.values()], cells=pa.table(cells, names=list(places)))
-    extract = extract_rows(narrow, source, {name: place for place, name in enumerate(places)}, options)
-    if extract.rows.is_empty() and extract.rejected.is_empty():
-        raise UserError(f"{grid.name} is empty: it has a header and no rows.")
-    return extract
+    return extract_rows(narrow, source, {name: place for place, name in enumerate(places)}, options)

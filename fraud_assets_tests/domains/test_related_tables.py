@@ -1,0 +1,173 @@
+import io
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+
+from fraud_assets.core.errors import UserError
+from fraud_assets.domains.custom import sample
+from fraud_assets_tests.domains.test_own_table import as_csv, own, table
+from harness.product import build, engine_for, query, stage
+
+ORDERS = "id,customer_id,at,total,y\n1,7,2024-01-10,5,0\n2,7,2024-01-20,6,1\n3,8,2024-01-20,7,0\n4,9,2024-01-30,8,\n"
+SETTINGS = 'id = "id"\nlabel = "y"\ntime = "at"\n'
+
+
+def failed(engine, name):
+    return [finding.detail for finding in engine.store.get(name, None).findings if not finding.passed]
+
+
+def test_parents_give_columns_two_steps_deep_and_no_case_is_lost(tmp_path):
+    engine = own(
+        tmp_path,
+        SETTINGS,
+        orders=ORDERS,
+        customers="id,total,branch_code,y\n007,50,N,1\n008,60,S,0\n008,60,S,0\n011,70,S,0\n",
+        branches="branch_code,staff\nN,3\nS,4\n",
+    )
+    rows = table(engine, "features")
+    assert rows.select("entity_id", "total", "customers_total", "staff").rows() == [
+        ("1", 5, 50, 3),
+        ("2", 6, 50, 3),
+        ("3", 7, 60, 4),
+        ("4", 8, None, None),
+    ]
+    assert not [name for name in rows.columns if name.endswith("y") and "weekday" not in name]
+    assert failed(engine, "joins") == [
+        "rows.customer_id = customers.id: 3 of 4 rows on the left have a match, and 2 of 3 on the right"
+    ]
+
+
+def test_children_are_summed_up_with_their_parents_and_their_children(tmp_path):
+    engine = own(
+        tmp_path,
+        'id = "provider"\nlabel = "y"',
+        labelled="provider,y\nA,1\nB,0\nC,0\n",
+        unlabelled="provider\nD\n",
+        claims="claim_id,provider,patient_id,paid\nc1,A,p,10\nc2,A,q,30\nc3,B,p,5\nc4,D,q,1\nc5,X,q,1\n",
+        patients="patient_id,visits\np,2\nq,6\n",
+        lines="claim_id,cost\nc1,4\nc1,6\nc2,30\nc3,5\n",
+    )
+    names = ["claims_count", "claims_sum_paid", "claims_mean_visits", "lines_count", "lines_max_cost"]
+    assert table(engine, "features").select(names).rows() == [
+        (2, 40, 4, 3, 30),
+        (1, 5, 2, 1, 5),
+        (0, 0, None, 0, None),
+        (1, 1, 6, 0, None),
+    ]
+    assert "4 of 5 on the right" in failed(engine, "joins")[0]
+    shown = table(engine, "related_rows").filter(entity_id="B").sort("table_name")
+    assert shown.select("table_name", "line", "cost").rows() == [("claims", 4, None), ("lines", 5, 5)]
+    before = stage(engine, "joined_rows")
+    own(tmp_path, 'id = "provider"\nlabel = "y"', patients="patient_id,visits\np,3\nq,6\n")
+    assert (table(engine, "joined_rows")["claims_checksum"] != before["claims_checksum"]).to_list()[::3] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_children_count_as_of_the_cases_time(tmp_path, seed):
+    random, start = np.random.default_rng(seed), date(2024, 1, 1)
+
+    def day():
+        return start + timedelta(int(random.integers(20)))
+
+    cases = [(f"o{n}", f"u{random.integers(5)}", day(), 1) for n in range(30)]
+    logins = [(f"u{random.integers(5)}", day(), day(), n) for n in range(60)]
+    notes = [(f"o{random.integers(30)}", day(), "x") for _ in range(60)]
+    engine = own(
+        tmp_path,
+        'id = "order_no"\ntime = "at"',
+        orders=as_csv(["order_no", "user_id", "at", "x"], cases),
+        logins=as_csv(["user_id", "opened", "closed", "cost"], logins),
+        notes=as_csv(["order_no", "written", "kind"], notes),
+    )
+    got = {row["entity_id"]: row for row in table(engine, "features").to_dicts()}
+    shown = table(engine, "related_rows")
+    for order, user, at, _ in cases:
+        costs = [cost for who, *days, cost in logins if who == user and max(days) < at]
+        assert (got[order]["logins_count"], got[order]["logins_sum_cost"]) == (len(costs), sum(costs))
+        assert got[order]["notes_count"] == sum(of == order and written <= at for of, written, _ in notes)
+        assert sorted(shown.filter(entity_id=order, table_name="logins")["cost"]) == costs
+
+
+def test_attributes_are_pivoted_and_the_label_and_time_may_be_in_different_files(tmp_path):
+    cars = [(n, name, value) for n in range(1, 5) for name, value in (("make", "Saab"), ("seats", n))]
+    engine = own(
+        tmp_path,
+        'id = "id"\nlabel = "y"\ntime = "at"\nignore = "secret"',
+        a="id,premium,secret,y\n1,10,x,1\n2,20,x,0\n3,30,x,0\n4,40,x,\n",
+        b="id,at,hurt\n1,2024-01-01,0\n2,2024-01-02,1\n3,2024-01-03,0\n4,2024-01-04,2\n",
+        cars=as_csv(["id", "attribute", "details"], cars),
+    )
+    assert table(engine, "features").row(1, named=True) == {
+        "entity_id": "2",
+        "hurt": 1,
+        "make": "Saab",
+        "premium": 20,
+        "seats": 2,
+        "at_weekday": "Tuesday",
+    }
+    assert table(engine, "labels")["label"].to_list() == [1, 0, 0, None]
+    assert not {"secret", "y"} & set(stage(engine, "raw_related").columns)
+
+
+def test_an_ambiguous_relation_prints_settings_that_cure_it(tmp_path):
+    files = {
+        "transfers": "id,sender,receiver,sum\n1,a,b,5\n2,b,c,6\n3,c,a,7\n4,a,c,8\n",
+        "accounts": "account_no,overdraft\na,1\nb,2\nc,3\n",
+    }
+    with pytest.raises(UserError, match=r"Paste this under \[custom.cards\]") as error:
+        table(own(tmp_path, 'id = "id"', **files), "features")
+    rows = table(own(tmp_path, 'id = "id"\n' + str(error.value).splitlines()[-1]), "features")
+    assert rows.select("sender_accounts_overdraft", "receiver_accounts_overdraft").rows()[:2] == [(1, 2), (2, 3)]
+
+
+def test_the_sheets_of_a_workbook_may_be_related_tables(tmp_path):
+    engine, content = own(tmp_path, 'id = "order_no"'), io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        pl.DataFrame({"order_no": [1, 2], "customer_id": ["a", "b"]}).write_excel(book, "Orders")
+        pl.DataFrame({"customer_id": ["a", "b"], "returns": [5, 6]}).write_excel(book, "Customers")
+        pl.DataFrame({"Column": ["customer_id"], "Meaning": ["Who ordered"]}).write_excel(book, "Notes")
+    (engine.place.folder / "shop.xlsx").write_bytes(content.getvalue())
+    assert table(engine, "features")["returns"].to_list() == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('joins = "rows.customer_id = people.id"', "no such table. There are rows, items"),
+        ('joins = "customer_id"', "table.column = table.column"),
+        ('times = { lines = "x" }', "`times` .* names lines"),
+        ('entities = "buyer"', "`entities` .* names buyer"),
+        ('label_delay = "soon"', 'write label_delay as "7 days"'),
+    ],
+)
+def test_a_fault_in_the_settings_is_named(tmp_path, settings, message):
+    with pytest.raises(UserError, match=message):
+        table(own(tmp_path, SETTINGS + settings, orders=ORDERS, items="order_id,n\n1,1\n1,2\n"), "features")
+
+
+@pytest.mark.slow
+def test_the_demo_shop_is_ranked_by_its_history(tmp_path):
+    sample.write(tmp_path, seed=2, customers=400)
+    (tmp_path / "fraud-assets.toml").write_text(sample.SETTINGS)
+    build(engine_for(sample.NAME, tmp_path, tmp_path / "home"))
+
+    def ask(sql):
+        return query(tmp_path / "home", sample.NAME, sql)
+
+    figures = dict(
+        ask("SELECT model, value FROM evaluation WHERE (protocol, metric) = ('forward', 'average_precision')")
+    )
+    assert figures["selected"] > max(4 * figures["chance"], figures["best_single_feature"])
+    reasons = " ".join(ask("SELECT flatten(list(reasons)) FROM ranked WHERE rank <= 100")[0][0])
+    assert "his customer" in reasons
+    assert "customer id is" not in reasons
+    assert ask("SELECT DISTINCT kind FROM entity_links WHERE is_main") == [("customer_id",)]
+    assert ask("SELECT count(*) FROM related_rows") == ask(
+        "SELECT count(*) FROM raw_related WHERE table_name = 'items'"
+    )

@@ -114,6 +114,8 @@ def _drift(spec: Scoring, build: Build) -> Output:
     is_same = spec.inputs == "features"
     data = open_dataset(spec, build) if is_same else load_dataset(build.connection, "features", open_notes(spec, build))
     features = _described(spec, build, data)
+    # While history builds up, all features of it shift. Real change shows in the columns that they are made from.
+    features = features[[name for name in features if not (data.note(name).is_past and data.note(name).origins)]]
     return Output(*drift(features.iloc[: len(data.labels)], features.iloc[len(data.labels) :]))
 
 

@@ -126,11 +126,15 @@ def read_features(relation: duckdb.DuckDBPyRelation, order: np.ndarray) -> pd.Da
             values = column.cast(pl.Float32).to_numpy()[order]
             columns[column.name] = np.where(np.isfinite(values), values, np.float32("nan"))
         else:
-            levels = column.drop_nulls().unique().sort().to_list()
-            codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()[order]
-            columns[column.name] = pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
+            columns[column.name] = as_category(column)[order]
     # A copy joins the numbers into one block, from which thousands of small fits take their rows faster.
     return pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
+
+
+def as_category(column: pl.Series) -> pd.Categorical:
+    levels = column.drop_nulls().unique().sort().to_list()
+    codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
 
 
 def _read_columns(relation: duckdb.DuckDBPyRelation, rows: int) -> Iterator[pl.Series]:

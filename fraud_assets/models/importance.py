@@ -1,10 +1,10 @@
-"""What each feature is worth: how much worse unseen rows are ranked once its values are shuffled."""
+"""What each feature is worth: how much worse unseen rows are scored once its values are shuffled."""
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.models.metrics import Curve
 from fraud_assets.models.reasons import swapped_scores
 from fraud_assets.models.study import Study
 from fraud_assets.models.threads import one_thread
@@ -14,7 +14,7 @@ _MOST_NEGATIVES, _MOST_POSITIVES = 1_200, 400
 
 @one_thread()
 def importance(study: Study, data: Dataset) -> pd.Series:
-    """Shares of the average precision that is lost, on the test rows of the most telling protocol."""
+    """Shares of the rise in log loss, on the test rows of the most telling protocol."""
     plan, random = study.plan, np.random.default_rng(0)
     numbers = [number for number, trial in enumerate(plan.trials) if trial.protocol == plan.protocols[0]]
     tested = random.permutation(np.concatenate([plan.trials[number].test for number in numbers]))
@@ -34,9 +34,12 @@ def importance(study: Study, data: Dataset) -> pd.Series:
             moved = pd.DataFrame(moved, columns=model.columns).reindex(columns=features, fill_value=0).to_numpy()
             moves[places] += blend.weights[name] * moved
 
-    def precision(values: np.ndarray) -> float:
-        # Rounded, so that the last bits of a sum break no ties.
-        return Curve.of(plan.labels[rows], values.round(5)).average_precision()
+    # The sample holds more fraud than the rows do, which shifts the odds.
+    truth = plan.labels[rows]
+    scores += logit(truth.mean()) - logit(plan.labels[tested].mean())
 
-    lost = pd.Series([precision(scores) - precision(scores + move) for move in moves.T], features).clip(lower=0)
+    def loss(values: np.ndarray) -> float:
+        return float(np.mean(np.logaddexp(0, values) - truth * values))
+
+    lost = pd.Series([loss(scores + move) - loss(scores) for move in moves.T], features).clip(lower=0)
     return (lost / (lost.sum() or 1)).sort_values(ascending=False, kind="stable")

@@ -1,7 +1,7 @@
 """The `ranked` table, and the model without labels that fills in where labels say nothing."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from fraud_assets.core.settings import SETTINGS_FILE, ModelOptions
 from fraud_assets.core.versions import digest
 from fraud_assets.models.dataset import Dataset, read_features
 from fraud_assets.models.fitting import model_version
+from fraud_assets.models.in_use import IN_USE
 from fraud_assets.models.loading import TRIALS, dataset_inputs, model_table, open_dataset, open_notes, open_study
 from fraud_assets.models.ranking import SCORED, Batch, Scorer, labelled_batches, rank_rows
 from fraud_assets.models.reasons import Peers
@@ -73,11 +74,18 @@ _ROWS = """
     WHERE EXISTS (FROM scored) OR queue_rule = 'always'"""
 
 
+@dataclass(frozen=True)
+class RankedTable(Table):
+    """It carries the domain's declaration, for those who score outside a run."""
+
+    spec: Scoring | None = None
+
+
 def ranked_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> list[Table]:
     by_loss, has_rules = options.order_by == "expected_loss", bool(options.always_queue or options.never_queue)
     if by_loss and not casework.amount:
         raise UserError(f'{SETTINGS_FILE}: order_by = "expected_loss" needs an `amount`, and these cases have none.')
-    given = (*dataset_inputs(spec), "features", TRIALS, "audit_signal")
+    given = (*dataset_inputs(spec), "features", TRIALS, "audit_signal", IN_USE)
     optional = (*[casework.evidence] * by_loss, *[RULE_HITS] * has_rules)
     return [
         Table(
@@ -87,7 +95,7 @@ def ranked_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> l
             tuple(dict.fromkeys(given)),
             kind="model",
         ),
-        Table(
+        RankedTable(
             "ranked",
             f"One row a {spec.noun}, in the order to review them. Empty when the data holds no signal.",
             partial(_ranked, spec, options, casework),
@@ -102,6 +110,7 @@ def ranked_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> l
             ),
             key=("rank",),
             columns=RANKED,
+            spec=spec,
         ),
     ]
 
@@ -111,8 +120,9 @@ def _verdict(build: Build) -> str:
 
 
 def _outliers(spec: Scoring, build: Build) -> Output:
-    """Of all rows where labels are too few, and else of the unfamiliar ones, if there are any."""
-    is_for_all, allowed = _verdict(build) == "too_few_labels", build.model(TRIALS).screening.allowed
+    """Of all rows where labels are too few and no version is approved; else of any unfamiliar ones."""
+    is_for_all = _verdict(build) == "too_few_labels" and IN_USE not in build.models
+    allowed = build.model(TRIALS).screening.allowed
     data = open_dataset(spec, build) if is_for_all else _unfamiliar(spec, build)
     schema = {"rows": pl.Int64(), "of": pl.String(), "model_version": pl.String()}
     if data is None or not allowed:
@@ -158,13 +168,17 @@ def _ranked(spec: Scoring, options: ModelOptions, casework: Casework, build: Bui
 
 
 def _batches(spec: Scoring, build: Build, data: Dataset) -> Sequence[Batch]:
-    rows, verdict = np.arange(len(data.features)), _verdict(build)
-    if verdict != "signal":
+    rows, in_use = np.arange(len(data.features)), build.model(IN_USE) if IN_USE in build.models else None
+    if in_use is None:
         return [Batch.of(build.model(OUTLIERS), data, rows)] if "all" in build.polars(OUTLIERS)["of"] else []
-    study = open_study(spec, build)
-    version, peers = model_version(study.plan, study.fits[SELECTED]), Peers.of(data.labelled)
-    new_work = Batch.of(Scorer(version, study.blends[-1], peers), data, rows[len(data.labels) :])
-    return [*labelled_batches(study, version, peers), new_work]
+    batches = [Batch.of(in_use, data, rows[len(data.labels) :])]
+    if _verdict(build) == "signal":
+        study = open_study(spec, build)
+        version = model_version(study.plan, study.fits[SELECTED])
+        batches += labelled_batches(
+            study, version, in_use.peers if version == in_use.version else Peers.of(data.labelled)
+        )
+    return batches
 
 
 def _amounts(build: Build, casework: Casework, data: Dataset) -> pl.Series:

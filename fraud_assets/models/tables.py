@@ -11,8 +11,10 @@ from fraud_assets.models import evaluation
 from fraud_assets.models.audits import audit_tables
 from fraud_assets.models.fitting import fitting_tables
 from fraud_assets.models.importance import importance
+from fraud_assets.models.in_use import in_use_table
 from fraud_assets.models.labels import label_tables
 from fraud_assets.models.loading import TRAINING_SET, TRIALS, model_table, open_study, open_training_set
+from fraud_assets.models.past_queues import past_queues_table
 from fraud_assets.models.plan import all_candidates
 from fraud_assets.models.ranked import ranked_tables
 from fraud_assets.models.rules import rule_tables
@@ -50,12 +52,14 @@ def scoring_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> 
         ),
         Table(
             "importance",
-            "Each feature's share of the average precision that is lost when its values are shuffled.",
+            "Each feature's share of the harm to unseen rows' scores when its values are shuffled.",
             partial(_importance, spec),
             (TRAINING_SET, *selected),
         ),
         *rule_tables(options, casework.evidence),
+        in_use_table(spec, options),
         *ranked_tables(spec, options, casework),
+        past_queues_table(options),
     ]
 
 

@@ -71,7 +71,7 @@ def _train(candidate: Candidate, data: Dataset, trials: Sequence[Trial], columns
     def fit_and_score(rows: np.ndarray, option: int, targets: Mapping[bytes, np.ndarray]) -> None:
         key = _key(rows), option
         if key not in models:
-            sample = _sample(rows, data.labels, candidate)
+            sample = training_sample(rows, data.labels, candidate)
             estimator = candidate.make(**candidate.grid[option])
             models[key] = Model(estimator.fit(features.take(sample), data.labels[sample]), columns)
         for name, target in targets.items():
@@ -111,7 +111,7 @@ def _key(rows: np.ndarray) -> bytes:
     return hashlib.sha1(rows.data, usedforsecurity=False).digest()
 
 
-def _sample(rows: np.ndarray, labels: np.ndarray, candidate: Candidate) -> np.ndarray:
+def training_sample(rows: np.ndarray, labels: np.ndarray, candidate: Candidate) -> np.ndarray:
     """Every positive is kept, unless the candidate must not know which they are."""
     kept = (labels[rows] == 1) & candidate.uses_labels
     if np.count_nonzero(~kept) <= candidate.most_negatives:

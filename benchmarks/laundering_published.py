@@ -18,7 +18,6 @@ from fraud_assets.models.metrics import Curve, ranking_estimates, threshold_esti
 from fraud_assets.models.training import train
 from fraud_assets.models.trials import Trial, time_blocks
 from fraud_assets.quality.samples import has_both_classes
-from fraud_assets.store.connection import scan
 from harness.product import build, engine_for
 
 _OWN_VALUES = ("amount_usd", "payment_format", "payment_currency", "changes_currency", "same_account", "same_bank")
@@ -32,10 +31,9 @@ def main() -> None:
         (folder := Path(scratch, "data", "laundering")).mkdir(parents=True)
         shutil.copy(parser.parse_args().transfers, folder)
         engine = engine_for("laundering", folder.parent, Path(scratch, "home"))
-        with engine.connect("benchmark") as connection:
-            for name in _TABLES:
-                path = engine.store.path(build(engine, name).store.get(name, None))
-                connection.execute(f"CREATE VIEW {name} AS FROM {scan([path])}")
+        for name in _TABLES:
+            build(engine, name)
+        with engine.reading(_TABLES) as connection:
             data, tail = load_dataset(connection, "features"), connection.sql(THIN_TAIL).pl().to_series()
     fifth, labels = time_blocks(data.time), data.labels
     early, late = np.flatnonzero((fifth < VALIDATION) & (data.time > 0)), np.flatnonzero(fifth >= VALIDATION)

@@ -46,9 +46,9 @@ class Amendment:
 
     def replacement(self) -> Effect:
         time, old = time_column(self.new.source), self.old.rows
-        if time and self.new.source.key == ():
+        if time and not self.new.source.key:
             days = self.new.rows.filter(self._is_possible)[time].dt.date()
-            old = old.filter(pl.col(time).dt.date().is_between(days.min(), days.max()))  # type: ignore[arg-type]
+            old = old.filter(pl.col(time).dt.date().is_between(days.min(), days.max()))
         return Effect(withdrawn=old["line"])
 
     def _of_own_version(self) -> Effect:

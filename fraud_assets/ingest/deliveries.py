@@ -134,7 +134,8 @@ class DeliveryStore:
         parts["rows"] = self.keep(extract.rows.drop("source"))
         if extract.rejected.height:
             parts["rejected"] = self.keep(extract.rejected.drop("source"))
-        years = extract.rows[source.year_column].dt.year().drop_nulls().unique() if source.year_column else []
+        column = source.year_column
+        years: list[int] = extract.rows[column].dt.year().drop_nulls().unique().to_list() if column else []
         return replace(delivery, parts=parts, row_count=extract.rows.height, years=sorted(years))
 
     def extract(self, delivery: Delivery, source: Source) -> Extract:
@@ -163,7 +164,7 @@ class DeliveryStore:
             cells = pq.ParquetFile(path).read()
         except (FileNotFoundError, pa.ArrowException):
             raise self._damaged(path) from None
-        described = delivery.grid | {"ragged": dict(delivery.grid["ragged"])}
+        described: dict[str, Any] = delivery.grid | {"ragged": dict(delivery.grid["ragged"])}
         name = delivery.name.removesuffix(described.pop("suffix"))
         return Grid(name, cells=cells.drop_columns("line"), lines=cells["line"].to_numpy(), **described)
 

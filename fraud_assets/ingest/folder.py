@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from filelock import FileLock
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import DomainOptions
-from fraud_assets.core.versions import code_version, digest
+from fraud_assets.core.versions import code_version, digest, fingerprint
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.date_order import UnclearOrder
 from fraud_assets.ingest.extract import Extract, read_file
@@ -35,7 +35,7 @@ class Folder:
     options: DomainOptions
     cache: Path
 
-    @property
+    @cached_property
     def reading(self) -> str:
         """Changes with whatever could make a file read otherwise."""
         return self._how(self.options)
@@ -87,10 +87,9 @@ class Folder:
         return found
 
     def _how(self, options: DomainOptions) -> str:
-        declared = [(each.name, each.columns) for each in self.sources]
-        return digest(
-            code_version(), options.model_dump(include=set(DomainOptions.model_fields) - _NOT_OF_READING), declared
-        )
+        declared = fingerprint(self.sources)
+        settings = options.model_dump(include=set(DomainOptions.model_fields) - _NOT_OF_READING)
+        return digest(code_version(__name__), settings, declared)
 
     def _extracts(self, hashes: Mapping[str, str], used: set[str], name: str, order: str | None) -> list[Extract]:
         options = self.options.model_copy(update={"date_order": order})

@@ -1,7 +1,8 @@
 """Works new and changed files into the record of a domain's deliveries."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from fraud_assets.ingest.deliveries import Delivery, DeliveryStore, Record
 from fraud_assets.ingest.extract import Extract
 from fraud_assets.ingest.merge import History, Merged, merge, name_order
 from fraud_assets.ingest.overlap import Neighbours, compared, without
-from fraud_assets.ingest.spellings import id_columns, respelt, with_new_aliases, with_usual_categories
+from fraud_assets.ingest.spellings import Aliases, id_columns, respelt, with_new_aliases, with_usual_categories
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ class Intake:
                 self._amend_earlier(source, {name for kind, name in fresh if kind == source.name}, other_files)
             except UserError as error:
                 self.record = replace(self.record, faults=self.record.faults | {source.name: str(error)})
-        lasting = [each for each in self.record.deliveries if each.row_count or not self._has_left(each, arrivals)]
+        lasting = [
+            each for each in self.record.deliveries if self._has_rows(each) or not self._has_left(each, arrivals)
+        ]
         self.record = replace(self.record, deliveries=lasting)
 
     def withdraw(self, delivery: Delivery, effect: Effect) -> Delivery:
@@ -103,11 +106,17 @@ class Intake:
         return delivery
 
     @property
-    def _aliases(self) -> Mapping[str, dict[str, str]]:
+    def _aliases(self) -> Aliases:
         return {} if self.options.exact_ids else self.record.aliases
 
     def _lookups(self, source: Source) -> dict[str, pl.DataFrame]:
         return {name: self.merged(self.sources[name], self.record.of(name)).rows for name in source.looks_up}
+
+    def _has_rows(self, delivery: Delivery) -> bool:
+        """Impossible dates that a file no longer holds were slips, and have been corrected."""
+        if delivery.is_superseded and self.first_year and self.sources[delivery.source].year_column:
+            return any(self.first_year <= year <= date.today().year for year in delivery.years)
+        return bool(delivery.row_count)
 
     def _has_left(self, delivery: Delivery, arrivals: Sequence[Arrival]) -> bool:
         is_arriving = any((each.file, each.sha256) == (delivery.file, delivery.sha256) for each in arrivals)
@@ -164,11 +173,17 @@ class Intake:
                 if not rule and not is_same_file and old.name not in fresh:
                     share = self.options.max_rejected_share
                     refuse_reused_keys(files[place], files[number], old.name, new.name, share)
-                names, circumstances = (
-                    (_called(old, is_same_file), new.name),
-                    (rule, self.store.domain, self.first_year),
+                amendment = Amendment(
+                    old=files[place],
+                    new=files[number],
+                    old_name=old.file if is_same_file else old.name,  # as `remove` knows it
+                    new_name=new.name,
+                    is_same_file=is_same_file,
+                    has_left=has_left,
+                    rule=rule,
+                    domain=self.store.domain,
+                    first_year=self.first_year,
                 )
-                amendment = Amendment(files[place], files[number], *names, is_same_file, has_left, *circumstances)
                 if rule == "replace":
                     effect = Effect() if old.name in fresh else amendment.replacement()
                 elif is_same_file or (has_left and place in near) or place in beside:
@@ -187,8 +202,3 @@ class Intake:
 
 def _by_name(arrivals: Sequence[Arrival]) -> list[Arrival]:
     return sorted(arrivals, key=lambda arrival: name_order(arrival.file))
-
-
-def _called(old: Delivery, is_same_file: bool) -> str:
-    """As `remove` knows it: the name of a superseded version is only pending."""
-    return old.file if is_same_file else old.name

@@ -168,8 +168,8 @@ def _clock_difference(source: Source, old: pl.DataFrame, new: pl.DataFrame, time
     ahead, same = offsets.row(0)
     ours, theirs = old[_MINUTE], new[_MINUTE] - ahead
     in_both = min(
-        ours.is_between(theirs.min(), theirs.max()).sum(),  # type: ignore[arg-type]
-        theirs.is_between(ours.min(), ours.max()).sum(),  # type: ignore[arg-type]
+        ours.is_between(theirs.min(), theirs.max()).sum(),
+        theirs.is_between(ours.min(), ours.max()).sum(),
     )
     # One row at the very end of a file and its like at the start of the next are two payments.
     return int(ahead) if 2 * same > in_both and (same > 1 or not ahead) else None

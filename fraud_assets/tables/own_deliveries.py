@@ -17,7 +17,8 @@ from fraud_assets.ingest.merge import Merged, refuse_many_bad_rows
 from fraud_assets.ingest.overlap import without
 from fraud_assets.quality.findings import Finding
 from fraud_assets.tables.deliveries import accepted_record, next_batch, next_record, store_of
-from fraud_assets.tables.raw import content_version, delivery_findings
+from fraud_assets.tables.inbox import content_version
+from fraud_assets.tables.raw import delivery_findings
 from fraud_assets.tables.table import Place
 
 
@@ -39,11 +40,6 @@ class OwnDeliveries:
         self._versions: dict[str, str] = {}
         self._grids: dict[str, Grid] = {}
         self.findings: list[Finding] = []  # of the last reading, beside each table's count of rows
-
-    @property
-    def headers(self) -> list[list[str]]:
-        """Of the earlier deliveries."""
-        return [each.grid["header"] for each in self._accepted.deliveries if each.grid]
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -102,7 +98,7 @@ class OwnDeliveries:
         return not delivery.is_superseded and delivery.file in self._files
 
     def _all_grids(self) -> list[Grid]:
-        now, grids = {grid.name: grid for each in self._files.values() for grid in each}, {}
+        now, grids = {grid.name: grid for each in self._files.values() for grid in each}, dict[str, Grid]()
         with self.store.lock():
             for delivery in self._record.deliveries:
                 if self._is_current(delivery):

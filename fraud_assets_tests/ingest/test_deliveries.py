@@ -286,3 +286,10 @@ def test_a_record_that_cannot_be_read_is_named(ledger, text, message):
     (store_of(ledger.place).path / deliveries.ACCEPTED).write_text(text)
     with pytest.raises(UserError, match=message):
         ledger.run()
+
+
+def test_one_feed_has_one_order_of_dates_also_when_its_file_is_overwritten(ledger):
+    ledger.run(f=["a,28/02/2023,1"])
+    assert ledger.run(f=["a,05/03/2023,2"]) == ["a,2023-02-28,1", "a,2023-03-05,2"]
+    with pytest.raises(UserError, match="One feed has one order"):
+        ledger.run(f=["a,03/28/2023,3"])

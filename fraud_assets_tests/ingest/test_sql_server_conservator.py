@@ -3,7 +3,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from fraud_assets.domains.conservator.simulator import simulate
-from fraud_assets.tables.raw import has_source, years_with_rows
+from fraud_assets.tables.raw import has_source
 from harness.product import build, engine_for
 from harness.tds.tables import REAL_URL, any_server
 
@@ -38,7 +38,7 @@ def test_the_server_and_files_give_identical_tables(tmp_path, monkeypatch):
         (tmp_path / "server/fraud-assets.toml").write_text(settings + named * bool(REAL_URL))
         served = engine_for("conservator", tmp_path / "server", tmp_path / "served")
         assert has_source(served.domain, served.place)
-        assert years_with_rows(served.domain, served.place) == set(years)
+        assert served.years_with_rows() == sorted(years)
         build(served, years=years)
 
     assert without_origin(served, "raw_transactions").height > 0.99 * court.transactions.height

@@ -82,7 +82,7 @@ def _days(connection: duckdb.DuckDBPyConnection, options: Options, cache: Path) 
                [payment_format, currency, changes_currency::TEXT])))
            FROM evidence GROUP BY ALL ORDER BY ALL"""
     ).fetchall()
-    how = code_version(), options.window_days, options.hub_transfers
+    how = code_version(__name__), options.window_days, options.hub_transfers
     days = []
     for place, (day, rows, _) in enumerate(contents):
         near = contents[max(place - options.window_days, 0) : place + 1]

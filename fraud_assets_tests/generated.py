@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from fraud_assets.core.settings import DomainOptions, ModelOptions, SharedOptions
+from fraud_assets.core.settings import ColumnFormat, DomainOptions, FileFormat, ModelOptions, SharedOptions
 from fraud_assets.domains import BUILT_IN, CUSTOM, load_domains
 from harness.product import ROOT
 
@@ -50,6 +50,8 @@ def settings():
             _NOTE + _SETTINGS,
             _options("At the top, for all domains, or in a domain's section", SharedOptions),
             _options("In any domain's section", DomainOptions, SharedOptions),
+            _options("Under `formats.<column>`", ColumnFormat),
+            _options('Under `files."<pattern>"`', FileFormat),
             _options("In the section of a domain that learns from labels", ModelOptions, DomainOptions),
             *(
                 _options(title, import_module(f"fraud_assets.domains.{name}").Options, ModelOptions)

@@ -68,7 +68,7 @@ def type_cells(
 ) -> tuple[dict[Column, Typed], DateOrder | None]:
     """And the order of dates that they prove, unless the settings give this file an order of its own."""
     given = options.file_format(grid.name)
-    formats = {column: options.format_of(column.name, grid.header[place]) for column, place in positions.items()}
+    formats = {c: options.format_of(c.name, *c.aliases, grid.header[place]) for c, place in positions.items()}
 
     def encode(column: Column) -> Distinct:
         stored = grid.cells.column(positions[column])

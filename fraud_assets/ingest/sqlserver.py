@@ -11,16 +11,18 @@ import sqlalchemy as sa
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
+from fraud_assets.ingest.freetds import connect_with, verifying_settings
 from fraud_assets.ingest.sqlserver_faults import URL_VARIABLE, Fault, diagnose
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-WAITS = (1.0, 4.0)  # seconds before each further attempt
+WAITS = (5.0, 10.0, 20.0, 40.0)  # seconds before each further attempt; a failover takes up to a minute
 _LOGIN_SECONDS, _QUERY_SECONDS, _REFUSAL_SECONDS = 15, 900, 60
 _EXAMPLE = "mssql+pyodbc://user:password@host:1433/database?driver=FreeTDS"
 
-# A run has several steps that connect. Were each to send a wrong password, the account could be locked.
+# A run has several steps that connect. Were each to send a wrong password, the account could be locked;
+# and each would wait for a server that is not there.
 _refusals: dict[str, tuple[float, str]] = {}
 
 
@@ -54,15 +56,16 @@ def on_server(table: str, work: Callable[[sa.Connection], T]) -> T:
                 raise
         except (sa.exc.DBAPIError, pyodbc.Error) as error:
             fault = diagnose(getattr(error, "orig", error), was_connected)
-        if fault and (fault.cause != "link" or wait is None):
-            raise _refusal(fault, fault.message(table, pyodbc.drivers()), login)
-        log.warning("%s: %s; trying again", table, "no link to SQL Server" if fault else "it changed while it was read")
+        if fault and (not fault.may_pass or wait is None):
+            raise _refusal(fault, fault.message(table, pyodbc.drivers()), login, was_connected)
+        why = f"SQL Server is not available ({fault.codes})" if fault else "it changed while it was read"
+        log.warning("%s: %s; trying again in %g s", table, why, wait)
         time.sleep(wait or 0)
     raise AssertionError("the last attempt returns or raises")
 
 
-def _refusal(fault: Fault, message: str, login: str) -> UserError:
-    if fault.cause == "login":
+def _refusal(fault: Fault, message: str, login: str, was_connected: bool) -> UserError:
+    if fault.cause == "login" or (fault.may_pass and not was_connected):
         _refusals[login] = time.monotonic() + _REFUSAL_SECONDS, message
     return MissingTable(message) if fault.cause == "table" else UserError(message)
 
@@ -86,12 +89,19 @@ def _engine(table: str) -> sa.Engine:
         # A bare @ in a password would make the rest of it a host name, for DNS to see.
         if url.drivername in ("mssql", "mssql+pyodbc") and text.split(":", 2)[-1].count("@") < 2:
             with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of a URL without a driver
-                return sa.create_engine(
+                engine = sa.create_engine(
                     url,
                     poolclass=sa.NullPool,
                     isolation_level="AUTOCOMMIT",  # so that no lock outlives its query
                     connect_args={"readonly": True, "timeout": _LOGIN_SECONDS},
                 )
+            if settings := verifying_settings(url):
+
+                @sa.event.listens_for(engine, "do_connect")
+                def connect(dialect: Any, _: object, texts: list[str], options: dict[str, Any]) -> Any:
+                    return connect_with(settings, dialect.connect, texts[0], **options)
+
+            return engine
     except (sa.exc.ArgumentError, ValueError):
         pass  # their text quotes the URL
     raise UserError(

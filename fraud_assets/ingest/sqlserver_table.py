@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.grid import Grid
 from fraud_assets.ingest.sqlserver import Unreconciled, on_server
+from fraud_assets.ingest.sqlserver_faults import is_denial
 
 BATCH_ROWS = 20_000
 _PART = r'\s*(?:\[((?:[^\]]|\]\])+)\]|"([^"]+)"|([^.\[\]"]*[^.\[\]"\s]))\s*'
@@ -32,14 +33,36 @@ class ServerTable:
 
     @classmethod
     def described(cls, name: str) -> "ServerTable":
-        """By a query without rows, which works on views and synonyms, and needs no right to the catalog."""
-        query = sa.select(sa.text("*")).select_from(_from(name)).where(sa.false())
+        """By a query without rows, which works on views and synonyms. Columns without a grant are left out."""
+
+        def fields(connection: sa.Connection, columns: Any) -> list[tuple[str, pa.DataType]]:
+            with connection.execute(sa.select(columns).select_from(_from(name)).where(sa.false())) as result:
+                return [(each[0], _arrow_type(each)) for each in result.cursor.description]
 
         def describe(connection: sa.Connection) -> pa.Schema:
-            with connection.execute(query) as result:
-                return pa.schema((each[0], _arrow_type(each)) for each in result.cursor.description)
+            try:
+                return pa.schema(fields(connection, sa.text("*")))
+            except sa.exc.DBAPIError as error:
+                if not is_denial(error):
+                    raise
+                granted = []
+                for column in connection.scalars(_column_names(name)).all():
+                    try:
+                        granted += fields(connection, _column(column))
+                    except sa.exc.DBAPIError as denial:
+                        if not is_denial(denial):
+                            raise
+                if not granted:
+                    raise
+                return pa.schema(granted)
 
         return cls(name, on_server(name, describe))
+
+    @property
+    def _rows(self) -> sa.ColumnElement[int]:
+        """COUNT(*) would need a grant on every column."""
+        one: sa.ColumnElement[int] = sa.literal_column("1")
+        return sa.func.count(sa.case((_column(self.schema.names[0]).is_(None), one), else_=one))
 
     def day(self, position: int, in_utc: bool) -> sa.ColumnElement[Any] | None:
         """The column as the server can compare it with a date, or None where only our reader can tell its days."""
@@ -53,12 +76,12 @@ class ServerTable:
         return sa.cast(column, sa.DATE) if has_offset and not in_utc else None
 
     def count(self) -> int:
-        query = sa.select(sa.func.count()).select_from(_from(self.name))
+        query = sa.select(self._rows).select_from(_from(self.name))
         return int(on_server(self.name, lambda connection: connection.execute(query).scalar_one()))
 
     def rows_by_year(self, day: sa.ColumnElement[Any]) -> dict[int | None, int]:
         year = sa.func.year(day)
-        query = sa.select(year, sa.func.count()).select_from(_from(self.name)).group_by(year)
+        query = sa.select(year, self._rows).select_from(_from(self.name)).group_by(year)
         return on_server(self.name, lambda connection: {row[0]: row[1] for row in connection.execute(query)})
 
     def grid(
@@ -88,7 +111,7 @@ class ServerTable:
         batches = connection.execute(select(*map(_column, schema.names))).partitions(BATCH_ROWS)
         rows = pa.Table.from_batches((_batch(each, schema) for each in batches), schema)
         summed = {field.name: total for field in schema if (total := _server_sum(field)) is not None}
-        count, *totals = connection.execute(select(sa.func.count(), *summed.values())).one()
+        count, *totals = connection.execute(select(self._rows, *summed.values())).one()
         if count != rows.num_rows:
             difference = f"{rows.num_rows:,} rows were read, but the server counts {count:,}"
         elif unequal := [name for name, total in zip(summed, totals, strict=True) if not _adds_up(rows[name], total)]:
@@ -98,12 +121,33 @@ class ServerTable:
         raise Unreconciled(f"{self.name}: {difference}. Run again when it is not being changed, or read a snapshot.")
 
 
-def _from(name: str) -> sa.TableClause:
-    """`schema.Table`, perhaps with a database or brackets. Every part is quoted, so none can be SQL."""
+def _parts(name: str) -> list[str]:
+    """`schema.Table`, perhaps with a database or brackets."""
     if not re.fullmatch(rf"{_PART}(\.{_PART}){{0,3}}", name):
         raise UserError(f"{name} is no table's name. Write schema.Table, with [brackets] around a part that has a dot.")
-    parts = [bracketed or (quoted or bare).replace("]", "]]") for bracketed, quoted, bare in re.findall(_PART, name)]
-    return sa.table(sa.quoted_name(".".join(f"[{part}]" for part in parts), quote=False))
+    return [bracketed.replace("]]", "]") or quoted or bare for bracketed, quoted, bare in re.findall(_PART, name)]
+
+
+def _table(parts: Sequence[str]) -> sa.TableClause:
+    """Every part is quoted, so none can be SQL."""
+    return sa.table(sa.quoted_name(".".join(f"[{part.replace(']', ']]')}]" for part in parts), quote=False))
+
+
+def _from(name: str) -> sa.TableClause:
+    return _table(_parts(name))
+
+
+def _column_names(name: str) -> sa.Select:
+    """The catalog shows them to a login with a grant on any of them."""
+    *owners, table = _parts(name)
+    named = zip(("TABLE_NAME", "TABLE_SCHEMA"), (table, *owners[-1:]), strict=False)
+    return (
+        sa.select(_column("COLUMN_NAME"))
+        .select_from(_table([*owners[:-1], "INFORMATION_SCHEMA", "COLUMNS"]))
+        .where(*(_column(key) == sa.literal(part, sa.Unicode, literal_execute=True) for key, part in named))
+        .group_by(_column("COLUMN_NAME"))
+        .order_by(sa.func.min(_column("ORDINAL_POSITION")))
+    )
 
 
 def _column(name: str) -> sa.ColumnElement[Any]:

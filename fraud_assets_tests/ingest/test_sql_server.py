@@ -9,10 +9,10 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
-from fraud_assets.defs.runs import is_up_to_date, run_domain
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.defs.instance import open_instance
+from fraud_assets.defs.jobs import run_domain, skip_if_unchanged
 from fraud_assets.ingest import sqlserver_table
 from fraud_assets.ingest.sqlserver import URL_VARIABLE
 from fraud_assets.ingest.sqlserver_faults import diagnose
@@ -120,10 +120,11 @@ def test_lines_do_not_depend_on_the_servers_order_or_on_batches(tmp_path, tables
 def test_a_changed_year_is_read_again_and_the_others_rebuild_nothing(tmp_path, tables):
     name = tables.create(COLUMNS, ROWS)
     engine = build(from_server(tmp_path, name), years=YEARS)
-    assert not is_up_to_date(engine)
+    assert not skip_if_unchanged(engine)
     tables.insert(name, [("b", datetime(2022, 6, 6), 100)])
-    engine.materialize("raw_spending", YEARS)
-    assert [year for year, (_, built) in engine.materialize("totals", YEARS).items() if built] == [2022]
+    before = {year: engine.store.get("totals", year).built_at for year in YEARS}
+    build(engine, "totals", YEARS)
+    assert [year for year in YEARS if engine.store.get("totals", year).built_at != before[year]] == [2022]
 
 
 def test_names_come_from_the_settings_and_stay_text(tmp_path, tables):
@@ -174,7 +175,7 @@ def asked(server):
 def test_only_years_with_rows_are_asked_for_by_bound_parameters_and_nothing_is_written(tmp_path, server):
     name = server.tables.create(COLUMNS | {"secret": "int"}, [(*row, 1) for row in ROWS])
     server.queries.clear()
-    from_server(tmp_path, name).materialize("raw_spending", [date.today().year])
+    from_server(tmp_path, name).materialize("raw_spending", [2019, *YEARS, date.today().year])
     reads = [
         parameters for text, parameters in asked(server) if text.startswith("SELECT [day]") and "IS NULL" not in text
     ]
@@ -239,7 +240,7 @@ def test_a_denied_read_is_named_without_the_servers_words(tmp_path, server):
     with pytest.raises(UserError, match="Grant it SELECT") as caught:
         raw(from_server(tmp_path, name), 2020)
     assert "a cell" not in str(caught.value)
-    assert len(asked(server)) == 1
+    assert len(asked(server)) == 1 + len(COLUMNS)
 
 
 def test_a_refused_login_is_tried_once_and_the_password_is_written_nowhere(tmp_path, server, caplog, capfd):
@@ -314,7 +315,6 @@ def test_without_unixodbc_only_the_server_route_fails(tmp_path, monkeypatch):
         ("42000", "Cannot open database requested by the login. (4060) (SQLDriverConnect)", False, "login"),
         ("08S01", "TCP Provider: Error code 0x68 (104) (SQLGetData)", True, "link"),
         ("40001", "Transaction was deadlocked. (1205) (SQLExecDirectW)", True, "link"),
-        ("HYT00", "Login timeout expired (0) (SQLDriverConnect)", False, "timeout"),
         ("22018", "Conversion failed for 'Login failed (208)'. (245) (SQLFetch)", True, "other"),
     ],
 )

@@ -44,6 +44,7 @@ class Database:
         self.connection = duckdb.connect(config={"threads": 1})
         self.connection.execute("CREATE SCHEMA dbo")
         self.declared = {}
+        self.denied = set()  # columns without a grant
 
     def answer(self, text, parameters=()):
         """None for a statement without rows."""
@@ -72,6 +73,9 @@ class Database:
 
     def _select(self, cursor, text, parameters):
         query = sqlglot.parse_one(text, "tsql")
+        named = {column.name for column in query.find_all(exp.Column)}
+        if self.denied and (query.find(exp.Star) or self.denied & named):
+            raise SqlError(230, "The SELECT permission was denied on a column.")
         for parameter in list(query.find_all(exp.Parameter)):
             parameter.replace(exp.convert(parameters[int(parameter.name.removeprefix("P")) - 1]))
         rows = cursor.execute(query.sql("duckdb")).fetchall()

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from harness.tds import wire
 from harness.tds.database import Database, SqlError
+from harness.tds.tls import Tunnel
 
 PASSWORD = "Zq7@w;x%é/unmistakable"
 _EXECUTE_SQL, _PREPARE_AND_EXECUTE = 10, 13
@@ -22,6 +23,8 @@ class LoopbackServer(socketserver.ThreadingTCPServer):
         self.logins = 0
         self.queries = []  # each statement and its bound parameters
         self.refuses_logins = False
+        self.login_errors = []  # the number of an error for each of the next logins
+        self.tls = None  # a server's ssl.SSLContext
         self.links_to_drop = 0  # each half way through an answer of more than one packet
         self.after_query = lambda text: None  # may change a table, or raise SqlError
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -51,6 +54,21 @@ class _Session(socketserver.StreamRequestHandler):
                 self.server.links_to_drop -= 1
                 self.connection.shutdown(socket.SHUT_RDWR)
                 return
+            if message[0] == wire.PRELOGIN and self.server.tls and not self._start_tls():
+                return
+
+    def _start_tls(self):
+        """The handshake travels inside TDS packets; after it, the packets travel inside TLS."""
+        tunnel = Tunnel(self.server.tls, self.connection)
+        while True:
+            is_done, reply = tunnel.shake_hands()
+            self._send(reply, len(reply), wire.PRELOGIN)
+            if is_done:
+                self.rfile = self.wfile = tunnel
+                return True
+            if not (message := self._receive()) or message[0] != wire.PRELOGIN:
+                return False
+            tunnel.incoming.write(message[1])
 
     def _receive(self):
         payload = b""
@@ -61,17 +79,19 @@ class _Session(socketserver.StreamRequestHandler):
                 return kind, payload
         return None
 
-    def _send(self, reply, stop):
+    def _send(self, reply, stop, kind=wire.REPLY):
         room = wire.PACKET_BYTES - 8
         for start in range(0, stop, room):
             part, is_last = reply[start : start + room], start + room >= len(reply)
-            self.wfile.write(struct.pack(">BBHHBB", wire.REPLY, is_last, len(part) + 8, 51, 1, 0) + part)
+            self.wfile.write(struct.pack(">BBHHBB", kind, is_last, len(part) + 8, 51, 1, 0) + part)
 
     def _reply(self, kind, payload):
         if kind == wire.PRELOGIN:
-            return wire.PRELOGIN_REPLY
+            return wire.prelogin_reply(encrypts=bool(self.server.tls))
         if kind == wire.LOGIN:
             self.server.logins += 1
+            if self.server.login_errors:
+                return wire.error(self.server.login_errors.pop(0), "Not now.") + wire.done(status=2)
             if self.server.refuses_logins or wire.password_of(payload) != PASSWORD:
                 return wire.error(18456, "Login failed for user 'reader'.") + wire.done(status=2)
             return wire.login_accepted()

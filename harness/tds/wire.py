@@ -11,8 +11,10 @@ _COLLATION = bytes.fromhex("0904d00034")
 _VERSION = bytes([11, 0, 0x1B, 0x59])  # SQL Server 2012
 _INTEGER_BYTES = {"smallint": 2, "int": 4, "bigint": 8}
 
-# The version, and "encryption is not supported".
-PRELOGIN_REPLY = struct.pack(">BHHBHHB", 0, 11, 6, 1, 17, 1, 0xFF) + _VERSION + b"\0\0\2"
+
+def prelogin_reply(encrypts):
+    """The version, and whether encryption is required or not supported."""
+    return struct.pack(">BHHBHHB", 0, 11, 6, 1, 17, 1, 0xFF) + _VERSION + bytes([0, 0, 3 if encrypts else 2])
 
 
 def _short_text(text):

@@ -41,6 +41,13 @@ def has_common_levels(values: pl.Series) -> bool:
     return bool(2 * counts.top_k(_COMMON_LEVELS).sum() >= counts.sum())
 
 
+def is_an_id(name: str, values: pl.Series) -> bool:
+    """Models see the history of a party with many values, but not its id. Of a postcode they see neither."""
+    return (is_named_like_an_entity(name) or bool(_NAMES_A_DISTRICT.search(words(name)))) and not has_common_levels(
+        values
+    )
+
+
 def find_entities(rows: pl.DataFrame, types: Mapping[str, str]) -> list[str]:
     """Codes that repeat, and are named like an entity or have too many values for a category. The suspect is first."""
     found = []

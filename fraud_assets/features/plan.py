@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fraud_assets.features.clock import Clock
-from fraud_assets.features.entities import entity_word, find_entities, has_common_levels
+from fraud_assets.features.entities import entity_word, find_entities, has_common_levels, is_an_id
 from fraud_assets.features.notes import plural
 from fraud_assets.features.query import verbatim
 from fraud_assets.quality.samples import is_named_like_money, sample_rows
@@ -53,7 +53,7 @@ class Plan:
     clock: Clock | None = None
     label: str | None = None  # only where the clock knows when labels arrive
     entities: tuple[str, ...] = ()  # the suspect first
-    ids: tuple[str, ...] = ()  # entities with so many values that a model could only memorise them
+    ids: tuple[str, ...] = ()  # columns that say who someone is, which no model reads
     amount: Measure | None = None
     ratios: tuple[Measure, ...] = ()
     peers: tuple[tuple[Measure, str], ...] = ()  # a measure, and the column whose rows it is set against
@@ -130,6 +130,7 @@ def make_plan(
         for name, kind in types.items()
         if kind in ("category", "code") and name not in entities and _is_a_category(sample[name])
     ]
+    codes = [name for name, kind in types.items() if kind in ("category", "code")]
     dates = [name for name, kind in types.items() if kind in ("date", "timestamp")]
     is_dated = clock is not None and clock.type in ("date", "timestamp")
     return Plan(
@@ -138,7 +139,7 @@ def make_plan(
         clock,
         label if clock and clock.delay is not None else None,
         entities,
-        tuple(name for name in entities if not has_common_levels(rows[name])),
+        tuple(name for name in codes if is_an_id(name, rows[name])),
         quantities[0] if quantities else None,
         ratios,
         _peers(sample, [*quantities[:3], *ratios], entities, categories),

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from fraud_assets.defs.runs import run_domain
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.defs.jobs import run_domain
 from fraud_assets.defs.wiring import build_definitions
 from fraud_assets.domains import BUILT_IN, load_domains
 from fraud_assets.ingest.infer import count_values, infer, infer_time

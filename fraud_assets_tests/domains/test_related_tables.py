@@ -1,4 +1,6 @@
 import io
+import json
+import pickle
 from datetime import date, timedelta
 
 import numpy as np
@@ -7,9 +9,11 @@ import pytest
 import xlsxwriter
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.domains.custom import sample
+from fraud_assets.domains.custom import sample, tables
+from fraud_assets.features.notes import Note
 from fraud_assets_tests.domains.test_own_table import as_csv, own, table
 from harness.product import build, engine_for, query, stage
+from harness.tds.tables import any_server
 
 ORDERS = "id,customer_id,at,total,y\n1,7,2024-01-10,5,0\n2,7,2024-01-20,6,1\n3,8,2024-01-20,7,0\n4,9,2024-01-30,8,\n"
 SETTINGS = 'id = "id"\nlabel = "y"\ntime = "at"\n'
@@ -171,3 +175,73 @@ def test_the_demo_shop_is_ranked_by_its_history(tmp_path):
     assert ask("SELECT count(*) FROM related_rows") == ask(
         "SELECT count(*) FROM raw_related WHERE table_name = 'items'"
     )
+
+
+@pytest.mark.slow
+def test_related_tables_are_the_same_from_the_server_as_from_files(tmp_path, monkeypatch):
+    data = {
+        "orders": ({"order_id": "int", "customer_id": "int", "total": "float"}, [(1, 7, 5.5), (2, 8, 6.5)]),
+        "customers": ({"customer_id": "int", "returns": "int"}, [(7, 3), (8, 4)]),
+        "items": ({"order_id": "int", "price": "float"}, [(1, 2.5), (1, 3.5), (2, 6.5)]),
+    }
+    filed = own(tmp_path / "file", 'id = "order_id"', **{name: as_csv(*each) for name, each in data.items()})
+    with any_server(monkeypatch) as server:
+        named = "".join(f'\nsql_tables.{name} = "{server.create(*each)}"' for name, each in data.items())
+        served = table(own(tmp_path / "server", 'id = "order_id"' + named), "features")
+    assert served.rows() == table(filed, "features").rows()
+    assert served.select("returns", "^.*_sum_price$").rows() == [(3, 6), (4, 6.5)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_odd_but_valid_tables_get_their_features(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    names = ["moment", "case_key", "table_name", "source", "a{0}", 'q"x', "Sum Paid", "count", "place", "step_1", "ü"]
+
+    def frame(count, **keys):
+        makers = (
+            lambda: random.lognormal(3, 2, count).round(2),
+            lambda: random.normal(0, 1e15, count),
+            lambda: np.zeros(count),
+            lambda: random.choice(["it's", "{1}", "%s"], count),
+            lambda: [f"k{n}" for n in random.integers(80, size=count)],
+            lambda: [date(2024, 1, 1) + timedelta(int(n)) for n in random.integers(900, size=count)],
+        )
+        chosen = random.choice(names, 4, replace=False)
+        columns = {name: pl.Series(makers[random.integers(6)]()).scatter([0, 3], None) for name in chosen}
+        return pl.DataFrame(keys | columns).write_csv()
+
+    users, times = random.integers(30, size=150), [date(2024, 1, 1) + timedelta(6 * n) for n in range(150)]
+    engine = own(
+        tmp_path,
+        'id = "ref"\nlabel = "y"\n' + 'time = "at"\nlabel_delay = "36 hours"' * (seed % 2),
+        cases=frame(150, ref=range(150), user=users, at=times, y=random.integers(2, size=150)),
+        users=frame(30, user=range(30), u1=range(30), u2=1, u3=1, u4=1, u5=1),
+        visits=frame(200, user=random.integers(30, size=200), v1=1, v2=2),
+        parts=frame(300, ref=random.integers(150, size=300), p1=1, p2=2),
+    )
+    features = table(engine, "features")
+    assert features.height == 150
+    assert table(engine, "related_rows")["entity_id"].n_unique() > 75
+    for fields in stage(engine, "feature_notes").drop("version").drop_nulls("sentence").to_dicts():
+        assert Note(**fields).reason(features.select(fields["cites"]).row(5), str)
+
+
+def test_an_approved_models_features_are_made_whatever_later_rows_suggest(tmp_path, monkeypatch):
+    def features(prices, kinds):
+        rows = [(n, f"u{n % 20}", f"p{n % 10}", prices(n), 1 + n * 7 % 40) for n in range(200)]
+        items = [(n // 2, kinds[n % len(kinds)]) for n in range(400)]
+        files = {
+            "orders": as_csv(["ref", "user", "aisle", "amount", "x"], rows),
+            "items": as_csv(["ref", "kind"], items),
+        }
+        engine = own(tmp_path, 'id = "ref"', **files)
+        return set(table(engine, "features").columns), engine
+
+    first, engine = features(lambda n: 100 * (n % 10) + n % 7 + 1, "abc")
+    choices = pickle.loads(engine.store.path(engine.store.get("feature_notes", None), "model").read_bytes()).choices
+    later = (lambda n: 1 + n * 37 % 101, "abd")
+    assert {"amount_by_aisle_ratio", "items_share_kind_c"} <= first - features(*later)[0]
+    monkeypatch.setattr(tables, "approved_version", lambda *_: "v")
+    monkeypatch.setattr(tables, "approved_choices", lambda *_: json.loads(json.dumps(choices)))
+    assert first < features(*later)[0]

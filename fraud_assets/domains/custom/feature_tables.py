@@ -1,7 +1,9 @@
 """The tables that make features of the joined rows, each by a generated SELECT."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +14,17 @@ from fraud_assets.domains.custom.grouping import CASES
 from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.plan import FEATURE, FEWEST_NEW_ROWS, FILLED_LATER, NEARLY_ALWAYS, SHOWN
-from fraud_assets.domains.custom.tables import COLUMN_TYPES, EVERY_CASE, JOINED, JOINS, SUMMARIES, clock_of, joins_of
+from fraud_assets.domains.custom.tables import (
+    COLUMN_TYPES,
+    EVERY_CASE,
+    JOINED,
+    JOINS,
+    SUMMARIES,
+    approval,
+    clock_of,
+    joins_of,
+    kept_choices,
+)
 from fraud_assets.features.history import add_history
 from fraud_assets.features.notes import NOTE_COLUMNS, NOTES, Note, notes_frame
 from fraud_assets.features.own_columns import add_own_columns
@@ -34,11 +46,16 @@ _PARTS = {
 }
 
 
+@dataclass(frozen=True)
+class Generated:
+    queries: dict[str, str]  # of each table
+    choices: dict[str, Any]  # plain data, since it is stored with each model version
+
+
 def feature_tables(options: Options) -> list[Table]:
-    def generated(name: str, description: str, *inputs: str, is_view: bool = False) -> Table:
-        build = partial(_generated, name)
-        keyed = {"key": ("entity_id",), "checks": (has_rows(), EVERY_CASE)} if name != LINKS else {}
-        return Table(name, description, build, (NOTES, *inputs), kind="sql", is_view=is_view, **keyed)  # type: ignore[arg-type]
+    def generated(name: str, description: str, *inputs: str) -> Table:
+        table = Table(name, description, partial(_generated, name), (NOTES, *inputs), kind="sql")
+        return table if name == LINKS else replace(table, key=("entity_id",), checks=(has_rows(), EVERY_CASE))
 
     return [
         Table(
@@ -48,6 +65,7 @@ def feature_tables(options: Options) -> list[Table]:
             (JOINED, SUMMARIES, JOINS, COLUMN_TYPES),
             reports=("entities",),
             columns=NOTE_COLUMNS,
+            outside=approval,
         ),
         *(generated(name, f"One row a case: {what}.", JOINED) for name, (_, what) in _PARTS.items()),
         generated("features", "One row a case: all that models and reasons read.", *_PARTS, SUMMARIES),
@@ -56,7 +74,7 @@ def feature_tables(options: Options) -> list[Table]:
 
 
 def _generated(name: str, build: Build) -> Output:
-    return Output(build.model(NOTES)[name])
+    return Output(build.model(NOTES).queries[name])
 
 
 def _notes(options: Options, build: Build) -> Output:
@@ -76,7 +94,8 @@ def _notes(options: Options, build: Build) -> Output:
     queries = {name: query.sql for name, query in parts.items()}
     queries |= {"features": f"{select(['entity_id', *columns])}\nFROM {first}{joins}", LINKS: _links(plan)}
     rows = notes_frame([*notes, *(Note(name, "unused") for name in unused)])
-    return Output(rows.with_columns(version=pl.lit(digest(queries))), list(_findings(plan, unused)), model=queries)
+    generated = Generated(queries, {"plan": plan.choices, SUMMARIES: summaries.choices})
+    return Output(rows.with_columns(version=pl.lit(digest(queries))), list(_findings(plan, unused)), model=generated)
 
 
 def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:
@@ -96,6 +115,8 @@ def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:
     clock = clock_of(build, options, rows[names["time"]] if options.time else None)
     entities = None if options.entities is None else [_entity(name, types) for name in options.entities]
     plan = make_plan(rows, types, options.noun, clock, names.get("label"), names.get("amount"), entities)
+    if kept := kept_choices(build.place).get("plan"):
+        plan = plan.keeping(kept)
     return plan, unused
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PurePosixPath
 
 import polars as pl
 
@@ -19,7 +18,9 @@ from fraud_assets.ingest.grid import Grid
 
 CASES = "rows"  # the name of the table of cases in the settings
 _FEW_REPEATS, _MOST_ATTRIBUTES = 0.01, 200
-_SAYS_NOTHING = re.compile(r"\d+|train|test|new|old|part|copy|delivery|final|export|extract")
+_SAYS_NOTHING = re.compile(
+    "(train|test)?(data)?|new|old|part|copy|delivery|final|export|extract|dbo|csv|tsv|txt|gz|zip|xlsx|snappy|parquet"
+)
 _NAMES_A_VALUE = re.compile(r"\b(value|val|details?)$")
 
 
@@ -75,32 +76,16 @@ def group_extracts(grids: Sequence[Grid], options: Options) -> list[Group]:
     return groups
 
 
-def server_groups(grids: Sequence[Grid], options: Options) -> list[Group]:
-    """The settings name each table. An earlier reading of one has its name and a number."""
-    groups = []
-    for name, table in options.sql_tables.items():
-        own = [grid for grid in grids if re.fullmatch(rf"{re.escape(table)}( \(.*\))?", grid.name)]
-        groups.append(Group(table_name(table.rpartition(".")[2], ()) if name == CASES else name, own, options))
-    others = [grid for grid in grids if not any(grid is each for group in groups for each in group.grids)]
-    groups[0].grids[:0] = others  # files, or a table of another name, that the cases came from before
-    return groups
-
-
 def _are_alike(one: set[str], other: set[str]) -> bool:
     shared, larger = len(one & other), max(len(one), len(other))
     return 2 * shared > larger or (2 * shared == larger and (one <= other or other <= one))
 
 
 def table_name(extract: str, taken: Sequence[str]) -> str:
-    """From the name of its first file or sheet, less what changes between deliveries."""
-    path = PurePosixPath(extract)
-    for part in (path.name.partition(".")[0], *(parent.name for parent in path.parents)):
-        part = re.sub(r"(?i)(?<=[a-z]{3})_?data\b|(?<=[a-z]{3})data(?=_)", "", part)
-        if name := "_".join(
-            word for word in words(re.sub(r"\d+", " ", part)).split() if not _SAYS_NOTHING.fullmatch(word)
-        ):
-            break
-    name = name or "table"
+    """From the name of its first file, sheet or server table, less what changes between deliveries."""
+    parts = [words(re.sub(r"\d+", " ", part)).split() for part in reversed(extract.split("/"))]
+    telling = ([word.removesuffix("data") for word in part if not _SAYS_NOTHING.fullmatch(word)] for part in parts)
+    name = next(filter(None, map("_".join, telling)), "table")
     names = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
     return next(each for each in names if each not in (CASES, *taken))
 

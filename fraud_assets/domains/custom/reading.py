@@ -10,7 +10,7 @@ import polars as pl
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.custom.grids import file_grids_of, server_grids
-from fraud_assets.domains.custom.grouping import group_extracts, server_groups, split_cases
+from fraud_assets.domains.custom.grouping import group_extracts, split_cases
 from fraud_assets.domains.custom.joins import Link, find_links
 from fraud_assets.domains.custom.labels import Label, as_written
 from fraud_assets.domains.custom.layout import role_names
@@ -63,8 +63,7 @@ def folder_extracts(place: Place, options: Options) -> list[Extract]:
 
 
 def _typed(grids: Sequence[Grid], place: Place, options: Options) -> tuple[list[Typed], list[Link], Label | None]:
-    groups = (server_groups if options.sql_tables else group_extracts)(grids, options)
-    cases, others = split_cases(groups, options)
+    cases, others = split_cases(group_extracts(grids, options), options)
     if unknown := [name for name in options.formats if not any(table.has(name) for table in (cases, *others))]:
         raise UserError(f"`formats` in {SETTINGS_FILE} names {unknown[0]}, but no extract has that column.")
     links = find_links(cases, others, options, place.domain)

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import polars as pl
 
+from fraud_assets.core.versions import digest
 from fraud_assets.domains.custom.grouping import CASES
 from fraud_assets.domains.custom.layout import role_names
 from fraud_assets.domains.custom.options import Options
@@ -16,6 +18,7 @@ from fraud_assets.features.clock import Clock
 from fraud_assets.features.query import select
 from fraud_assets.features.relations import JOINED, RELATED, TABLE_NAME, Join, Relations
 from fraud_assets.features.summaries import Summaries, summarise
+from fraud_assets.models.registry import approved_choices, approved_version
 from fraud_assets.quality.checks import reconciled
 from fraud_assets.quality.findings import Finding
 from fraud_assets.store.connection import quoted
@@ -71,6 +74,7 @@ def read_tables(options: Options, version: Callable[[Place], str | None]) -> lis
             (SOURCE.table, RELATED, COLUMN_TYPES),
             reports=("joins",),
             columns=_JOINS,
+            outside=approval,
         ),
         Table(
             SUMMARIES,
@@ -107,6 +111,15 @@ def read_tables(options: Options, version: Callable[[Place], str | None]) -> lis
             kind="sql",
         ),
     ]
+
+
+def approval(place: Place) -> str:
+    return approved_version(place.home, place.domain) or ""
+
+
+def kept_choices(place: Place) -> dict[str, Any]:
+    """The approved model's features are made whatever later rows suggest, since it cannot do without them."""
+    return approved_choices(place.home, place.domain) or {}
 
 
 def joins_of(build: Build) -> tuple[Relations, Summaries]:
@@ -153,10 +166,11 @@ def _joins(options: Options, build: Build) -> Output:
         rows.append((join.table, condition, "columns" if join.gives_columns else "summaries", *counts))
         findings.append(_join_finding(join, condition, counts, join in undated))
     schema = dict(zip(_JOINS, [pl.String] * 3 + [pl.Int64] * 4, strict=True))
+    summaries = summarise(build.connection, relations, clock, kept_choices(build.place).get(SUMMARIES, {}))
     return Output(
-        pl.DataFrame(rows, schema, orient="row"),
+        pl.DataFrame(rows, schema, orient="row").with_columns(version=pl.lit(digest(summaries.sql))),
         findings or [Finding("joins", JOINS, True, "There is no related table.")],
-        model=(relations, summarise(build.connection, relations, clock, {})),
+        model=(relations, summaries),
     )
 
 

@@ -90,7 +90,11 @@ def type_cells(
         # Words need no other column's evidence, so their codes are let go column by column.
         together = [column for column in positions if column.kind in (*NUMERIC, *TEMPORAL)]
         cells = dict(zip(together, pool.map(encode, together), strict=True))
-        amounts = {c: numbers.amounts(cells[c].values, formats[c].units) for c in together if c.kind in NUMERIC}
+        amounts = {
+            c: numbers.amounts(cells[c].values, formats[c].units, c.kind == "money")
+            for c in together
+            if c.kind in NUMERIC
+        }
         spelt = {column: each.digits for column, each in amounts.items() if cells[column].is_text}
         # A workbook's true numbers arrive with a point, whatever the setting says.
         settled: dict[Column, str] = {

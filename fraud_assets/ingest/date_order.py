@@ -1,6 +1,6 @@
 """Whether the day, the month or the year comes first in dates such as 01/02/24."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -37,7 +37,7 @@ def settle_order(file: str, columns: Mapping[str, pl.Series], setting: DateOrder
         return Order("ymd", None)
     votes = {"dmy": (a > 12) & (a <= 31) & (b <= 12), "mdy": (b > 12) & (a <= 12), "ymd": (a > 31) & (c <= 31)}
     counts = {order: int(fits.sum()) for order, fits in votes.items()}
-    if may_be_ymd and (counts["ymd"] or (not setting and any(map(_starts_like_a_year, found.values())))):
+    if may_be_ymd and (counts["ymd"] or (not setting and _may_start_with_the_year(found.values()))):
         if not counts["ymd"]:
             raise UnclearOrder(
                 f"it is unclear whether the year comes first or last in {next(iter(found))}",
@@ -70,9 +70,10 @@ def _unordered(values: pl.Series) -> pl.DataFrame:
     return parts.select(pl.all().cast(pl.Int32), is_short=is_short)
 
 
-def _starts_like_a_year(parts: pl.DataFrame) -> bool:
-    """An extract spans fewer years than days of the month."""
-    return parts["a"].n_unique() < parts["c"].n_unique()
+def _may_start_with_the_year(columns: Iterable[pl.DataFrame]) -> bool:
+    """An extract spans fewer years than days of the month, and that of a single day shows nothing."""
+    counts = [(parts["a"].n_unique(), parts["c"].n_unique()) for parts in columns]
+    return any(first < last for first, last in counts) or all(first == 1 for first, _ in counts)
 
 
 def unswapped(name: str, values: pl.Series, moments: pl.Series, setting: bool | None) -> pl.Series:

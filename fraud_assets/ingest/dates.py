@@ -182,7 +182,7 @@ def _assemble(parts: pl.DataFrame, column: Column, time_zone: str | None) -> pl.
     second = pl.col("second").str.replace("[,:]", ".").cast(pl.Float64).fill_null(0)
     clock = pl.duration(hours=hour, minutes=minute, microseconds=(second * 1e6).round().cast(pl.Int64))
     is_time = pl.col("hour").is_null() | pl.col("minute").is_not_null() | has_half
-    local = pl.when(is_time & (hour < 24) & (minute < 60) & (second < 61) & (year > 0)).then(day + clock)
+    local: pl.Expr = pl.when(is_time & (hour < 24) & (minute < 60) & (second < 61) & (year > 0)).then(day + clock)
     if column.kind == "date":
         return parts.select(moment=local, has_zone=False)
     zone, offset = pl.col("zone"), number("zone_hour") * 60 + number("zone_minute").fill_null(0)

@@ -25,7 +25,8 @@ _NOT_DATA_SUFFIX = re.compile(
 )
 _NOT_DATA_NAME = re.compile(
     r"\.|~\$|readme|_(success|temporary|(common_)?metadata|spark_metadata)$|_(started|committed)_"
-    r"|(__macosx|\$recycle\.bin|@eadir|thumbs\.db|icon\r|(licen[sc]e|(md5|sha\d+|check)sums?)(\.txt)?|manifest(\.json)?)$",
+    r"|(__macosx|\$recycle\.bin|@eadir|thumbs\.db|icon\r|(licen[sc]e|(md5|sha\d+|check)sums?)(\.txt)?|manifest)$"
+    r"|(manifest|schema|metadata|datapackage)\.json$",
     re.IGNORECASE,
 )
 _SETTLE_SECONDS = 1.0
@@ -34,7 +35,9 @@ PARQUET_MAGIC, ZIP_MAGIC, _GZIP_MAGIC = b"PAR1", b"PK\x03\x04", b"\x1f\x8b"
 
 def data_files(folder: Path) -> list[Path]:
     names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (Path.rglob skips linked folders)
-    return sorted(folder / name for name in names if (folder / name).is_file() and _is_data(PurePath(name)))
+    paths = (folder / name for name in names if (folder / name).is_file() and _is_data(PurePath(name)))
+    # Spark writes a file without even a header for a part without rows.
+    return sorted(path for path in paths if not re.match(r"part-[0-9]{5}", path.name) or path.stat().st_size)
 
 
 def _is_data(path: PurePath) -> bool:

@@ -1,5 +1,6 @@
 """Recognises a source by its columns, and finds each of them in a header."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.ingest import ledger
 from fraud_assets.ingest.columns import Column, Source, plain_name
 from fraud_assets.ingest.cures import header_cure
+from fraud_assets.ingest.currencies import is_currency
 from fraud_assets.ingest.feed import about
 
 
@@ -46,13 +48,18 @@ class Recogniser:
         return own + [theirs for _, name, theirs in given if plain_name(name) in ours] + ours
 
     def known_names(self) -> set[str]:
+        return set(self._known)
+
+    @cached_property
+    def _known(self) -> set[str]:
         return {name for names in self._spellings.values() for name in names}
 
     def recognise(self, name: str, header: Sequence[str]) -> tuple[Source, dict[str, int]]:
         """The closest source, and the position of each of its columns that the header has."""
-        names = [plain_name(cell) for cell in header]
+        short = [self._name(cell) for cell in header]
+        names = [each if short.count(each) == 1 else plain_name(cell) for each, cell in zip(short, header, strict=True)]
         source = self._closest(names)
-        positions = self.locate(name, source, names)
+        positions = self._without_lone_debits(source, names, self.locate(name, source, names))
         missing = [c.name for c in source.columns if c.required and c.name not in positions]
         if missing:
             lacks = (
@@ -64,10 +71,27 @@ class Recogniser:
             raise OtherTable(f"{name} is not recognised: it {lacks} {header_cure(name)}")
         return source, positions | self._ledger_positions(source, names, positions)
 
+    def _name(self, cell: str) -> str:
+        """`Amount (USD)` is `Amount`."""
+        name, ending = plain_name(cell), re.fullmatch(r"(.+?)[\s_(\[]+(\w{2,3})[)\]]?\s*", cell)
+        return plain_name(ending[1]) if ending and is_currency(ending[2]) and name not in self._known else name
+
+    def _without_lone_debits(self, source: Source, names: list[str], positions: dict[str, int]) -> dict[str, int]:
+        """A column such as Payments is the amount only beside its credits."""
+        money = {column.direction_of for column in source.columns}
+        is_paired = ledger.CREDIT_COLUMN in self._ledger_positions(source, names, positions)
+        lone = {
+            column.name
+            for column in source.columns
+            if column.name in money & positions.keys()
+            and names[positions[column.name]] not in self._mapped(source, (column.name, *column.aliases))
+        }
+        return {name: place for name, place in positions.items() if is_paired or name not in lone}
+
     def _ledger_positions(self, source: Source, names: list[str], positions: Mapping[str, int]) -> dict[str, int]:
         """Of the columns that are not declared, but tell a ledger's direction or currency."""
         money = next((column.direction_of for column in source.columns if column.direction_of), None)
-        if money not in positions:
+        if money is None or money not in positions:
             return {}
         found = {f"{ledger.HINT}{n}": n for n, name in enumerate(names) if name in ledger.HINTS}
         credits = [names.index(name) for name in self._mapped(source, ledger.CREDIT) if name in names]

@@ -19,9 +19,10 @@ def _names(text: str) -> tuple[str, ...]:
 
 
 DEBIT = _names("""debit debits debitamount amountdebit debitamt dr withdrawal withdrawals withdrawalamount withdrawalamt
-moneyout paidout amountout outflow out payment payments disbursement disbursements expense expenses spent soll""")
+moneyout paidout amountout outflow out payment payments disbursement disbursements expense expenses spent
+charges soll""")
 CREDIT = _names("""credit credits creditamount amountcredit creditamt cr deposit deposits depositamount depositamt
-moneyin paidin amountin inflow in receipt receipts income received haben""")
+moneyin paidin amountin inflow in receipt receipts income received refunds haben""")
 _TWO_SIDES = _names("debitcredit creditdebit debitorcredit creditordebit drcr crdr dbcr dc cd inout sollhaben afbij")
 DIRECTION = (*_TWO_SIDES, *(name + end for name in _TWO_SIDES for end in ("indicator", "ind", "flag", "code")))
 

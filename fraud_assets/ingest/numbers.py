@@ -25,6 +25,7 @@ _PARTS = (
 _SPACED = r"^[0-9]{1,3}([ '’][0-9]{3})+([.,][0-9]*)?$"
 _SIDES = {"dr": "debit", "db": "debit", "debit": "debit", "cr": "credit", "credit": "credit"}
 _SIDE = re.compile(rf"(?i)\(({'|'.join(_SIDES)})\)|\b({'|'.join(_SIDES)})\b\.?")
+_LETTERS = {"D": "DR", "C": "CR", "S": "DR", "H": "CR"}  # only after what is known to be money
 _NOTATION = {"sign": pl.String, "side": pl.String, "unit": pl.String}
 
 
@@ -37,7 +38,7 @@ class Amounts:
     units: pl.Series | None = None  # a currency's mark, or one from the settings
 
 
-def amounts(values: pl.Series, units: Mapping[str, float] | None = None) -> Amounts:
+def amounts(values: pl.Series, units: Mapping[str, float] | None = None, is_money: bool = False) -> Amounts:
     """What stands around the digits is read once for each different notation."""
     if not values.str.contains(r"[^0-9.,-]|.-").any():
         return Amounts(values)
@@ -50,7 +51,14 @@ def amounts(values: pl.Series, units: Mapping[str, float] | None = None) -> Amou
         .struct.unnest()
     )
     around = parts.select("before", "after").drop_nulls().unique()
-    read = pl.DataFrame([_notation(*each, units or {}) for each in around.rows()], _NOTATION, orient="row")
+    read = pl.DataFrame(
+        [
+            _notation(before, _LETTERS.get(after.strip(), after) if is_money else after, units or {})
+            for before, after in around.rows()
+        ],
+        _NOTATION,
+        orient="row",
+    )
     parts = parts.join(around.hstack(read), on=["before", "after"], how="left", maintain_order="left")
     digits = pl.col("digits")
     joined = pl.when(digits.str.contains(_SPACED)).then(digits.str.replace_all("[ '’]", "")).otherwise(digits)

@@ -9,6 +9,7 @@ DECORATION = (
 _SUM = r"(grand |sub[- ]?)?(totals?|totaal|totale|sum|suma|summe|zwischensumme|gesamt(summe|ergebnis)?|sous-total)"
 PLAIN_TOTAL = rf"(?i)^[\s*]*{_SUM}[\s:*]*$"
 TOTAL = rf"(?i)^[\s*]*{_SUM}([\s:*(]|$)|\s(sub-?)?(totals?|ergebnis)[\s:*]*$"
+NO_FIRM = r"(?i)^[\s*]*(sub[- ]?totals?|(grand|monthly|yearly|annual|page) totals?|totals|total for .*)[\s:*]*$"
 _DATED = r"(\s+(as of|as at|at|on|for|from)\b.*|[^\p{L}]*)$"
 BALANCE = (
     r"(?i)^[\s*]*((opening|closing|beginning|starting|start|ending|end) (ledger |account )?bal(ance)?"

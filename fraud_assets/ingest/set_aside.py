@@ -8,7 +8,7 @@ import polars as pl
 from fraud_assets.ingest.cells import NUMERIC, Typed
 from fraud_assets.ingest.columns import Column
 from fraud_assets.ingest.grid import Grid
-from fraud_assets.ingest.remarks import BALANCE, DECORATION, PLAIN_TOTAL, TOTAL
+from fraud_assets.ingest.remarks import BALANCE, DECORATION, NO_FIRM, PLAIN_TOTAL, TOTAL
 
 _EDGE_ROWS = 5
 _A_CENT = 0.011
@@ -40,7 +40,8 @@ def set_aside(grid: Grid, judged: pl.DataFrame, typed: Mapping[Column, Typed], i
     is_summary = (is_faulty & is_bare) | pl.col("has_amount") & (lacks_a_cell | is_bare & (len(described) > 1))
     suspects = suspects.with_columns(
         is_decoration=is_decoration,
-        is_total=(pl.col("says_total") & is_summary) | (pl.col("starts_total") & (is_faulty | at_end & is_bare)),
+        is_total=(pl.col("says_total") & (is_summary | pl.col("names_no_firm") & is_ledger))
+        | (pl.col("starts_total") & (is_faulty | at_end & is_bare)),
         is_balance=pl.col("says_balance") & (is_faulty | is_bare | is_ledger),
         is_units=(index == 0) & pl.col("is_odd") & ~text.str.contains(r"\d"),
     )
@@ -69,6 +70,7 @@ def _what_they_say(written: pl.DataFrame) -> pl.DataFrame:
     return written.select(
         cells=pl.concat_str(filled, separator=" | ", ignore_nulls=True),
         says_total=pl.any_horizontal(cell.str.contains(TOTAL) for cell in filled),
+        names_no_firm=pl.any_horizontal(cell.str.contains(NO_FIRM) for cell in filled),
         says_balance=pl.any_horizontal(cell.str.contains(BALANCE) for cell in filled),
         starts_total=pl.coalesce(filled).str.contains(PLAIN_TOTAL),
     ).fill_null(False)

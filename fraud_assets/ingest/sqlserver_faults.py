@@ -31,10 +31,8 @@ _ADVICE: dict[Cause, str] = {
     "{variable}, or add `&ApplicationIntent=ReadOnly` for a readable secondary",
     "busy": "Azure SQL stayed unavailable, or at its limit of requests. Run again later, or raise its service tier",
     "certificate": "The driver does not trust SQL Server's certificate, or they do not agree on encryption. "
-    "Install the "
-    "certificate's authority on this machine (FreeTDS: or add `&CAFile=/path/to/authority.pem`) "
-    "and use the host name that it was issued to; on a network that you "
-    "trust, add `&TrustServerCertificate=yes` to {variable}",
+    "Install the certificate's authority on this machine (FreeTDS: or add `&CAFile=/path/to/authority.pem`) and use "
+    "the host name that it was issued to; on a network that you trust, add `&TrustServerCertificate=yes` to {variable}",
     "link": "The link to SQL Server could not be made, or kept dropping. Check the host and port in {variable}, the "
     "firewall, and whether both sides agree on encryption",
     "timeout": "SQL Server did not answer in time. Check for locks on {table}, and the load on the server",

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from string import ascii_uppercase, digits
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from fraud_assets.ingest.files import refuse_large_workbook
 from fraud_assets.ingest.limits import HEADER_SEARCH_ROWS, MAX_SHEET_CELLS
 
 _DIGITS_KEPT = 15  # by a spreadsheet
-_FILLED_CELL = r'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)([0-9]+)"(?:[^>]*[^/>])?>'
+_FILLED_CELL = r'<(?:\w+:)?c\s(?:[^>]*?\s)?r="([A-Z]+)([0-9]+)"(?:[^>]*[^/>])?>'
 _WHOLE_CELL = re.compile(_FILLED_CELL + r".*?</(?:\w+:)?c>", re.DOTALL)
 _SELDOM_EMPTY = 5  # a sheet with fewer places than this for each filled cell is simply read
 
@@ -97,12 +98,19 @@ def _without_far_cells(name: str, archive: zipfile.ZipFile) -> io.BytesIO | None
 def _trimmed(name: str, content: bytes) -> str | None:
     """Without the cells to the right of all that the top rows hold. None where the sheet is compact as it is."""
     xml = content.decode(errors="replace")
-    tags = pl.Series([xml]).str.extract_all(_FILLED_CELL).explode().drop_nulls()
-    found = tags.str.extract_groups(_FILLED_CELL).struct.rename_fields(["letters", "row"]).struct.unnest()
+    text = pl.Series([xml])
+    last_row = re.match(r' r="[A-Z]*([0-9]+)', xml[xml.rfind(' r="') :])
+    if last_row and int(last_row[1]) <= xml.count("c>") and not text.str.contains('r="[A-Z]{2,3}[0-9]').any():
+        return None  # at most 26 columns, and no more rows than cells
+    tags = text.str.extract_all(_FILLED_CELL).explode().drop_nulls()
+    places = tags.str.extract(r'r="[A-Z]+[0-9]+', 0).str.slice(3)
+    found = pl.DataFrame(
+        {"letters": places.str.strip_chars_end(digits), "row": places.str.strip_chars_start(ascii_uppercase)}
+    )
     if found.is_empty():
         return None
     numbers = {letters: _column_number(letters) for letters in found["letters"].unique()}
-    cells = found.select("letters", pl.col("row").cast(pl.Int64), column=pl.col("letters").replace_strict(numbers))
+    cells = found.select(pl.col("row").cast(pl.Int64), column=pl.col("letters").replace_strict(numbers))
     if _area(cells) <= max(_SELDOM_EMPTY * cells.height, MAX_SHEET_CELLS // 50):
         return None
     near_top = cells.filter(pl.col("row") < pl.col("row").min() + HEADER_SEARCH_ROWS)

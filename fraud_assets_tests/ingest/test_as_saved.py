@@ -113,6 +113,8 @@ def test_two_currencies_stop_the_run_until_they_have_rates(read, tmp_path):
         ("Amount;Debit/Credit", ["5;Debit", "6;DEBIT", "2;Credit"]),
         ("Amount;Dr Cr Indicator", ["-5;D", "-6;D", "2;C"]),
         ("Amount;Transaction Type", ["5;withdrawal", "6;withdrawal", "2;deposit"]),
+        ("Amount (EUR)", ["5,00 S", "6,00 S", "2,00 H"]),
+        ("Withdrawals (USD);Deposits (USD)", ["5;", "6;", ";2"]),
         ("Debit;Credit", ["5;0.00", "6;", "-;2"]),
         ("Money In;Money Out;Type", [";-5;ATM", ";-6;POS", "2;;ACH"]),
     ],
@@ -126,6 +128,11 @@ def test_a_debit_is_positive_however_the_bank_says_it(read, header, cells):
 def test_other_columns_give_no_direction(read, header, kinds):
     extract = read(lines(*(f"a;2023-01-31;5;{kind}" for kind in kinds.split()), header=f"Who;Day;Amount;{header}"))
     assert extract.rows.select("Amount", "Direction").rows() == [(5, None)] * 2
+
+
+def test_payments_without_their_credits_are_not_taken_for_the_amount(read):
+    with pytest.raises(UserError, match="lacks the column Amount"):
+        read(lines("a;2023-01-31;5;0", header="Who;Day;Purchases;Payments"))
 
 
 def test_a_direction_in_another_language_is_cured_by_settings(read):
@@ -147,11 +154,12 @@ def test_totals_and_balances_are_no_payments(read):
         "b Total;;15;",
         "b;2023-01-31;5;Closing balance as of 31/01/2023",
         "x;2023-01-31;45;Grand total",
+        "b;2023-01-31;14;Monthly total",
         "Total records: 4",
     ]
     extract = read(lines(*rows))
     assert extract.rows["Amount"].to_list() == [10, 20, 7, 8]
-    assert extract.rejected["bad"].to_list() == [False] * 7
+    assert extract.rejected["bad"].to_list() == [False] * 8
 
 
 def test_a_subtotal_with_its_label_for_an_id_is_no_case(read):
@@ -210,6 +218,11 @@ def test_one_feed_has_one_order(tmp_path):
     with pytest.raises(UserError, match=r"b\.csv has dates with the month first, unlike a\.csv") as caught:
         months("28/02", "02/27", "05/03")
     assert months("28/02", "02/27", "05/03", **advised(caught)) == [2, 2, 3]
+
+
+def test_a_single_day_does_not_show_where_its_year_stands(read):
+    with pytest.raises(UserError, match="year comes first or last"):
+        read(lines("a;23/01/05;1;x"))
 
 
 def test_dates_that_a_spreadsheet_half_swapped(read):

@@ -52,6 +52,8 @@ class Clock:
             return cls(column, kind, delay)
         values = (times if kind == "number" else times.dt.epoch("s")).to_numpy()
         span, is_whole = float(values.max() - values.min()), (values % 1 == 0).all()
+        if kind != "number":
+            return cls(column, kind, delay, span=span)
         step = 10.0 ** (math.floor(math.log10(span or 1)) - 2)
         return cls(column, kind, delay, max(step, 1) if is_whole else step, span)
 
@@ -102,15 +104,16 @@ class Clock:
 
     def earlier(self, *keys: str, within: Window | None = None) -> str:
         """The window of earlier rows with the same keys. Rows of one moment do not see each other."""
-        start = f"{within.length!r}" if within else "UNBOUNDED"
-        return self._over(keys, f"{start} PRECEDING AND CURRENT ROW EXCLUDE GROUP")
+        return self._over(keys, 0, within)
 
     def known(self, *keys: str, within: Window | None = None) -> str:
         """The window of rows whose labels are known by now."""
-        if not self.delay:
-            return self.earlier(*keys, within=within)
-        start = f"{self.delay + within.length!r}" if within else "UNBOUNDED"
-        return self._over(keys, f"{start} PRECEDING AND {self.delay!r} PRECEDING")
+        return self._over(keys, self.delay or 0, within)
 
-    def _over(self, keys: tuple[str, ...], frame: str) -> str:
-        return f"OVER (PARTITION BY {', '.join(map(quoted, keys))} ORDER BY {self.moment} RANGE BETWEEN {frame})"
+    def _over(self, keys: tuple[str, ...], delay: float, within: Window | None) -> str:
+        """In whole millionths, so that a frame can end just before its row. EXCLUDE makes DISTINCT quadratic."""
+        scale = 1e6 / self.step
+        ticks = f"({self.time} * {scale!r})::BIGINT" if self.type == "number" else f"epoch_us({self.time})"
+        start = round((delay + within.length) * scale) if within else "UNBOUNDED"
+        frame = f"{start} PRECEDING AND {max(round(delay * scale), 1)} PRECEDING"
+        return f"OVER (PARTITION BY {', '.join(map(quoted, keys))} ORDER BY {ticks} RANGE BETWEEN {frame})"

@@ -103,6 +103,14 @@ def remove_years(domain: Domain, place: Place, years: Collection[int]) -> int:
     return sum(each.row_count for each in record.deliveries) - sum(each.row_count for each in deliveries)
 
 
+def start_afresh(place: Place) -> None:
+    """For a folder that is written anew as a whole, such as the demo's: only its present files count."""
+    store = store_of(place)
+    with store.lock():
+        if (record := accepted_record(store)).deliveries and record.folder != file_hashes(place.folder):
+            _commit_removal(store, Record(version=record.version))
+
+
 def _is_called(delivery: Delivery, name: str) -> bool:
     return name in (delivery.name, delivery.file) or delivery.file.startswith(f"{name.rstrip('/')}/")
 

@@ -7,7 +7,7 @@ import pytest
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest import deliveries
 from fraud_assets.ingest.columns import Column, Source
-from fraud_assets.tables.deliveries import remove_deliveries, scratch_place, store_of
+from fraud_assets.tables.deliveries import remove_deliveries, scratch_place, start_afresh, store_of
 from fraud_assets.tables.table import Build
 from fraud_assets_tests.ingest.office import Office
 
@@ -293,3 +293,10 @@ def test_one_feed_has_one_order_of_dates_also_when_its_file_is_overwritten(ledge
     assert ledger.run(f=["a,05/03/2023,2"]) == ["a,2023-02-28,1", "a,2023-03-05,2"]
     with pytest.raises(UserError, match="One feed has one order"):
         ledger.run(f=["a,03/28/2023,3"])
+
+
+def test_a_folder_that_is_written_anew_can_start_afresh(ledger):
+    ledger.run(f=JAN)
+    ledger.put(f=FEB)
+    start_afresh(ledger.place)
+    assert ledger.run() == sorted(FEB)

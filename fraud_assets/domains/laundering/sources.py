@@ -11,7 +11,7 @@ from fraud_assets.domains.laundering.rates import currency_key
 from fraud_assets.ingest.columns import ORIGIN, Column, Source, plain_name
 
 _BITCOIN_DIGITS = (24, 8)
-_ID_NAMES = ("Transfer ID", "Txn ID", "Tx ID", "Trans ID", "Payment ID", "UETR", "ID")
+_ID_NAMES = ("Transfer ID", "Txn ID", "Tx ID", "Trans ID", "Payment ID", "UETR")
 _WHEN_AND_WHO = ("Timestamp", "From Bank", "From Account", "To Bank", "To Account")
 
 

@@ -58,7 +58,7 @@ def _check(connection: duckdb.DuckDBPyConnection, table: Table, columns: list[st
         return [(Finding("schema", table.name, False, f"lacks {', '.join(missing)}"), True)]
     schema = Finding("schema", table.name, True, f"has all {len(table.columns)} declared columns")
     return [
-        *[(schema, True)] * bool(table.columns),
+        *[(schema, True)] * table.checks_schema,
         *((check.run(connection, table.name), check.blocking) for check in table.all_checks),
         *(verdict for suite in table.suites for verdict in validate(connection, table.name, suite)),
     ]

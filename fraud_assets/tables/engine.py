@@ -106,7 +106,7 @@ class Engine:
             models = {v: self.store.path(each[-1], "model") for v, each in inputs.items() if "model" in each[-1].files}
             with connect(self.place.home, self.domain.options.memory_limit) as connection:
                 self.open(connection, inputs)
-                build = Build(self.place, connection, year, _versions(inputs), models=models)
+                build = Build(self.place, connection, year, _versions(inputs), models)
                 stage = build_stage(table, build, self.store, outside)
             yield stage
 

@@ -56,7 +56,6 @@ class Build:
     connection: duckdb.DuckDBPyConnection
     year: int | None
     versions: Mapping[str, str]  # of each input's content
-    shared: dict[str, Any] = field(default_factory=dict)  # between the years of one step, and no longer
     models: Mapping[str, Path] = field(default_factory=dict)  # of each input that holds a fitted model
 
     def model(self, table: str) -> Any:
@@ -110,9 +109,14 @@ class Table:
         return (unique_key(*self.key), *self.checks) if self.key else self.checks
 
     @property
+    def checks_schema(self) -> bool:
+        """A query's declared columns are read from the query itself, so it cannot lack one."""
+        return bool(self.columns) and not self.sql
+
+    @property
     def check_descriptions(self) -> dict[str, tuple[str, bool]]:
         """For each name among its findings: what is checked, and whether a failure can block."""
-        checks = [("schema", "The table has every declared column.", True)] * bool(self.columns)
+        checks = [("schema", "The table has every declared column.", True)] * self.checks_schema
         checks += [(check.name, check.description, check.blocking) for check in self.all_checks]
         checks += [(suite.name, suite.description, suite.blocking) for suite in self.suites]
         checks += [(name, MEANINGS.get(name, self.description), False) for name in self.reports]

@@ -1,5 +1,6 @@
 """The only package that builds Dagster objects: assets, checks, jobs, schedules and sensors."""
 
+import logging
 import warnings
 
 import dagster as dg
@@ -9,3 +10,5 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 # dagster-celery declares its task anew for each step.
 warnings.filterwarnings("ignore", message="Task name .* is already registered")
+# A year without rows answers no check, on purpose.
+logging.getLogger("dagster._core.execution.plan.active").setLevel(logging.ERROR)

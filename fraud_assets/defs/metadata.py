@@ -58,6 +58,14 @@ def stage_metadata(engine: Engine, table: Table, stage: Stage) -> dict[str, Any]
     return metadata
 
 
+def empty_year_metadata(engine: Engine, table: Table) -> dict[str, Any]:
+    """With another year's columns, since the UI shows those of the latest event."""
+    other = [stage_metadata(engine, table, stage) for stage in engine.stages(table.name)[-1:]]
+    return {name: value for each in other for name, value in each.items() if "/column_" in name} | {
+        "dagster/row_count": 0
+    }
+
+
 def _in_words(origins: set[tuple[str, str]]) -> str:
     """The open-source UI stores column lineage and does not draw it."""
     tables: dict[str, list[str]] = {}

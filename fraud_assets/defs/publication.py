@@ -15,7 +15,7 @@ from fraud_assets.defs.names import asset_key, identifier, stages_key, warehouse
 from fraud_assets.report.build import build_report, is_current, report_folder
 from fraud_assets.report.folder import INDEX
 from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.publish import WAREHOUSE, publish, stale_years
+from fraud_assets.tables.publish import WAREHOUSE, publish
 
 log = logging.getLogger(__name__)
 
@@ -26,36 +26,49 @@ def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
     domain, key = engine.domain, asset_key(engine, WAREHOUSE)
     read = {parent for table in domain.tables.values() for parent in table.parents}
 
-    @dg.asset(
-        key=key,
+    spec = dg.AssetSpec(
+        key,
         group_name=identifier(engine),
         description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
         deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
         kinds={"duckdb"},
         freshness_policy=dg.FreshnessPolicy.time_window(status.fresh_for(engine)),
+        skippable=True,
+    )
+
+    @dg.multi_asset(
+        name=key.to_python_identifier(),
+        specs=[spec],
         check_specs=[dg.AssetCheckSpec(name, asset=key, description=text) for name, text in status.CHECKS.items()],
         required_resource_keys={stages_key(engine), warehouse_key(engine)},
         op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
-        output_required=False,
+        can_subset=True,
     )
     def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
         log.info("%s: %s", domain.name, WAREHOUSE)
-        connect = getattr(context.resources, warehouse_key(engine)).connect_to_draft
-        replaced, stale = guarded(lambda: (publish(engine, connect), stale_years(engine)), context, engine)
-        before = status.sources_last_read(context.instance, engine)
-        sources = [asset_key(engine, name) for name, table in domain.tables.items() if table.kind == "source"]
-        events = context.instance.get_latest_materialization_events(sources).values()
-        read = max(before, min((event.timestamp for event in events if event), default=0))
-        # Materializing this asset alone reads no source, so it must not restart the freshness policy's clock.
-        if replaced or read > before:
-            version = dg.DataVersion(str(engine.place.home.warehouse(domain.name).stat().st_mtime_ns))
-            yield dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)
-        prune_history(context.instance, engine)
-        yield dg.AssetCheckResult(check_name=status.FRESH, passed=status.is_fresh(engine, read))
-        words = status.stale_in_words(engine, stale)
-        yield dg.AssetCheckResult(check_name=status.UP_TO_DATE, passed=not stale, description=words)
+        if "dagster/backfill" in context.run.tags and domain.yearly and not engine.stages("ranked"):
+            return  # a year without rows came first, and leaves publishing to the others
+        if context.selected_asset_keys:
+            yield from guarded(lambda: _publish(context, engine), context, engine)
+        read = status.sources_last_read(context.instance, engine)
+        for check, passed, words in guarded(lambda: status.verdicts(engine, read), context, engine):
+            if dg.AssetCheckKey(key, check) in context.selected_asset_check_keys:
+                yield dg.AssetCheckResult(check_name=check, passed=passed, description=words)
 
     return materialize
+
+
+def _publish(context: dg.AssetExecutionContext, engine: Engine) -> list[dg.MaterializeResult]:
+    replaced = publish(engine, getattr(context.resources, warehouse_key(engine)).connect_to_draft)
+    prune_history(context.instance, engine)
+    before = status.sources_last_read(context.instance, engine)
+    sources = [asset_key(engine, name) for name, table in engine.domain.tables.items() if table.kind == "source"]
+    events = context.instance.get_latest_materialization_events(sources).values()
+    read = max(before, min((event.timestamp for event in events if event), default=0))
+    if not replaced and read == before:  # run alone, it reads no source, and must not restart the freshness clock
+        return []
+    version = dg.DataVersion(str(engine.place.home.warehouse(engine.domain.name).stat().st_mtime_ns))
+    return [dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)]
 
 
 def confirm_unchanged(instance: dg.DagsterInstance, engine: Engine) -> None:

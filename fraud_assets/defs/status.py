@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import dagster as dg
 
@@ -41,20 +42,31 @@ def is_fresh(engine: Engine, read: float) -> bool:
     return time.time() - read < fresh_for(engine).total_seconds()
 
 
-def stale_in_words(engine: Engine, stale: Mapping[int | None, str]) -> str:
+def verdicts(engine: Engine, read: float) -> list[tuple[str, bool, str]]:
+    """Each check's name, whether it passes, and why."""
+    fresh = (
+        FRESH,
+        is_fresh(engine, read),
+        f"The sources were last read on {datetime.fromtimestamp(read, UTC):%F %R} UTC.",
+    )
+    try:
+        stale = stale_years(engine)
+    except UserError as error:
+        return [fresh, (UP_TO_DATE, False, str(error))]
     causes = [
         f"{year or 'The ranking'} {'is not built yet' if cause == NOT_BUILT else f'was built {cause}'}."
         for year, cause in sorted(stale.items())
     ]
     cure = f"Run the job {identifier(engine)}{'_refresh' * bool(engine.domain.yearly)}."
-    return " ".join([*causes, cure]) if stale else "Everything matches the extracts."
+    return [fresh, (UP_TO_DATE, not stale, " ".join([*causes, cure]) if stale else "All matches the extracts.")]
 
 
 def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
     @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING)
     def stale_rankings(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Observes changed extracts, and keeps each warehouse's checks `fresh` and `up_to_date` true. Runs nothing."""
-        told, events = json.loads(context.cursor or "{}"), []
+        told = json.loads(context.cursor or "{}")
+        events: list[Any] = []
         # A run that fails or skips leaves its checks blank, so they are told again after each.
         runs = [(run.run_id, run.is_finished) for run in context.instance.get_runs(limit=1)]
         for engine in engines:
@@ -67,7 +79,11 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
             state = digest(files, versions, read, is_fresh(engine, read), runs)
             if (files or read) and told.get(engine.domain.name) != state:
                 told[engine.domain.name] = state
-                events += [*_observations(engine), *(_checks(engine, read) if read else ())]
+                events += _observations(engine)
+                for check, passed, words in verdicts(engine, read) if read else ():
+                    events.append(
+                        dg.AssetCheckEvaluation(asset_key(engine, WAREHOUSE), check, passed, description=words)
+                    )
         return dg.SensorResult(asset_events=events, cursor=json.dumps(told))
 
     return stale_rankings
@@ -79,14 +95,3 @@ def _observations(engine: Engine) -> Iterator[dg.AssetObservation]:
         for year, version in extract_versions(engine, table).items():
             tags = {"dagster/data_version": version}
             yield dg.AssetObservation(extract_key(engine, table), partition=str(year) if year else None, tags=tags)
-
-
-def _checks(engine: Engine, read: float) -> Iterator[dg.AssetCheckEvaluation]:
-    key = asset_key(engine, WAREHOUSE)
-    yield dg.AssetCheckEvaluation(key, FRESH, is_fresh(engine, read), {SOURCES_READ: dg.MetadataValue.timestamp(read)})
-    try:
-        stale = stale_years(engine)
-        passed, words = not stale, stale_in_words(engine, stale)
-    except UserError as error:
-        passed, words = False, str(error)
-    yield dg.AssetCheckEvaluation(key, UP_TO_DATE, passed, description=words)

@@ -11,7 +11,7 @@ import dagster as dg
 from fraud_assets.defs.cluster import COMPUTE_QUEUE, QUEUE_TAG
 from fraud_assets.defs.extracts import Years, extract_key
 from fraud_assets.defs.failures import guarded
-from fraud_assets.defs.metadata import description, stage_metadata, table_metadata
+from fraud_assets.defs.metadata import description, empty_year_metadata, stage_metadata, table_metadata
 from fraud_assets.defs.names import FORCE_TAG, STARTED_TAG, asset_key, identifier, stages_key
 from fraud_assets.defs.resources import STAGES
 from fraud_assets.quality.findings import Finding
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _KINDS = {"sql": {"duckdb", "sql"}, "model": {"scikitlearn"}, "source": {"polars", "duckdb"}}
 _MOST_DETAILS = 20
+_NO_ROWS = dg.DataVersion("no rows")
 
 
 def table_asset(engine: Engine, table: Table, years: Years) -> dg.AssetsDefinition:
@@ -67,6 +68,8 @@ def table_asset(engine: Engine, table: Table, years: Years) -> dg.AssetsDefiniti
             if stage and context.selected_asset_keys:
                 metadata = guarded(lambda: stage_metadata(engine, table, stage), context, engine)
                 yield dg.MaterializeResult(value=stage, metadata=metadata, data_version=dg.DataVersion(stage.version))
+            elif context.selected_asset_keys:
+                yield dg.MaterializeResult(metadata=empty_year_metadata(engine, table), data_version=_NO_ROWS)
         if stage and year in (None, *engine.years_read()):
             yield from _check_results(context, stage.findings)
 
@@ -85,7 +88,7 @@ def _build(
 ) -> Stage | CheckFailed | None:
     """First brings up to date the earlier years that this one needs, so that years may be run in any order.
 
-    A year without rows gives None, which skips every later step.
+    A year without rows has no stage.
     """
     if not context.selected_asset_keys:  # its checks alone are asked for
         return engine.store.get(table.name, year)

@@ -60,12 +60,17 @@ def test_years_before_the_first_rows_are_not_offered(tmp_path):
 
 def test_an_empty_year_changes_no_result_schema_or_check(tmp_path, instance):
     run_job(engine := toy_engine(tmp_path), instance, 2020)
-    before = engine.place.home.warehouse("toy").read_bytes()
+    before = scores(tmp_path)
     run = run_job(engine, instance, date.today().year)
-    assert run.success and run.is_node_skipped("toy__ranked")
-    assert [event.asset_key.path[-1] for event in run.get_asset_materialization_events()] == ["raw_spending"]
-    assert run.get_asset_check_evaluations() == []
-    assert engine.place.home.warehouse("toy").read_bytes() == before
+    empty, real = (latest(instance, "ranked", year).metadata for year in (date.today().year, 2020))
+    assert (empty["dagster/row_count"].value, empty["dagster/column_schema"]) == (0, real["dagster/column_schema"])
+    assert {check.asset_key.path[-1] for check in run.get_asset_check_evaluations()} == {"warehouse"}
+    assert run.success and scores(tmp_path) == before
+
+
+def test_a_backfills_empty_year_leaves_publishing_to_the_others(tmp_path, instance):
+    run = run_job(engine := toy_engine(tmp_path), instance, date.today().year, tags={"dagster/backfill": "one"})
+    assert run.success and not engine.place.home.warehouse("toy").exists()
 
 
 def test_an_amended_year_is_replaced_alone_and_stales_later_ones(tmp_path, instance):

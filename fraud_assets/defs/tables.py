@@ -31,6 +31,7 @@ def table_asset(engine: Engine, table: Table, years: Years) -> dg.AssetsDefiniti
     key, partitions = asset_key(engine, table.name), years if table.name in engine.domain.yearly else None
     inputs = {f"input_{number}": parent for number, parent in enumerate(table.parents)}
 
+    extract = dg.AssetDep(extract_key(engine, table), partition_mapping=_years_read(engine, table))
     out = dg.AssetOut(
         key=key,
         description=description(table),
@@ -47,7 +48,7 @@ def table_asset(engine: Engine, table: Table, years: Years) -> dg.AssetsDefiniti
         name=key.to_python_identifier(),
         outs={"stage": out},
         ins={name: _input(engine, table, parent) for name, parent in inputs.items()},
-        deps=[extract_key(engine, table)] if table.kind == "source" else None,
+        deps=[extract] if table.kind == "source" else None,
         partitions_def=partitions,
         check_specs=[
             dg.AssetCheckSpec(name, asset=key, description=text, blocking=blocking, partitions_def=partitions)
@@ -77,10 +78,18 @@ def table_asset(engine: Engine, table: Table, years: Years) -> dg.AssetsDefiniti
 
 
 def _input(engine: Engine, table: Table, parent: str) -> dg.AssetIn:
-    """Reading earlier years is declared, so that Dagster marks later years unsynced when one is amended."""
-    earlier = dg.TimeWindowPartitionMapping(-len(engine.domain.years), allow_nonexistent_upstream_partitions=True)
-    mapping = earlier if parent + TO_DATE in table.views else None
+    mapping = _years_read(engine, table) if parent + TO_DATE in table.views else None
     return dg.AssetIn(asset_key(engine, parent), partition_mapping=mapping, dagster_type=STAGES)
+
+
+def _years_read(engine: Engine, table: Table) -> dg.PartitionMapping | None:
+    """A year's first and last tables declare the years before it, so an amendment shows on every year that it touches.
+
+    Those between do not, since a backfill would start a new round of runs at each.
+    """
+    if table.name == "ranked" or (table.yearly and table.name in engine.domain.history):
+        return dg.TimeWindowPartitionMapping(-len(engine.domain.years), allow_nonexistent_upstream_partitions=True)
+    return None
 
 
 def _build(

@@ -84,9 +84,7 @@ def unswapped(name: str, values: pl.Series, moments: pl.Series, setting: bool | 
     day, month = moments.dt.day(), moments.dt.month()
     is_suspect = values.str.contains(r"^[0-9]{4}(-|[0-9]$)") & (day <= _LAST_SWAPPED_DAY)
     if setting:
-        swapped = pl.date(moments.dt.year(), day.clip(1, _LAST_SWAPPED_DAY), month).dt.combine(
-            pl.lit(moments.dt.time())
-        )
+        swapped = pl.lit(moments).dt.replace(month=pl.lit(day.clip(1, _LAST_SWAPPED_DAY)), day=pl.lit(month))
         return pl.select(pl.when(is_suspect).then(swapped).otherwise(moments)).to_series()
     is_split = (is_text & (day > _LAST_SWAPPED_DAY) | is_suspect).filter(moments.is_not_null()).all()
     if is_split and (is_text & moments.is_not_null()).any() and (is_suspect & (day != month)).any():

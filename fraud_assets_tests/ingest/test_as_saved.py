@@ -113,6 +113,7 @@ def test_two_currencies_stop_the_run_until_they_have_rates(read, tmp_path):
         ("Amount;Debit/Credit", ["5;Debit", "6;DEBIT", "2;Credit"]),
         ("Amount;Dr Cr Indicator", ["-5;D", "-6;D", "2;C"]),
         ("Amount;Transaction Type", ["5;withdrawal", "6;withdrawal", "2;deposit"]),
+        ("Amount;Amount (USD)", ["5 DR;1", "6 DR;1", "2 CR;1"]),
         ("Amount (EUR)", ["5,00 S", "6,00 S", "2,00 H"]),
         ("Withdrawals (USD);Deposits (USD)", ["5;", "6;", ";2"]),
         ("Debit;Credit", ["5;0.00", "6;", "-;2"]),

@@ -11,12 +11,14 @@ from importlib import import_module
 from pathlib import Path
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import SETTINGS_FILE, Settings, load_settings
 from fraud_assets.features.own_sql import with_own_sql
 from fraud_assets.tables.domain import Domain
 
 CUSTOM = "custom"
 BUILT_IN = sorted(module.name for module in pkgutil.iter_modules(__path__) if module.ispkg and module.name != CUSTOM)
+SAMPLES = [*BUILT_IN, "shop"]  # the last shows a user's own tables
 
 _FOLDER_NAME = re.compile(r"(?![. -])[^/\\\x00-\x1f]+(?<![. ])")
 _LONGEST_NAME = 60
@@ -66,6 +68,12 @@ def _own_names(settings: Settings) -> list[str]:
 
 
 def write_sample(name: str, data: Path, seed: int) -> None:
-    folder = data / name
-    folder.mkdir(parents=True, exist_ok=True)
-    import_module(f"{__name__}.{name}.sample").write(folder, seed)
+    (data / name).mkdir(parents=True, exist_ok=True)
+    if name in BUILT_IN:
+        import_module(f"{__name__}.{name}.sample").write(data / name, seed)
+        return
+    sample, path = import_module(f"{__name__}.{CUSTOM}.sample"), data / SETTINGS_FILE
+    sample.write(data, seed)
+    if name not in load_settings(data).sections.get(CUSTOM, {}):
+        with replacing(path) as draft:
+            draft.write_text((path.read_text("utf-8-sig") + "\n" if path.exists() else "") + sample.SETTINGS, "utf-8")

@@ -20,12 +20,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from fraud_assets.cli.progress import showing_progress
-    from fraud_assets.domains import BUILT_IN
+    from fraud_assets.domains import SAMPLES
 
     home = chosen_home(arguments.home, DEMO_HOME)
-    data, names = home.root / DEMO_DATA, list(dict.fromkeys(arguments.domains or BUILT_IN))
-    if unknown := sorted(set(names) - set(BUILT_IN)):
-        raise UserError(f"{unknown[0]} is no domain. There are {', '.join(BUILT_IN)}.")
+    data, names = home.root / DEMO_DATA, list(dict.fromkeys(arguments.domains or SAMPLES))
+    if unknown := sorted(set(names) - set(SAMPLES)):
+        raise UserError(f"{unknown[0]} is no domain. There are {', '.join(SAMPLES)}.")
     if real := [name for name in home.published_domains() if not (data / name).exists()]:
         raise UserError(f"{home.root} holds real results for {real[0]}. Give the demo a --home of its own.")
     home.folder(DEMO_DATA)
@@ -43,7 +43,9 @@ def _demonstrate(home: Home, name: str) -> Outcome:
     from fraud_assets.cli.running import run_one, unchanged
     from fraud_assets.domains import write_sample
     from fraud_assets.domains.engines import load_engines
+    from fraud_assets.tables.deliveries import start_afresh
 
     write_sample(name, data := home.root / DEMO_DATA, _SEED)
-
-    return unchanged(load_engines(data, home, [name])[0], ()) or run_one(data, home, (), False, name)
+    (engine,) = load_engines(data, home, [name])
+    start_afresh(engine.place)
+    return unchanged(engine, ()) or run_one(data, home, (), False, name)

@@ -21,6 +21,7 @@ class Case:
     period: int | None
     lane: str = OTHER
     rank: int | None = None  # None where it was not judged
+    is_unfamiliar: bool = False  # it is unlike any labelled case, and ranked only among such
     reasons: Sequence[str] = ()
     signals: Sequence[str] = ()  # the feature or rule behind each reason
     dollars: float | None = None
@@ -38,6 +39,10 @@ class Case:
     @cached_property
     def standing(self) -> Standing:
         return Standing.after(self.history)
+
+    @property
+    def decision(self) -> "Event | None":
+        return self.standing.decision
 
     @property
     def has_changed(self) -> bool:
@@ -75,7 +80,8 @@ def load_cases(
         cases[key] = Case(
             *key,
             lane=lane,
-            rank=row.get("rank") if row.get("is_scored", True) else None,
+            rank=_rank(row),
+            is_unfamiliar=row.get("lane") == UNFAMILIAR,
             reasons=row.get("reasons") or (),
             signals=[reason["signal"] for reason in reasons.get(key, ())] or row.get("reason_features") or (),
             dollars=dollars.get(key),
@@ -87,6 +93,12 @@ def load_cases(
             history=histories.get(key, ()),
         )
     return cases
+
+
+def _rank(row: Row) -> int | None:
+    if row.get("lane") == UNFAMILIAR:
+        return row.get("lane_rank")
+    return row.get("rank") if row.get("is_scored", True) or row.get("queue_rule") == "always" else None
 
 
 def main_parties(results: Results, keys: Collection[Key]) -> dict[Key, str]:

@@ -12,6 +12,7 @@ from fraud_assets.cases.events import (
     CLEARED,
     CONFIRMED,
     DUE,
+    LARGEST_LOSS,
     LONGEST_NAME,
     LONGEST_NOTE,
     LOSS_FOUND,
@@ -31,8 +32,8 @@ from fraud_assets.ingest.grid import Grid, Unrecognised, read_grids
 from fraud_assets.ingest.header import Recogniser
 
 OUTCOMES = (CONFIRMED, CLEARED, NEEDS_DOCUMENTS, WITHDRAWN)
-_MOST_FAULTS, _LARGEST_LOSS = 10, 1e12
-_LOSS = {"required": False, "minimum": 0, "maximum": _LARGEST_LOSS}
+_MOST_FAULTS = 10
+_LOSS = {"required": False, "minimum": 0, "maximum": LARGEST_LOSS}
 _SOURCE = Source(
     "decisions",
     "Reviewers' outcomes.",

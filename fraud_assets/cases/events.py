@@ -14,9 +14,11 @@ OPEN, REOPENED, DISPUTED = "open", "reopened", "disputed"
 STATUSES = (OPEN, REOPENED, NEEDS_DOCUMENTS, DISPUTED, CONFIRMED, CLEARED)
 LABELS = {CONFIRMED: 1, CLEARED: 0}
 
+LARGEST_LOSS = 10**12
+
 # The kinds of event.
 OUTCOME, WITHDRAWAL, REQUEST, RECEIPT, SIGN_OFF = "outcome", "withdrawal", "request", "receipt", "sign_off"
-OPENING, COMMENT, ATTACHMENT, MOVE = "opening", "comment", "attachment", "move"
+OPENING, COMMENT, ATTACHMENT, SETTLEMENT, MOVE = "opening", "comment", "attachment", "settlement", "move"
 # Each of these sets the field of its name.
 ASSIGNEE, DUE, LOSS_FOUND, LOSS_RECOVERED, REFERRAL = "assignee", "due", "loss_found", "loss_recovered", "referral"
 FIELDS = (ASSIGNEE, DUE, LOSS_FOUND, LOSS_RECOVERED, REFERRAL)
@@ -32,7 +34,7 @@ class Change:
     """An event that is not saved yet."""
 
     kind: str
-    value: str = ""  # the outcome, a field's new value, the day that documents are due, or a file's name
+    value: str = ""  # the outcome, a field's new value, the day that documents are due, or an attachment's hash
     text: str = ""
     replaces: Sequence[int] = ()  # the numbers of the outcomes and requests that it ends
 

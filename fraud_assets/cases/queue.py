@@ -135,8 +135,8 @@ def _everyone(results: Results) -> str:
     def column(name: str, otherwise: str) -> str:
         return name if table == "ranked" and results.has(table, name) else otherwise
 
-    rank = f"if({column('is_scored', 'true')}, {column('rank', 'NULL::BIGINT')}, NULL)"
     rule, lane = f"coalesce({column('queue_rule', 'NULL')}, '')", f"coalesce({column('lane', 'NULL')}, '')"
+    rank = f"if({column('is_scored', 'true')} OR {rule} = 'always', {column('rank', 'NULL::BIGINT')}, NULL)"
     labels = results.keyed("labels") if results.has("labels", "label") else "(SELECT '' AS entity_id, NULL AS label)"
     return f"""(
         FROM (SELECT entity_id, period, {rank} AS rank, {rule} = 'always' AS is_always,
@@ -158,7 +158,7 @@ def work_out_budget(results: Results) -> Budget:
     has_new_work = bool(results.rows(f"SELECT 1 FROM {_everyone(results)} WHERE label IS NULL LIMIT 1"))
     rows = results.rows(
         f"""SELECT period, count(*) AS total, count(*) FILTER (in_pool) AS pool,
-                   count(*) FILTER (in_pool AND rank IS NULL) AS unscored,
+                   count(*) FILTER (in_pool AND rank IS NULL AND lane_rank IS NULL) AS unscored,
                    count(*) FILTER (in_pool AND is_queueable) AS queueable,
                    count(*) FILTER (in_pool AND is_always) AS always,
                    count(lane_rank) FILTER (in_pool) AS unfamiliar,
@@ -180,12 +180,12 @@ def work_out_budget(results: Results) -> Budget:
             queued = max(_share(results, row["pool"] - row["unfamiliar"]), row["at_top"])
         wanted.append((min(max(queued, row["always"]), row["queueable"]), unfamiliar))
     scale = min(MOST_OPEN / max(sum(map(sum, wanted)), 1), 1)
+
+    def listed(count: int) -> int:
+        return max(round(count * scale), min(count, 1))
+
     capacities = [
-        Capacity(
-            *(row[name] for name in ("period", "total", "pool", "unscored")),
-            counts[0],
-            *(max(round(count * scale), min(count, 1)) for count in counts),
-        )
-        for row, counts in zip(rows, wanted, strict=True)
+        Capacity(row["period"], row["total"], row["pool"], row["unscored"], queued, listed(queued), listed(unfamiliar))
+        for row, (queued, unfamiliar) in zip(rows, wanted, strict=True)
     ]
     return Budget(capacities, results.once(_is_ranked), has_new_work)

@@ -41,7 +41,7 @@ class Results:
         """What that function gives for these results, which never change. It must not hold on to the connection."""
         if work not in self._kept:
             self._kept[work] = work(self)
-        return self._kept[work]  # type: ignore[no-any-return]
+        return self._kept[work]
 
     @contextmanager
     def in_this_thread(self) -> Iterator["Results"]:
@@ -102,6 +102,16 @@ class Results:
             for row in self.rows(f"FROM {self.of_cases(table, keys)} ORDER BY {order}"):
                 groups.setdefault((row["entity_id"], row["period"]), []).append(row)
         return groups
+
+    def row_order(self, table: str) -> str:
+        """Of a table of source rows: by time, and then as they were read."""
+        columns = ("table_name", self.casework.time, "source", "line")
+        return ", ".join(quoted(name) for name in columns if name and self.has(table, name)) or "ALL"
+
+    @property
+    def reason_rows(self) -> str:
+        """The table of the rows that reasons cite, if there is one. Earlier releases did not declare theirs."""
+        return self.casework.reason_rows or "reason_transactions"
 
     @property
     def dollars_are(self) -> str:

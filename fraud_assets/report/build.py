@@ -63,4 +63,4 @@ def build_report(home: Home, domain: str) -> Receipt:
 
 def _recipe(home: Home, domain: str) -> str:
     file = home.warehouse(domain).stat()
-    return digest(code_version(), file.st_size, file.st_mtime_ns, work_version(home, domain))
+    return digest(code_version(__name__), file.st_size, file.st_mtime_ns, work_version(home, domain))

@@ -4,13 +4,12 @@ from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.verdict import main_protocol, signal_audit
 
 _MOST_FINDINGS = _MOST_ROWS = 200
-_AUDITS = ["uniformity", "correlation", "leakage", "drift", "signal", "feedback", "protected", "fairness"]
+_AUDITS = ["uniformity", "correlation", "leakage", "drift", "signal", "feedback", "protected", "fairness", "approval"]
 _TABLES = {
     "rules": "Your rules",
     "past_queues": "How past queues did",
     "backtest": "Backtest, period by period",
     "audit_fairness": "Queue rates by protected group",
-    "audit_proxies": "Features that stand in for a protected attribute",
     "column_types": "How each column was read",
 }
 

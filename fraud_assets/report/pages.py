@@ -103,5 +103,6 @@ def _groups(results: Results, queue: Queue) -> dict[str, Row]:
 def _unjudged(results: Results) -> list[Row]:
     if not results.has("ranked", "is_scored"):
         return []
-    query = "FROM ranked WHERE NOT is_scored AND label IS NULL ORDER BY period DESC, rank LIMIT ?"
+    apart = "".join(f" AND {name} IS NULL" for name in ("lane", "queue_rule") if results.has("ranked", name))
+    query = f"FROM ranked WHERE NOT is_scored AND label IS NULL{apart} ORDER BY period DESC, rank LIMIT ?"
     return results.rows(query, _MOST_UNJUDGED)

@@ -44,6 +44,12 @@ def reach_verdict(results: Results, hit_rates: HitRates) -> Verdict:
     if not budget.is_ranked:
         level = "none"
         sentence = f"No signal: no model tells fraud from the rest better than chance, so no {nouns} are ranked."
+    elif tested.get("verdict") != "signal" and _is_by_approved_model(results):
+        level = "care"
+        sentence = "Use this ranking with care: it is the approved model's, and the present labels cannot confirm that."
+    elif tested.get("verdict") == "noise":
+        level = "none"
+        sentence = f"No signal: no model does better than chance, so only the {nouns} that your rules name are listed."
     elif tested.get("verdict") == "signal":
         level, sentence = _measured(results, caution=cautions.pop(0) if cautions else None)
     elif QUEUE in rates and RANDOM in rates and rates[QUEUE].interval[0] > rates[RANDOM].interval[1]:
@@ -62,7 +68,7 @@ def reach_verdict(results: Results, hit_rates: HitRates) -> Verdict:
     if level == "unproven":
         for row in results.rows("FROM findings WHERE check_name = 'signal' ORDER BY period DESC LIMIT 1"):
             details.insert(0, f"{row['period']}: " * bool(row["period"]) + row["detail"])
-    if unscored := sum(capacity.unscored for capacity in budget.capacities) * budget.is_ranked:
+    if unscored := sum(capacity.unscored for capacity in budget.capacities) * (level != "none"):
         details.append(f"{unscored:,} of the {nouns} could not be judged. That does not make them low risk.")
     if bad := results.rows("SELECT count(*) AS bad FROM rejected WHERE bad")[0]["bad"]:
         details.append(f"{bad:,} source {plural('row', bad)} could not be read and played no part.")
@@ -70,6 +76,10 @@ def reach_verdict(results: Results, hit_rates: HitRates) -> Verdict:
     if found := [f"{r.confirmed} of {r.decided} {place}" for lane, place in places.items() if (r := rates.get(lane))]:
         details.insert(0, f"Reviewers have confirmed {' and '.join(found)}.")
     return Verdict(level, sentence, details)
+
+
+def _is_by_approved_model(results: Results) -> bool:
+    return results.has("model_in_use") and bool(results.rows("FROM model_in_use WHERE role = 'approved'"))
 
 
 def _measured(results: Results, caution: str | None) -> tuple[Level, str]:

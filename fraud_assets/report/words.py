@@ -30,7 +30,8 @@ _HAPPENINGS = {
     events.SIGN_OFF: ("", "Signed off"),
     events.OPENING: ("", "Opened"),
     events.COMMENT: ("", "Comment"),
-    events.ATTACHMENT: ("Attached {}", ""),
+    events.ATTACHMENT: ("File attached", ""),
+    events.SETTLEMENT: ("Settled as {}", ""),
     events.MOVE: ("Moved to {}", ""),
     events.ASSIGNEE: ("Assigned to {}", "Unassigned"),
     events.DUE: ("Due date set to {}", "Due date removed"),
@@ -109,6 +110,8 @@ def why(case: Case) -> list[str]:
         return list(case.reasons)
     if case.rank is None:
         return ["Not in the current ranking"]
+    if case.lane == OTHER:
+        return ["The ranking gives no reason to review it"]
     return ["Next by score; reasons are worked out only near the top" if case.is_open else "No reason to review it now"]
 
 

@@ -48,6 +48,12 @@ SELECT entity_id, getvariable('year') AS period, row_number() OVER (ORDER BY sum
        sum(amount)::DOUBLE AS score, ['Spent on ' || min(description)] AS reasons, ['spent'] AS reason_features,
        NULL::INT AS label, 'v1' AS model_version, entity_id <> 'p40' AS is_scored
 FROM raw_ledger GROUP BY entity_id"""
+_SHOWN = {
+    "reason_rows": "SELECT entity_id, 1 AS position, day, description, amount, source, line FROM raw_ledger",
+    "links": "SELECT entity_id, 'guardian' AS kind, 'g' || rank % 2 AS party_id FROM ranked",
+    "parties": """SELECT kind, party_id, 'Firm ' || party_id AS name, 1 + (party_id = 'g0')::INT AS rank,
+                  ['Has ' || count(*) || ' wards'] AS reasons FROM links GROUP BY kind, party_id""",
+}
 
 
 class Desk:
@@ -59,7 +65,9 @@ class Desk:
     def engine(self, source=_SOURCE):
         options = DomainOptions(review_budget=0.1)
         tables = [*raw_tables((source,), options, YEARS[0]), sql_table("ranked", _RANKED), decisions_table()]
-        casework = Casework("person", "raw_ledger", "amount", "day", ("A gift.",), ("Receipts.",))
+        tables += [sql_table(name, f"-- Shown in cases.\n{query}") for name, query in _SHOWN.items()]
+        shown = {name: name for name in _SHOWN}
+        casework = Casework("person", "raw_ledger", "amount", "day", ("A gift.",), ("Receipts.",), **shown)
         domain = Domain("ledger", "Ledgers", options, (source,), tables, casework, YEARS[0])
         return Engine(domain, Place("ledger", self.root / "data", self.home))
 

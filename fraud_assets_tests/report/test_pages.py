@@ -1,25 +1,17 @@
 """The pages in a real browser, opened from disk."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fraud_assets.domains import BUILT_IN
+from fraud_assets_tests.browsing import check_accessible
 from fraud_assets_tests.cases.desk import FORMULA, PEOPLE, SCRIPT
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium is on the PATH")
+pytestmark = pytest.mark.slow
 
 LABELLED = ["Fraud found against cases reviewed", "Confusion matrix", "Feature importance", "Rates by label"]
 PICTURES = {"conservator": ["Time on record", "Count and dollars by group", "Q-Q plot of amounts"]}
 DRAWINGS = {"conservator": "each month", "laundering": "Money flow"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
@@ -90,8 +82,21 @@ def test_users_text_stays_text_on_pages(page, desk):
     page.get_by_role("link", name=SCRIPT).first.click()
     assert page.title() == f"Person {SCRIPT}, 2024"
     assert page.locator("script, img").count() == 0
-    expect(page.locator("table.rows")).to_contain_text(f"{SCRIPT} {FORMULA}")
-    expect(page.locator("#standing .note")).to_have_text(f"<img src=x> {FORMULA}")
+    expect(page.locator("#rows table.rows")).to_contain_text(f"{SCRIPT} {FORMULA}")
+    expect(page.locator(".note")).to_have_text(f"<img src=x> {FORMULA}")
     page.emulate_media(media="print")
     expect(page.locator("nav")).to_be_hidden()
     expect(page.get_by_text("Reviewer and date")).to_be_visible()
+
+
+def test_the_pages_are_accessible_and_a_printout_holds_each_reasons_rows(page, desk):
+    page.goto((desk.report / "index.html").as_uri())
+    check_accessible(page)
+    page.get_by_role("link", name="Firm g1").first.click()
+    expect(page.locator("main")).to_contain_text("Has 20 wards")
+    expect(page.locator("tr", has_text="In the random sample").first).not_to_contain_text("Rank")
+    page.get_by_role("link", name="007").click()
+    check_accessible(page)
+    page.emulate_media(media="print")
+    expect(page.locator(".reasons summary")).to_have_text("2 rows · subtotal 2,000.00")
+    expect(page.locator(".reasons").get_by_text("2024-02-15")).to_be_visible()

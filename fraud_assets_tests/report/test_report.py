@@ -138,3 +138,5 @@ def test_any_flow_is_drawn_whole_and_inside_its_frame(seed):
     assert all(0 < x < WIDTH and 0 < y < flow.height for x, y in places)
     assert sum(arrow.dollars for arrow in flow.arrows) == 10 * len(ends)
     assert [arrow.is_own for arrow in flow.arrows].count(True) == 1
+    upright = flow.upright()
+    assert all(0 < each.x < upright.width and 0 < each.y < upright.height for each in upright.accounts.values())

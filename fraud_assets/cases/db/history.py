@@ -37,7 +37,7 @@ def cases_of(domain: str) -> QuerySet:
 
 
 def rows_of(domain: str, keys: Collection[Key]) -> dict[Key, Case]:
-    wanted, found = set(keys), {}
+    wanted, found = set(keys), dict[Key, Case]()
     for ids in batches({entity_id for entity_id, _ in wanted}):
         found |= {row.key: row for row in cases_of(domain).filter(entity_id__in=ids) if row.key in wanted}
     return found

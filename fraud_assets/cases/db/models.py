@@ -4,7 +4,7 @@ import json
 import zlib
 from typing import Any
 
-from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone
 
@@ -26,6 +26,8 @@ class Person(AbstractBaseUser):
     email = models.EmailField(blank=True)
     subject = models.TextField(blank=True)  # at the OpenID Connect provider, from the first sign-in there
     is_active = models.BooleanField(default=True)
+
+    objects = BaseUserManager()
 
     USERNAME_FIELD = "username"
 

@@ -55,19 +55,20 @@ def list_cases(results: Results) -> None:
     """Stores the cases that wait in the lanes, so that the workbench can page through them with the others."""
     domain, worked = results.domain, progress(results.domain)
     lanes = {key: lane for key, lane in draw_lanes(results, worked).items() if key not in worked.lanes}
-    cases = live.load_cases(results, lanes, {})
+    waiting = Case.objects.filter(domain=domain, revision=0)
+    current = set(waiting.filter(results=results.version).values_list("entity_id", "period", "lane"))
+    news = {key: lane for key, lane in lanes.items() if (key[0], key[1] or NO_PERIOD, lane) not in current}
+    cases = live.load_cases(results, news, {})
     with transaction.atomic():
-        waiting = Case.objects.select_for_update().filter(domain=domain, revision=0).order_by("pk")
-        stored = {row.key: row for row in waiting}
+        stored = {row.key: row for row in waiting.select_for_update().order_by("pk")}
         for ids in batches([row.pk for key, row in stored.items() if key not in lanes]):
             Case.objects.filter(pk__in=ids).delete()
         changed, new = list[Case](), list[Case]()
         for key, case in cases.items():
             row = stored.get(key) or Case(domain=domain, entity_id=key[0], period=key[1] or NO_PERIOD)
-            if (row.results, row.lane) != (results.version, case.lane):
-                row.lane, row.is_open = case.lane, case.lane != live.LABELLED
-                describe(row, case, results)
-                (changed if row.pk else new).append(row)
+            row.lane, row.is_open = case.lane, case.lane != live.LABELLED
+            describe(row, case, results)
+            (changed if row.pk else new).append(row)
         _rewrite(changed)
         Case.objects.bulk_create(new, ignore_conflicts=True)
     _put_in_order(domain)

@@ -29,8 +29,8 @@ class Author:
 def judged_tables(results: Results, keys: Sequence[Key]) -> dict[Key, Tables]:
     """The rows for each case's snapshot. They are read before the save, which holds a lock."""
     casework, tables = results.casework, {key: Tables() for key in keys}
-    for table in dict.fromkeys(filter(None, [casework.evidence, casework.reason_rows, casework.details])):
-        for key, rows in results.grouped(table, keys, "source, line").items():
+    for table in dict.fromkeys(filter(None, [casework.evidence, results.reason_rows, casework.details])):
+        for key, rows in results.grouped(table, keys, results.row_order(table)).items():
             tables[key][table] = by_column(rows)
     return tables
 

@@ -12,14 +12,12 @@ from fraud_assets.report.case.flow import Flow, Flows
 from fraud_assets.report.case.parties import links_of, neighbouring_rows
 from fraud_assets.report.case.peers import Strip, compare_with_peers
 from fraud_assets.report.case.reasons import Reason, cited_rows, reasons_of
-from fraud_assets.report.case.source_rows import MOST_ROWS, Origin, RowTable, SourceRows, row_table
+from fraud_assets.report.case.source_rows import COMES_IN, MOST_ROWS, Origin, RowTable, SourceRows, row_table
 from fraud_assets.report.case.timeline import Event, Timeline, timeline
 from fraud_assets.report.words import spaced
-from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
 
 _BUDGET_GROUPS = 9
-_COMES_IN = ("income", "transfer_in")  # of a ledger, whose amounts carry no sign
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class CaseFile:
 
 def case_files(results: Results, cases: Sequence[Case]) -> Iterator[CaseFile]:
     casework, keys = results.casework, [case.key for case in cases]
-    order = ", ".join(map(quoted, filter(None, [casework.time, "source", "line"])))
+    order = results.row_order(casework.evidence)
     evidence, citations = results.grouped(casework.evidence, keys, order), cited_rows(results, cases)
     strips, years, panels = compare_with_peers(results, cases), _years(results, keys), _panels(results, keys)
     links, neighbours = links_of(results, keys), neighbouring_rows(results, keys)
@@ -76,7 +74,7 @@ def _row_events(rows: list[Row], casework: Casework, cited: Collection[Origin]) 
             row.get(casework.time or ""),
             row.get(casework.amount or ""),
             (row["source"], row["line"]) in cited,
-            row.get("flow") in _COMES_IN,
+            row.get("flow") in COMES_IN,
         )
         for row in rows
         if row.get("flow") != "adjustment"

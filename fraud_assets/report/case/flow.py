@@ -3,13 +3,13 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
 from fraud_assets.cases.results import Results, Row
 
-WIDTH = 920
+WIDTH, _NARROW_WIDTH = 920, 340
 _MOST_LAYERS, _ROW_HEIGHT, _TIGHT_ROW_HEIGHT, _MARGIN, _RADIUS, _MOST_LISTED = 6, 46, 32, 130, 13, 40
 _TRANSFER = ("entity_id", "from_account", "to_account", "at", "amount_usd")
 
@@ -29,6 +29,7 @@ class Account:
 class Arrow:
     path: str
     middle: Point
+    ends: tuple[str, str]
     dollars: float
     is_own: bool
 
@@ -40,6 +41,18 @@ class Flow:
     accounts: dict[str, Account]
     arrows: list[Arrow]
     height: int
+    width: int = WIDTH
+
+    def upright(self) -> "Flow":
+        """From top to bottom, for a narrow screen."""
+        width = max(_NARROW_WIDTH, round(0.9 * self.height))
+        accounts = {
+            name: replace(each, x=round(each.y * width / self.height, 1), y=round((each.x - _MARGIN) / 2 + 40, 1))
+            for name, each in self.accounts.items()
+        }
+        totals = {arrow.ends: arrow.dollars for arrow in self.arrows}
+        arrows = _arrows(accounts, totals, self.arrows[-1].ends)
+        return replace(self, accounts=accounts, arrows=arrows, height=WIDTH // 2 - _MARGIN + 60, width=width)
 
 
 class Flows:
@@ -84,15 +97,21 @@ def draw_flow(group: Row, transfers: list[Row], own: Row) -> Flow:
     totals: Counter[tuple[str, str]] = Counter()
     for transfer in transfers:
         totals[_ends(transfer)] += transfer["amount_usd"] or 0
+    return Flow(group, transfers, accounts, _arrows(accounts, totals, _ends(own)), height)
+
+
+def _arrows(accounts: dict[str, Account], totals: Mapping[tuple[str, str], float], own: tuple[str, str]) -> list[Arrow]:
+    """The case's own comes last, on top."""
     arrows = [
         Arrow(
             *_path(accounts[ends[0]], accounts[ends[1]], ends[::-1] in totals, accounts.values()),
+            ends,
             float(dollars),
-            ends == _ends(own),
+            ends == own,
         )
         for ends, dollars in totals.items()
     ]
-    return Flow(group, transfers, accounts, sorted(arrows, key=lambda arrow: arrow.is_own), height)
+    return sorted(arrows, key=lambda arrow: arrow.is_own)
 
 
 def _ends(transfer: Row) -> tuple[str, str]:
@@ -148,7 +167,7 @@ def _path(payer: Account, payee: Account, is_mutual: bool, accounts: Iterable[Ac
         math.dist((payer.x, payer.y), (other.x, other.y)) + math.dist((other.x, other.y), (payee.x, payee.y))
         < length + 1.5
         for other in accounts
-        if other is not payer and other is not payee and min(payer.x, payee.x) < other.x < max(payer.x, payee.x)
+        if other is not payer and other is not payee
     )
     bend = (64 if is_blocked else 44 if is_mutual else 0) / length
     control = payer.x + dx / 2 + dy * bend, payer.y + dy / 2 - dx * bend

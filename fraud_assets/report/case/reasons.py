@@ -11,7 +11,7 @@ from fraud_assets.report.case.peers import Strip
 from fraud_assets.report.case.source_rows import RowTable, row_table
 from fraud_assets.report.words import why
 
-_NOT_SHOWN = ("entity_id", "period", "position", "signal", "questioned")
+NOT_SHOWN = ("entity_id", "period", "position", "signal", "questioned")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Reason:
 
     @property
     def table(self) -> RowTable:
-        return row_table(self.rows, _NOT_SHOWN)
+        return row_table(self.rows, NOT_SHOWN)
 
     @property
     def subtotals(self) -> dict[str, Decimal]:
@@ -36,9 +36,8 @@ class Reason:
 
 
 def cited_rows(results: Results, cases: Sequence[Case]) -> dict[Key, list[Row]]:
-    table = results.casework.reason_rows or "reason_transactions"  # the latter in warehouses of earlier releases
-    order = "position, " + '"day", ' * results.has(table, "day") + "source, line"
-    return results.grouped(table, [case.key for case in cases if not case.is_blind], order)
+    table = results.reason_rows
+    return results.grouped(table, [case.key for case in cases if not case.is_blind], results.row_order(table))
 
 
 def reasons_of(case: Case, strips: Mapping[str, Strip], cited: Sequence[Row]) -> list[Reason]:

@@ -9,8 +9,9 @@ from fraud_assets.cases.results import Row
 from fraud_assets.report.words import cell
 
 MOST_ROWS, _KEY_ROWS = 1_000, 10
+COMES_IN = ("income", "transfer_in")  # of a ledger, whose amounts carry no sign
 _STYLES: dict[type, str] = {int: "number", float: "number", Decimal: "number", date: "date", datetime: "date"}
-_ORIGIN = ("source", "line")
+_ORIGIN, _ALWAYS_SHOWN = ("source", "line"), ("description", "category")
 
 Origin = tuple[str, int]  # file and line
 
@@ -37,11 +38,12 @@ class SourceRows:
         return sum(row[self.amount] or 0 for row in self.rows)
 
     def leading(self, most: int = _KEY_ROWS) -> RowTable:
-        """The largest, and among more than a few the cited ones first. They are shown in their own order."""
+        """Cited rows are chosen first, then the largest that go out. They are shown in their own order."""
 
-        def weight(place: int) -> tuple[bool, float]:
+        def weight(place: int) -> tuple[bool, bool, float]:
             row = self.rows[place]
-            return most > _KEY_ROWS and not self._is_cited(row), -abs(row[self.amount] or 0) if self.amount else 0
+            size = abs(row[self.amount] or 0) if self.amount else 0
+            return not self._is_cited(row), row.get("flow") in COMES_IN, -size
 
         chosen = [self.rows[place] for place in sorted(sorted(range(len(self.rows)), key=weight)[:most])]
         return row_table(chosen, marked={place for place, row in enumerate(chosen) if self._is_cited(row)})
@@ -60,7 +62,13 @@ def row_table(
     for name in names:
         values = [row[name] for row in rows]
         kind = next((type(value) for value in values if value is not None), None)
-        if kind and len(rows) > 2 and kind not in _STYLES and all(value == values[0] for value in values):
+        if (
+            kind
+            and len(rows) > 1
+            and name not in _ALWAYS_SHOWN
+            and kind not in _STYLES
+            and all(value == values[0] for value in values)
+        ):
             shared[name] = cell(values[0])
         elif kind:
             styles[name] = _STYLES.get(kind, "")

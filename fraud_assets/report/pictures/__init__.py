@@ -24,7 +24,7 @@ def write_pictures(results: Results, folder: Path, drawn: Path) -> Sections:
     folder.mkdir()
     sections: Sections = {}
     for section, own in pictures.items():
-        sections[section] = {f"{p.name}-{digest(code_version(), p.data)[:8]}.svg": p for p in own}
+        sections[section] = {f"{p.name}-{digest(code_version(__name__), p.data)[:8]}.svg": p for p in own}
         for name, picture in sections[section].items():
             if (drawn / name).exists():
                 shutil.copyfile(drawn / name, folder / name)

@@ -1,0 +1,3 @@
+"""The workbench: `fraud-assets serve`."""
+
+import fraud_assets.cases.db  # noqa: F401  (sets Django up)

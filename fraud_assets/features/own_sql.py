@@ -45,7 +45,7 @@ def with_own_sql(domain: Domain, data: Path) -> Domain:
     paths = [path for path in sorted(folder.glob("*")) if path.suffix.lower() == ".sql" and path.name[0] != "."]
     if not paths:
         return domain
-    taken, names = [*_RESERVED, *domain.tables], []
+    taken, names = [*_RESERVED, *domain.tables], list[str]()
     for path in paths:
         name = path.stem.lower()
         if not _NAME.fullmatch(name) or name.endswith(TO_DATE) or name in (*taken, *names):

@@ -1,5 +1,7 @@
 """Each measure against the rows of the same entity or category: the earlier ones, or without a time all."""
 
+from typing import Any
+
 from fraud_assets.features.plan import Measure, Plan
 from fraud_assets.features.query import Query, exact
 from fraud_assets.store.connection import quoted
@@ -46,7 +48,7 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
     quartiles = f"quantile_cont({value}, [0.25, 0.5, 0.75]) {_peers(plan, group)}"
     quartiles = quoted(query.helper(f"{name}_quartiles", _for(group, quartiles)))
     median = query.add(f"{name}_median", f"{quartiles}[2]", 2, role="context", origins=origins)
-    told = {
+    told: dict[str, Any] = {
         "sentence": f"{measure.words} is {{1}}; the median of this {word}'s "
         f"{{3:{'earlier ' * bool(plan.clock)}{plan.row}}} is {{2}}",
         "cites": (measure.name, median, size),

@@ -14,6 +14,7 @@ from fraud_assets.features.notes import Note
 from fraud_assets.features.query import exact, free_name, select, verbatim
 from fraud_assets.features.relations import Child, Relations
 from fraud_assets.ingest.columns import words
+from fraud_assets.quality.protected import protected_kind
 from fraud_assets.quality.samples import is_named_like_money
 from fraud_assets.store.connection import literal, quoted
 
@@ -76,7 +77,7 @@ def summarise(
         rows = f"{verbatim(table.replace('_', ' '))} row"
         chosen = {each.name: each for each in islice(_aggregates(connection, child, clock), _MOST_OF_A_TABLE)}
         for old in (old for old in kept.get(table, ()) if set(old["origins"]) <= set(child.types)):
-            chosen.setdefault(old["name"], _Aggregate(**old | {"origins": tuple(old["origins"])}))
+            chosen.setdefault(old["name"], replace(_Aggregate(**old), origins=tuple(old["origins"])))
         choices[table] = [asdict(each) for each in chosen.values()]
         for each in (_checksum(child), *chosen.values()):
             taken.append(name := free_name(f"{table}_{each.name}", taken))
@@ -135,6 +136,7 @@ def _aggregates(connection: duckdb.DuckDBPyConnection, child: Child, clock: Cloc
     """The most telling kinds first, since a wide table gets only so many."""
     yield _Aggregate("count", _COUNT, if_none="0")
     types = _usable(child, clock)
+    types = {name: kind for name, kind in types.items() if not _is_protected(connection, child, name)}
     if not types:
         return
     measured = ", ".join(f"[count({name}), count(DISTINCT {name})]" for name in map(quoted, types))
@@ -174,6 +176,13 @@ def _aggregates(connection: duckdb.DuckDBPyConnection, child: Child, clock: Cloc
     for name in (name for name, count in filled.items() if count < (1 - _RARE) * rows):
         share = f"count({quoted(name)}){_OVER} / {_COUNT}"
         yield _Aggregate(f"share_with_{name}", share, (name,), f"{{0:%}} have a {_said(name)}")
+
+
+def _is_protected(connection: duckdb.DuckDBPyConnection, child: Child, name: str) -> bool:
+    """Where all of a case's rows are one person's, the share of women among them is that person's sex."""
+    if child.types[name] != "category":
+        return bool(protected_kind(name))
+    return bool(protected_kind(name, connection.sql(f"SELECT {quoted(name)} FROM ({child.sql})").df()[name]))
 
 
 def _usable(child: Child, clock: Clock | None) -> dict[str, str]:

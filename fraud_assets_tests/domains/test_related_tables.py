@@ -245,3 +245,11 @@ def test_an_approved_models_features_are_made_whatever_later_rows_suggest(tmp_pa
     monkeypatch.setattr(tables, "approved_version", lambda *_: "v")
     monkeypatch.setattr(tables, "approved_choices", lambda *_: json.loads(json.dumps(choices)))
     assert first < features(*later)[0]
+
+
+def test_a_row_for_a_few_cases_is_an_event_and_no_protected_attribute_is_summed_up(tmp_path):
+    refunds = "order_id,paid_on,sum\n1,2024-02-01,5\n"
+    calls = "customer_id,who,channel,age\n7,wife,a,30\n7,wife,b,30\n8,husband,a,60\n8,husband,a,60\n"
+    rows = table(own(tmp_path, SETTINGS, orders=ORDERS, refunds=refunds, calls=calls), "features")
+    assert rows["refunds_count"].to_list() == [0] * 4
+    assert [name for name in rows.columns if "calls" in name] == ["calls_count", "calls_share_channel_b"]

@@ -122,7 +122,7 @@ def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:
 
 def _is_filled_later(values: pl.Series, is_new: pl.Series) -> bool:
     is_missed = is_new.sum() >= FEWEST_NEW_ROWS and not values.filter(is_new).count()
-    return bool(is_missed and values.count() > NEARLY_ALWAYS * (~is_new).sum())
+    return bool(is_missed and values.count() > NEARLY_ALWAYS * int((~is_new).sum()))
 
 
 def _entity(name: str, types: Mapping[str, str]) -> str:

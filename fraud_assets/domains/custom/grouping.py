@@ -93,7 +93,7 @@ def table_name(extract: str, taken: Sequence[str]) -> str:
 def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[Group]]:
     """The cases, with any lists of labels; and the other tables.
 
-    The cases are a table with one row an id: that with the time, else the amount, else the label, else the longest.
+    The cases are a table with one row an id: that with the time, else the amount, else the largest.
     """
     with_id = [group for group in groups if group.has(options.id)]
     if not with_id:
@@ -108,8 +108,8 @@ def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[
     bare = {plain_name(name) for name in (options.id, options.label or "", *options.ignore)}
 
     def merit(group: Group) -> tuple[object, ...]:
-        roles = (group.has(name) for name in (options.time, options.amount, options.label))
-        return bool(set(group.fields) - bare), *roles, sum(len(grid.lines) for grid in group.grids), len(group.fields)
+        cells = sum(grid.cells.num_rows * grid.cells.num_columns for grid in group.grids)
+        return bool(set(group.fields) - bare), group.has(options.time), group.has(options.amount), cells
 
     cases = max(keyed, key=merit)
     others = [group for group in groups if group is not cases]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -30,9 +31,12 @@ class Link:
     to_table: Group
     to_column: str
 
-    @property
+    @cached_property
     def is_parent(self) -> bool:
-        return self.table.is_key(self.column)
+        """A table with one row each for a minority of the cases, as refunds have, holds events, and so is a child."""
+        if not (self.table.is_key(self.column) and self.to_table.is_key(self.to_column)):
+            return self.table.is_key(self.column)
+        return 2 * len(_distinct(self.table, self.column)) >= len(_distinct(self.to_table, self.to_column))
 
     @property
     def setting(self) -> str:
@@ -91,7 +95,7 @@ def _by_name(table: Group, start: Link | None, to: Group, options: Options, doma
     for own, theirs, is_bare in _shared_names(table, to, options):
         link = Link(table, own, start, to, theirs)
         is_id, is_named = plain_name(theirs) == plain_name(options.id), is_named_like_an_entity(f"{own} {theirs}")
-        is_key = (link.is_parent, to.is_key(theirs))
+        is_key = (table.is_key(own), to.is_key(theirs))
         reaches = any(is_key) or (is_named and (start is None or start.is_parent))
         if reaches and _match(table, own, to, theirs, both_ways=is_bare):
             scored.append(((not is_bare, is_id, is_named, *is_key, plain_name(own).endswith("id")), link))

@@ -62,7 +62,7 @@ def _joins(links: Sequence[Link], tables: Mapping[str, Typed], id_column: str) -
     """A table that is joined twice, as accounts are to sender and receiver, is named after what it is joined to."""
     uses, joins = Counter(link.table for link in links), dict[Link, Join]()
     for link in links:
-        to, name = link.to and joins[link.to], link.table.name
+        to, name = joins[link.to] if link.to else None, link.table.name
         to_column = tables[to.table if to else CASES].stored(link.to_column)
         if uses[link.table] > 1:
             name = free_name(f"{to.name if to else to_column}_{name}", [join.name for join in joins.values()])

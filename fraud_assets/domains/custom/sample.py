@@ -6,6 +6,7 @@ a new device, and a few dishonest customers dispute what they did receive.
 
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -32,7 +33,7 @@ def write(data: Path, seed: int, customers: int = 600) -> None:
     products = products.with_columns(
         list_price=(pl.col("department").replace_strict(_PRICES) * pl.Series(random.lognormal(0, 0.4, 60))).round(2)
     )
-    people, orders = [], []
+    people, orders = [], list[tuple[Any, ...]]()
     for number in range(customers):
         joined, own = _orders_of(number, random)
         people.append(

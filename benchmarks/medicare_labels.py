@@ -15,12 +15,14 @@ _METRIC = "cross_validation", "average_precision"
 def figures(public: Path, scratch: Path) -> list[Figure]:
     shutil.copytree(public / "medicare", scratch / "data" / "medicare", copy_function=shutil.copyfile)
     (scratch / "data" / "medicare").chmod(0o755)
-    real = evaluated(run("medicare", {}, scratch, "evaluation"), *_METRIC)
+    engine = run("medicare", {}, scratch)
+    real, unfamiliar = evaluated(engine, *_METRIC), stage(engine, "ranked").filter(lane="unfamiliar").height
     shuffled = pl.read_csv(public / "medicare" / _LABEL_FILE).with_columns(pl.col("PotentialFraud").shuffle(seed=0))
     engine = run("medicare", {_LABEL_FILE: shuffled}, scratch)
     chance = f"{evaluated(engine, *_METRIC, 'chance')[0]:.3f} by chance"
     return [
         ("Medicare, out of fold: average precision", "0.688 by total billed", *real),
+        ("Medicare: new providers in the unfamiliar lane", "", unfamiliar, None, None),
         ("Medicare, shuffled labels: average precision", chance, *evaluated(engine, *_METRIC)),
         ("The same: providers ranked", "0", stage(engine, "ranked").height, None, None),
     ]

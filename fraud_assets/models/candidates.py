@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from fraud_assets.models.estimators import Boosted, Estimator, Focused, Isolation, Linear, Network
+from fraud_assets.models.encoding import has_many_levels
+from fraud_assets.models.estimators import Boosted, CategoryTrees, Estimator, Focused, Isolation, Linear, Network
 from fraud_assets.models.single_feature import BestSingleFeature
 
 # Candidates that make up for few labels add little but time beyond this many.
@@ -28,6 +30,7 @@ class Candidate:
     uses_labels: bool = True  # one that does not can be validated on its own training rows, in fewer fits
     reads_context: bool = False  # whether it is also given `Scoring.context`
     reads_text: bool = False  # it is then given the columns of text, and no others
+    applies: Callable[[pd.DataFrame], bool] | None = None  # it sits out where this is false of its columns
     most_rows: float = math.inf  # it sits out where more rows are labelled
     most_negatives: int = 40_000  # past this it trains on a seeded sample of them
 
@@ -57,6 +60,13 @@ XGBOOST = Candidate(
     Boosted,
     ({"max_depth": 2}, _DEEP),
     untuned=_DEEP,
+)
+CATEGORY_TREES = Candidate(
+    "category_trees",
+    "Boosted trees that read up to 2,000 levels of a category, where one has more than 60.",
+    CategoryTrees,
+    (_DEEP,),
+    applies=has_many_levels,
 )
 SHALLOW_TREES = Candidate(
     "shallow_trees",

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-_MOST_LEVELS, _FEWEST_ROWS_OF_A_LEVEL, _CLIP = 30, 5, 5.0
+_MOST_LEVELS, _MOST_CODES, _FEWEST_ROWS_OF_A_LEVEL, _CLIP = 30, 2_000, 5, 5.0
 _NO_CODE = -2  # -1 is the code of an empty cell
 
 
@@ -60,6 +60,11 @@ class Encoder:
         gaps = np.array(self.numbers)[self.gappy].tolist() if self.scale else []
         return self.numbers + gaps + [name for name, levels in self.levels.items() for _ in levels]
 
+    @property
+    def types(self) -> list[str] | None:
+        """Of the matrix's columns, as XGBoost names them, unless all are numbers."""
+        return None
+
     def by_feature(self, parts: np.ndarray, features: pd.Index) -> pd.DataFrame:
         """From a value for each column of the matrix, their sums for each feature."""
         belongs = np.array(self.origins(), object)[:, None] == features.to_numpy()
@@ -74,14 +79,43 @@ class Encoder:
         return numbers
 
 
+class CodeEncoder(Encoder):
+    """One column for each feature. A category's holds the number of its level, for trees that split on sets of them."""
+
+    def fit(self, features: pd.DataFrame) -> Self:
+        self.levels = {str(n): _common_levels(c.array, _MOST_CODES) for n, c in features.items() if is_category(c)}
+        self.numbers = [name for name in features.columns if name not in self.levels]
+        return self
+
+    def transform(self, features: pd.DataFrame) -> np.ndarray:
+        columns = [(features[name].array, pd.Index(levels, dtype=object)) for name, levels in self.levels.items()]
+        codes = [np.r_[levels.get_indexer(column.categories), -1][column.codes] for column, levels in columns]
+        known = [np.where(each < 0, np.nan, each).astype(np.float32) for each in codes]
+        return np.column_stack([self._numbers(features, np.float32), *known])
+
+    def origins(self) -> list[str]:
+        return [*self.numbers, *self.levels]
+
+    @property
+    def types(self) -> list[str]:
+        return ["q"] * len(self.numbers) + ["c"] * len(self.levels)
+
+
+def has_many_levels(features: pd.DataFrame) -> bool:
+    """Whether some category has far more common levels than `Encoder` makes columns for."""
+    return any(
+        len(_common_levels(c.array, _MOST_CODES)) > 2 * _MOST_LEVELS for _, c in features.items() if is_category(c)
+    )
+
+
 def _medians(numbers: np.ndarray) -> np.ndarray:
     """Of each column without its gaps, or 0 if nothing else is left. `np.nanmedian` is far slower."""
     ordered, known, columns = np.sort(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0), np.arange(numbers.shape[1])
     return np.nan_to_num((ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2)
 
 
-def _common_levels(column: pd.Categorical) -> list[str]:
+def _common_levels(column: pd.Categorical, most: int = _MOST_LEVELS) -> list[str]:
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.categories))
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    commonest = np.argsort(-counts, kind="stable")[:most]
     fewest = max(min(_FEWEST_ROWS_OF_A_LEVEL, counts.max(initial=0)), 1)
     return column.categories.to_numpy()[commonest[counts[commonest] >= fewest]].tolist()

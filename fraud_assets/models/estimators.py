@@ -10,7 +10,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fraud_assets.models.encoding import Encoder
+from fraud_assets.models.encoding import CodeEncoder, Encoder
 from fraud_assets.models.trials import SEED, holdout_split
 
 _STOPPING_SHARE, _SAMPLED_ROWS = 0.15, 10_000
@@ -112,7 +112,9 @@ class Boosted:
             np.flatnonzero(labels == 1)[-_SAMPLED_ROWS:],
             np.flatnonzero(labels == 0)[:: len(labels) // _SAMPLED_ROWS + 1],
         ]
-        shared = {"max_bin": self.settings["max_bin"], "nthread": 1}
+        if self.encoder.types:  # a level that is not among these rows would have no bin
+            some = np.arange(len(labels))
+        shared = {"max_bin": self.settings["max_bin"], "nthread": 1, "feature_types": self.encoder.types}
         bins = xgboost.QuantileDMatrix(matrix[some], weight=1 / np.bincount(labels[some])[labels[some]], **shared)
 
         def rows(which: np.ndarray | slice, like: xgboost.DMatrix = bins) -> xgboost.DMatrix:
@@ -137,9 +139,17 @@ class Boosted:
 
     def effects(self, features: pd.DataFrame) -> pd.DataFrame:
         """What each split on a row's path adds, which costs about as much as scoring it."""
-        rows = xgboost.DMatrix(self.encoder.transform(features), nthread=1)
+        rows = xgboost.DMatrix(self.encoder.transform(features), feature_types=self.encoder.types, nthread=1)
         parts = self.booster.predict(rows, pred_contribs=True, approx_contribs=True)[:, :-1]
         return self.encoder.by_feature(parts, features.columns)
+
+
+class CategoryTrees(Boosted):
+    """Boosted trees that read every common level of a category, such as each of a thousand postcodes."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.encoder = CodeEncoder()
 
 
 class Focused(Boosted):

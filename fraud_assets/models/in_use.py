@@ -58,9 +58,10 @@ def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
     study, data, latest = open_study(spec, build), open_training_set(build), None
     with registry.lock():
         if build.polars("audit_signal")["verdict"].item() == "signal":
-            latest = Scorer(model_version(study.plan, study.fits[SELECTED]), study.blends[-1], Peers.of(data.labelled))
+            shares = dict(build.polars("importance").select("feature", "importance").rows())
+            latest = _latest(study, data, shares)
             choices = getattr(build.model(NOTES), "choices", None) if NOTES in build.models else None
-            about = _about(study, options.review_budget, build.polars("importance"))
+            about = _about(study, options.review_budget, shares)
             store_version(registry, latest, study, data, about, choices)
         registry.set_latest(latest and latest.version)
         registry.prune(cited_versions(registry.home, registry.domain))
@@ -81,6 +82,12 @@ def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
     return _output(rows, f"{detail} The challenger is {latest.version}. {comparison}", scorer, not is_better)
 
 
+def _latest(study: Study, data: Dataset, importance: Mapping[str, float]) -> Scorer:
+    blend, version = study.blends[-1], model_version(study.plan, study.fits[SELECTED])
+    filled = {name: importance.get(name, 0) for name in blend.columns if data.labelled[name].notna().all()}
+    return Scorer(version, blend, Peers.of(data.labelled), relies_on=filled)
+
+
 def _output(rows: list[tuple], detail: str, scorer: Scorer | None, passed: bool = True) -> Output:
     table = pl.DataFrame(rows, {name: dtype for name, (dtype, _) in _COLUMNS.items()}, orient="row")
     metadata = {"model_version": scorer.version} if scorer else {}
@@ -99,7 +106,7 @@ def _approved(registry: Registry, version: str, study: Study, data: Dataset) -> 
     return scorer
 
 
-def _about(study: Study, budget: float, importance: pl.DataFrame) -> Mapping[str, Any]:
+def _about(study: Study, budget: float, importance: Mapping[str, float]) -> Mapping[str, Any]:
     plan, screening = study.plan, study.plan.screening
     own, chance = (estimates(study, name, plan.protocols[0], budget) for name in (SELECTED, "chance"))
     return {
@@ -111,7 +118,7 @@ def _about(study: Study, budget: float, importance: pl.DataFrame) -> Mapping[str
         "figures": {name: own[name][0] for name in _FIGURES},
         "intervals": {name: own[name][1:] for name in _FIGURES},
         "chance": {name: chance[name][0] for name in _FIGURES},
-        "importance": dict(importance.select("feature", "importance").rows()),
+        "importance": importance,
         "barred": screening.barred,
         "admitted": {name: kind for name, kind in screening.protected.items() if name not in screening.barred},
     }

@@ -67,6 +67,7 @@ def make_plan(spec: Scoring, data: Dataset) -> Plan:
         candidate.name: given
         for candidate in all_candidates(spec)
         if len(data.labels) <= candidate.most_rows and (given := _columns(candidate, spec, screening))
+        if not candidate.applies or candidate.applies(data.labelled[given])
     }
     return Plan(digest(data.digest, columns), data.labels, screening, columns, originals, trials)
 

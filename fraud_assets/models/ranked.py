@@ -13,7 +13,7 @@ from fraud_assets.core.versions import digest
 from fraud_assets.models.dataset import Dataset, read_features
 from fraud_assets.models.fitting import model_version
 from fraud_assets.models.in_use import IN_USE
-from fraud_assets.models.loading import TRIALS, dataset_inputs, model_table, open_dataset, open_notes, open_study
+from fraud_assets.models.loading import TRIALS, dataset_inputs, model_table, open_dataset, open_study
 from fraud_assets.models.ranking import SCORED, Batch, Scorer, labelled_batches, rank_rows
 from fraud_assets.models.reasons import Peers
 from fraud_assets.models.rules import RULE_HITS
@@ -134,14 +134,19 @@ def _outliers(spec: Scoring, build: Build) -> Output:
 
 
 def _unfamiliar(spec: Scoring, build: Build) -> Dataset | None:
-    """The rows of `features` that the domain keeps from the models, because no labelled row is like them."""
-    if spec.inputs == "features":
+    """The rows that no labelled row is like: the domain keeps them from the models, or they lack what those rely on."""
+    if IN_USE not in build.models:
         return None
-    rows = build.connection.sql(f"FROM features ANTI JOIN {quoted(spec.inputs)} USING (entity_id) ORDER BY entity_id")
+    data = open_dataset(spec, build)
+    is_judged = build.model(IN_USE).can_judge(data.features) | (np.arange(len(data.ids)) < len(data.labels))
+    if is_judged.all() and spec.inputs == "features":
+        return None
+    build.connection.register("judged", data.ids.filter(is_judged).to_frame())
+    rows = build.connection.sql("FROM features ANTI JOIN judged USING (entity_id) ORDER BY entity_id")
     ids = rows.select("entity_id::TEXT AS entity_id").pl().to_series()
     if len(ids) < _FEWEST_UNFAMILIAR:
         return None
-    return Dataset(ids, read_features(rows, np.arange(len(ids))), np.empty(0, np.int8), notes=open_notes(spec, build))
+    return Dataset(ids, read_features(rows, np.arange(len(ids))), np.empty(0, np.int8), notes=data.notes)
 
 
 def _ranked(spec: Scoring, options: ModelOptions, casework: Casework, build: Build) -> Output:
@@ -171,7 +176,7 @@ def _batches(spec: Scoring, build: Build, data: Dataset) -> Sequence[Batch]:
     rows, in_use = np.arange(len(data.features)), build.model(IN_USE) if IN_USE in build.models else None
     if in_use is None:
         return [Batch.of(build.model(OUTLIERS), data, rows)] if "all" in build.polars(OUTLIERS)["of"] else []
-    batches = [Batch.of(in_use, data, rows[len(data.labels) :])]
+    batches = [Batch.of(in_use, data, rows[(rows >= len(data.labels)) & in_use.can_judge(data.features)])]
     if _verdict(build) == "signal":
         study = open_study(spec, build)
         version = model_version(study.plan, study.fits[SELECTED])

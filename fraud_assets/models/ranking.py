@@ -1,7 +1,7 @@
 """Puts rows in order. Each is scored by a model that never saw its label, and the top ones get reasons."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -30,11 +30,19 @@ class Scorer:
     blend: Blend
     peers: Peers
     uses_labels: bool = True
+    relies_on: Mapping[str, float] = field(
+        default_factory=dict
+    )  # the importance of features that no labelled row lacks
 
     @classmethod
     def of_outliers(cls, rows: pd.DataFrame) -> "Scorer":
         name, model = "outlierness", Model(Outlierness().fit(rows), list(rows.columns))
         return cls("unlabelled", Blend({name: model}, {name: 1.0}, {name: 1.0}, 0.0), Peers.of(rows), False)
+
+    def can_judge(self, features: pd.DataFrame) -> np.ndarray:
+        """False for a row that lacks most of what the model relies on."""
+        lacking = (share * features[name].isna().to_numpy() for name, share in self.relies_on.items())
+        return np.asarray(sum(lacking, np.zeros(len(features))) <= 0.5)
 
     @one_thread()
     def score(self, features: pd.DataFrame, rows: np.ndarray | None = None) -> np.ndarray:

@@ -133,6 +133,7 @@ def _scores(connection: duckdb.DuckDBPyConnection, spec: Scoring, registry: Regi
     notes = read_notes(connection) if spec.notes else {note.feature: note for note in spec.fixed_notes}
     reasons = explain(scorer.blend, features, scorer.peers, spec, notes, uses_labels=True)["reasons"]
     scored = rows.select("entity_id", score=scorer.score(features), reasons=reasons, model_version=pl.lit(version))
+    scored = scored.filter(scorer.can_judge(features))
     seen = rows.filter(pl.col("entity_id").is_in(seen_ids(registry, version).implode()))
     if seen.height:
         scored = scored.update(_published_scores(registry, spec, seen), "entity_id")

@@ -37,4 +37,6 @@ class Scoring:
     # Given a blend and rows: reasons that set a value against its owner's habits.
     departures: Callable[[Blend, pd.DataFrame], list[Departure]] | None = None
     # For rows of `features` that are not in `inputs`, and labelled rows that no trial scores. They rank last.
-    unscored_reason: str = "Not scored: no model can judge this row fairly"
+    unscored_reason: str = (
+        "Not scored: no model can judge this row fairly, since the labelled rows are unlike it or too few"
+    )

@@ -69,6 +69,7 @@ def store_version(
         "intercept": blend.intercept,
         "categories": list(features.select_dtypes("category").columns),
         "typical": {name: scorer.peers.typical[name] for name in blend.columns},
+        "relies_on": scorer.relies_on,
         "alike": {name: sorted(others) for name, others in scorer.peers.alike.items()},
         "checked": dict(zip(map(str, checked), scorer.score(features, checked).tolist(), strict=True)),
     }
@@ -107,7 +108,9 @@ def load_version(registry: Registry, version: str, spec: Scoring) -> Scorer:
         # Objects of another release can fail in any way, and only the scores say whether they work.
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
             members = read(folder, record, features, spec)
-            scorer = Scorer(version, Blend(members, weights, shares, record["intercept"]), peers)
+            scorer = Scorer(
+                version, Blend(members, weights, shares, record["intercept"]), peers, True, record["relies_on"]
+            )
             if np.allclose(scorer.score(features, checked), expected, rtol=0, atol=_TOLERANCE):
                 return scorer
     raise UserError(

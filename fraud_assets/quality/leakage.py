@@ -35,6 +35,10 @@ def find_leaks(
         column = features[name]
         if (why := _giveaway_reason(column.take(whole.rows), whole)) and _holds_later(column, labels, later):
             leaks[name] = why
+        elif later and _has_many_levels(column) and later.is_foretold(_marked_by_earlier(column, labels, later)):
+            leaks[name] = (
+                "is nearly a copy of the label: its values in earlier rows tell that of almost every later one"
+            )
     streaky = [name for name in given if name not in leaks and runs_in_streaks(features[name], labels)]
     # Streaks in many columns at once come from near-copies of whole rows, and no one column is at fault.
     if len(streaky) <= 2:
@@ -81,6 +85,9 @@ class _Sample:
         agreement, precision = (recall + spared) / 2 - 0.2 / self.positive.sum(), self.precision(marked)
         return bool(agreement >= 0.97 or (agreement >= 0.885 and precision >= 0.3) or min(recall, precision) >= 0.75)
 
+    def is_foretold(self, marked: np.ndarray) -> bool:
+        return bool(min(marked[self.positive].mean(), self.precision(marked)) >= 0.95)
+
     def separation(self, scores: np.ndarray) -> tuple[float, float]:
         """ROC AUC, and the precision among the rows that hold half the positives."""
         others, own = np.sort(scores[~self.positive]), scores[self.positive]
@@ -102,12 +109,21 @@ def _holds_later(column: pd.Series, labels: np.ndarray, later: _Sample | None) -
     """A leak gives the label away in later rows too, by the same values. A run of frauds by one user does not."""
     if later is None:
         return True
-    if pd.api.types.is_numeric_dtype(column) or column.nunique() <= _FEW_VALUES:
+    if not _has_many_levels(column):
         return bool(_giveaway_reason(column.take(later.rows), later))
+    marked = _marked_by_earlier(column, labels, later)
+    return later.is_only_for_positives(marked) or later.is_a_copy(marked)
+
+
+def _has_many_levels(column: pd.Series) -> bool:
+    return not pd.api.types.is_numeric_dtype(column) and column.nunique() > _FEW_VALUES
+
+
+def _marked_by_earlier(column: pd.Series, labels: np.ndarray, later: _Sample) -> np.ndarray:
+    """The later rows whose level was mostly positive before."""
     codes = pd.factorize(column, use_na_sentinel=False)[0]
     seen, hits = (np.bincount(codes[later.earlier], each, codes.max() + 1) for each in (None, labels[later.earlier]))
-    marked = (hits > seen / 2)[codes[later.rows]]
-    return later.is_only_for_positives(marked) or later.is_a_copy(marked)
+    return np.asarray((hits > seen / 2)[codes[later.rows]])
 
 
 def _giveaway_reason(column: pd.Series, sample: _Sample) -> str | None:

@@ -119,6 +119,17 @@ def test_an_approved_version_keeps_scoring_and_later_labels_judge_it_and_its_que
     assert new_work(run(root))["model_version"].unique().to_list() == [challenger]
 
 
+def test_rows_that_lack_what_the_model_relies_on_are_ranked_apart_and_without_labels(root):
+    blind = THIRD.drop("fraud").with_columns(
+        risk=pl.when(pl.int_range(pl.len()) >= 50).then("risk"),
+        amount=pl.when(id="p1307").then(1e7).otherwise("amount"),
+    )
+    lane = stage(run(root, third=blind), "ranked").filter(~pl.col("is_scored"))
+    assert set(lane["entity_id"]) == set(blind["id"][:50])
+    assert lane["lane", "lane_rank"].rows() == [("unfamiliar", number) for number in range(1, 51)]
+    assert lane["entity_id"][0] == "p1307" and "amount" in lane["reasons"][0][0]
+
+
 def test_a_version_whose_objects_no_longer_load_gives_the_same_scores_or_none(root):
     stored = Registry(Home(root / "home"), "pay")
     folder, spec = (

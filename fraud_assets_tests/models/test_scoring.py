@@ -14,7 +14,7 @@ from fraud_assets.models.candidates import (
     STANDARD_CANDIDATES,
 )
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.models.estimators import Isolation
+from fraud_assets.models.estimators import Boosted, CategoryTrees, Isolation
 from fraud_assets.models.evaluation import evaluation
 from fraud_assets.models.importance import importance
 from fraud_assets.models.metrics import Curve, ranking_estimates, threshold_estimates
@@ -151,6 +151,24 @@ def test_a_reason_reads_plainly():
 )
 def test_a_number_is_spelt_no_more_and_no_less_exactly_than_it_is_known(column, value, phrase):
     assert Wording.plain(column).phrase(float(np.float32(value))) == phrase
+
+
+def test_trees_see_rare_extreme_values():
+    amount = np.random.default_rng(0).exponential(size=20_000).astype("f4")
+    labels, features = (amount > np.quantile(amount, 0.997)).astype(np.int8), pd.DataFrame({"amount": amount})
+    model = Boosted(max_depth=2).fit(features[:15_000], labels[:15_000])
+    assert Curve.of(labels[15_000:], model.score(features[15_000:])).average_precision() > 0.9
+
+
+def test_category_trees_read_hundreds_of_levels_whatever_others_new_rows_bring():
+    code = np.random.default_rng(0).integers(0, 300, 6_000)
+    labels, postcodes = (code % 7 == 0).astype(np.int8), np.char.add("p", code.astype(str))
+    model = CategoryTrees(max_depth=6).fit(
+        pd.DataFrame({"postcode": pd.Categorical(postcodes[:5_000])}), labels[:5_000]
+    )
+    new = pd.DataFrame({"postcode": pd.Categorical([*postcodes[5_000:], "a new one", None])})
+    assert Curve.of(labels[5_000:], model.score(new)[:-2]).average_precision() > 0.95
+    assert model.effects(new)["postcode"][:-2][labels[5_000:] == 1].mean() > 1
 
 
 def test_a_top_of_one_row_is_no_certainty():

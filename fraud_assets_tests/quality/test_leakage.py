@@ -87,6 +87,11 @@ def test_a_column_of_many_users_whose_fraud_repeats_is_no_leak():
     assert find_leaks(frame({"user": (NUMBER % 400).astype(str)}), (NUMBER % 400 < 40).astype(np.int8)) == {}
 
 
+def test_a_closing_code_of_many_levels_is_a_leak_forward_in_time():
+    code = np.where(LABELS, NUMBER % 40, 100 + NUMBER % 100).astype(str)
+    assert list(find_leaks(frame({"code": code}), LABELS, time=np.arange(ROWS))) == ["code"]
+
+
 def test_honest_columns_stay():
     assert find_leaks(frame(HONEST), LABELS) == {}
 

@@ -6,7 +6,7 @@ from fraud_assets.domains.custom.options import Options
 from fraud_assets.domains.custom.reading import folder_extracts, read_table
 from fraud_assets.domains.custom.tables import DETAILS, JOINED, read_tables
 from fraud_assets.domains.custom.typed import SOURCE
-from fraud_assets.models.candidates import STANDARD_CANDIDATES
+from fraud_assets.models.candidates import CATEGORY_TREES, STANDARD_CANDIDATES
 from fraud_assets.models.forest import FOREST, level_reasons
 from fraud_assets.models.ratios import RATIO_MODELS
 from fraud_assets.models.spec import Scoring
@@ -58,7 +58,7 @@ def declare(name: str, options: Options) -> Domain:
     )
     scoring = Scoring(
         options.noun,
-        candidates=(*STANDARD_CANDIDATES, RATIO_MODELS, FOREST, TEXT_MODEL),
+        candidates=(*STANDARD_CANDIDATES, CATEGORY_TREES, RATIO_MODELS, FOREST, TEXT_MODEL),
         notes=True,
         departures=lambda blend, rows: [*text_reasons(blend, rows), *level_reasons(blend, rows)],
         trials=rolling_trials if options.time else random_trials,

@@ -55,7 +55,7 @@ class Amendment:
         if self._pairs.is_empty():
             if self._in_same_slot.is_empty():
                 return Effect()
-            if self._restated.is_empty() and not self.rule:
+            if self._in_same_slot.height < self._gone.height and not self.rule:
                 raise self._cannot_tell(
                     "repeats none of the rows of its earlier version, but has others for their days"
                 )
@@ -74,9 +74,10 @@ class Amendment:
         moved = self._unchanged() if self.has_left else NO_LINES
         if self._pairs.is_empty() or self._restated.is_empty():
             return Effect(moved)
-        if self.rule or (self.has_left and self._deleted.is_empty()):
+        is_complete = self._of_its_parties(self._deleted).is_empty()
+        if self.rule or (self.has_left and is_complete):
             return Effect(moved, self._restated["line"], is_successor=True)
-        if self.has_left or self._deleted.is_empty():
+        if self.has_left or is_complete:
             raise self._cannot_tell(
                 f"repeats rows of {self.old_name}, but differs from {self._restated.height:,} of them, "
                 f"such as its line {self._restated['line'].min()!s}"
@@ -116,7 +117,11 @@ class Amendment:
     def _restated(self) -> pl.DataFrame:
         """Where the new file has dropped an earlier period, a row of its own in that period is merely late."""
         dropped = without(self._gone, self._in_same_slot["line"]).filter(self._is_possible & ~self._is_in_period)
-        return self._in_same_slot.filter(self._is_in_period) if dropped.height else self._in_same_slot
+        return (
+            self._in_same_slot.filter(self._is_in_period)
+            if self._of_its_parties(dropped).height
+            else self._in_same_slot
+        )
 
     @cached_property
     def _deleted(self) -> pl.DataFrame:
@@ -156,6 +161,13 @@ class Amendment:
         subject = self.new.source.subject
         is_nameless = pl.all_horizontal(pl.col(subject).is_null()) if nameless and subject else pl.lit(False)
         return rows.filter(is_nameless | marks(rows).is_in(marks(others).implode()))
+
+    def _of_its_parties(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A file of one person's rows says nothing about other people's."""
+        source = self.new.source
+        return self._among(
+            rows, self.new.rows, [pl.col(name) for name in source.subject if name != time_column(source)]
+        )
 
     def _is_renamed(self, vanished: pl.DataFrame) -> bool:
         """Whether subjects that are new to the file have rows at the times of those that vanished from it."""

@@ -126,6 +126,14 @@ def test_two_versions_side_by_side_stop_the_run_unless_a_rule_is_set(ledger):
     assert ledger.run() == sorted(changed(JAN, 3) + FEB)
 
 
+def test_one_persons_rows_sent_again_with_a_correction_never_count_twice(ledger):
+    ledger.run(everyone=JAN)
+    again = changed(month(1, people="a"), 0)
+    with pytest.raises(UserError, match=r"a\.csv repeats rows of everyone\.csv, but differs"):
+        ledger.run(a=again)
+    assert ledger.run(everyone=None) == sorted(again + month(1, people="b"))
+
+
 def test_by_the_rule_replace_a_file_takes_the_place_of_its_period(ledger):
     ledger.settings = {"deliveries": {"ledger": "replace"}}
     ledger.run(q=JAN + FEB + MAR)

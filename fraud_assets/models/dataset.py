@@ -41,8 +41,8 @@ class Dataset:
         return self._with_labels(slice(len(self.labels) - self.reviewed))
 
     def only(self, labelled: np.ndarray) -> "Dataset":
-        rows = {"ids": self.ids.gather(labelled), "features": self.features.take(labelled), "filed": None}
-        return replace(self._with_labels(labelled), **rows)  # type: ignore[arg-type]
+        ids, features = self.ids.gather(labelled), self.features.take(labelled)
+        return replace(self._with_labels(labelled), ids=ids, features=features, filed=None)
 
     def _with_labels(self, rows: np.ndarray | slice) -> "Dataset":
         time, known = (None if each is None else each[rows] for each in (self.time, self.known))

@@ -63,7 +63,7 @@ def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
             choices = getattr(build.model(NOTES), "choices", None) if NOTES in build.models else None
             about = _about(study, options.review_budget, shares)
             store_version(registry, latest, study, data, about, choices)
-        registry.set_latest(latest and latest.version)
+        registry.set_latest(latest.version if latest else None)
         registry.prune(cited_versions(registry.home, registry.domain))
         _keep_settings(registry, build.place)
         approved = registry.approved

@@ -156,7 +156,9 @@ def _ranked(spec: Scoring, options: ModelOptions, casework: Casework, build: Bui
     data, has_rules = open_dataset(spec, build), RULE_HITS in build.versions
     batches = _batches(spec, build, data)
     by_loss = options.order_by == "expected_loss" and all(batch.scorer.uses_labels for batch in batches)
-    cases = data.ids.to_frame().with_columns(amount=_amounts(build, casework, data) if by_loss else pl.lit(None, float))
+    cases = data.ids.to_frame().with_columns(
+        amount=_amounts(build, casework, data) if by_loss else pl.lit(None, pl.Float64)
+    )
     worth = cases["amount"].fill_null(1).to_numpy()
     if has_rules:
         # Cases that are never queued must not use up the reasons.

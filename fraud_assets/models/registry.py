@@ -70,7 +70,7 @@ class Registry:
     @property
     def latest(self) -> str | None:
         """None where the last run found no signal."""
-        return _read(self.root / _LATEST, None)  # type: ignore[no-any-return]
+        return _read(self.root / _LATEST, None)
 
     def set_latest(self, version: str | None) -> None:
         write_json(self.root / _LATEST, version)

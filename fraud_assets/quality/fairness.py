@@ -34,9 +34,11 @@ def fairness(
         others = used.drop(columns=[name], errors="ignore")
         strengths = associations(column, others)
         proxies = [each for each, strength in strengths.items() if strength >= _PROXY_STRENGTH][:_MOST_PROXIES]
-        groups = [(name, *rates, proxies) for rates in _rates(_groups(column), queued, labels)]
-        rows += groups
-        findings.append(_finding(str(name), [group[5] for group in groups if group[7]], len(groups), proxies))
+        groups = _rates(_groups(column), queued, labels)
+        rows += [(name, *rates, proxies) for rates in groups]
+        findings.append(
+            _finding(str(name), [ratio for *_, ratio, _, is_over in groups if is_over], len(groups), proxies)
+        )
     untested = Finding("fairness", "ranked", True, "Not tested: that takes a ranking and a protected attribute.")
     schema = {name: dtype for name, (dtype, _) in FAIRNESS.items()}
     return pl.DataFrame(rows, schema, orient="row"), findings or [untested]

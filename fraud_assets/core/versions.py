@@ -61,10 +61,11 @@ def _described(value: object, within: tuple[int, ...]) -> object:
         return [each(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(digest(each(item)) for item in value)
+    if hasattr(value, "model_dump"):  # settings
+        return each(value.model_dump(exclude=set(getattr(value, "UNVERSIONED", ()))))
     if type(value).__module__.startswith("fraud_assets."):
         # Declared fields alone, since an object's caches fill as it is used.
-        fields = getattr(type(value), "model_fields", None) or getattr(value, "__dataclass_fields__", {})
-        names = [name for name in fields if name[0] != "_" and name not in getattr(value, "UNVERSIONED", ())]
+        names = [name for name in getattr(value, "__dataclass_fields__", ()) if name[0] != "_"]
         return each([type(value), {name: getattr(value, name) for name in names}])
     return re.sub(r" at 0x\w+", "", repr(value))
 

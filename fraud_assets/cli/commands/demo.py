@@ -35,6 +35,7 @@ def main(arguments: Namespace) -> int:
     status = announce(outcomes)
     if status == 0:
         print(f"\nAll of this is synthetic. See its lineage with: fraud-assets ui --home {home.root}")
+        print(f"Work the cases in your browser: fraud-assets serve --home {home.root}")
     return status
 
 

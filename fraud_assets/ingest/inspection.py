@@ -56,6 +56,7 @@ def inspect_files(
     except UserError as error:
         extracts, refusals = clear, [*refusals, str(error)]
     served = {extract.source for extract in extracts} | set(options.sql_tables)
+    served |= {each.stands_in_for for each in sources if each.stands_in_for and each.name in served}
     if not refusals:
         refusals = [f"No file holds {each.name}." for each in sources if each.required and each.name not in served]
     days = {source.name: source.year_column for source in sources}

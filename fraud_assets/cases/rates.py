@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from fraud_assets.cases.events import CONFIRMED
 
@@ -19,11 +20,16 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Clopper and Pearson's exact 95%, since counts are small."""
-        from scipy.stats import binomtest  # slow to import, and most reports have no rate yet
+        return _exact_interval(self.confirmed, self.decided)
 
-        low, high = binomtest(self.confirmed, self.decided).proportion_ci(method="exact")
-        return float(low), float(high)
+
+@lru_cache(1_000)
+def _exact_interval(hits: int, cases: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95%, since counts are small."""
+    from scipy.stats import binomtest  # slow to import, and most reports have no rate yet
+
+    low, high = binomtest(hits, cases).proportion_ci(method="exact")
+    return float(low), float(high)
 
 
 def hit_rates(counts: Iterable[tuple[str, str, int]]) -> list[Rate]:

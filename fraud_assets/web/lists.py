@@ -59,7 +59,7 @@ class CaseList:
 
     @classmethod
     def of(cls, visit: Visit, parameters: Mapping[str, str]) -> "CaseList":
-        asked = {name: value for name in PARAMETERS if (value := parameters.get(name, "").strip())}
+        asked = {name: value for name in PARAMETERS if (value := parameters.get(name, "").replace("\0", "").strip())}
         if asked.get("view") not in (*VIEWS, "available"):
             asked["view"] = "all" if asked.keys() & {"q", "status"} else "open"
         return cls(visit, asked)
@@ -82,10 +82,10 @@ class CaseList:
         condition &= Q(**{name: self.asked[name] for name in ("status", "lane", "assignee") if name in self.asked})
         if "year" in self.asked:
             condition &= Q(period=whole_number(self.asked["year"]))
-        return condition & Q(pk__in=self.stored.values()) if "q" in self.asked else condition
+        return condition & (Q(pk__in=self.stored.values()) if "q" in self.asked else Q(domain=self.visit.domain))
 
     def cases(self) -> QuerySet:
-        return Case.objects.filter(self.condition, domain=self.visit.domain)
+        return Case.objects.filter(self.condition)
 
     def in_order(self, cases: QuerySet) -> QuerySet:
         sort = self.asked.get("sort", "")

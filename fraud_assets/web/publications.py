@@ -76,7 +76,9 @@ class Publications:
             self._look()
 
     def _look(self) -> None:
-        for domain in self.home.published_domains():
+        published = self.home.published_domains()
+        self.current = {domain: each for domain, each in self.current.items() if domain in published}
+        for domain in published:
             if time.monotonic() < self._failed_at.get(domain, -_RETRY_SECONDS) + _RETRY_SECONDS:
                 continue
             try:

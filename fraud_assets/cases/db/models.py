@@ -79,15 +79,35 @@ class Case(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("domain", "entity_id", "period"), name="one_case_a_key"),)
+        # Most hold all the columns of their queries, which then never read the wide rows.
         indexes = (
             models.Index(fields=("domain", "status", "-period", "position", "rank"), name="by_status"),
             models.Index(fields=("domain", "-period", "position", "rank"), name="in_order"),
             models.Index(
-                fields=("domain", "-period", "position", "rank", "assignee", "status", "opened_at", "is_open"),
+                fields=(
+                    "domain",
+                    "-period",
+                    "position",
+                    "rank",
+                    "assignee",
+                    "status",
+                    "opened_at",
+                    "dollars",
+                    "is_open",
+                ),
                 condition=models.Q(is_open=True),
                 name="open_in_order",
             ),
-            models.Index(fields=("domain", "due"), condition=models.Q(due__isnull=False), name="by_due"),
+            models.Index(
+                fields=("domain", "due", "period", "position", "rank", "assignee"),
+                condition=models.Q(due__isnull=False),
+                name="by_due",
+            ),
+            models.Index(fields=("domain", "outcome", "lane", "first_signals", "status"), name="for_hit_rates"),
+            models.Index(
+                fields=("domain", "status", "decided_at", "decision", "days_taken", "loss_found", "loss_recovered"),
+                name="for_management",
+            ),
             models.Index(fields=("domain", "signed_off_by", "status"), name="by_sign_off"),
             models.Index(fields=("domain", "results"), name="by_results"),
         )

@@ -32,17 +32,31 @@ def refresh_cases(results: Results) -> None:
     behind = cases_of(results.domain).filter(revision__gt=0).exclude(results=results.version)
     move_cases(results.domain, find_moves(results.connection, results.home, results.domain, results.casework, behind))
     for ids in batches(list(behind.values_list("pk", flat=True)), _CASES_AT_ONCE):
-        rows = list(behind.filter(pk__in=ids))
-        revisions = {row.pk: row.revision for row in rows}
-        cases = live.load_cases(results, {row.key: row.lane for row in rows}, events_of(rows))
+        query = behind.filter(pk__in=ids).select_related("decision__snapshot")
+        rows = list(query.defer("decision__snapshot__packed_rows"))
+        settled = _still_settled(results, rows)
+        others = [row for row in rows if row.pk not in settled]
+        cases = live.load_cases(results, {row.key: row.lane for row in others}, events_of(others))
         with transaction.atomic():
             # One that was saved meanwhile is left to that save, or to the next refresh.
-            current = Case.objects.select_for_update().filter(pk__in=revisions).order_by("pk")
-            rows = [row for row in current if row.revision == revisions[row.pk]]
-            for row in rows:
+            current = dict(
+                Case.objects.select_for_update().filter(pk__in=ids).order_by("pk").values_list("pk", "revision")
+            )
+            untouched = {row.pk for row in rows if row.revision == current[row.pk]}
+            Case.objects.filter(pk__in=settled & untouched).update(results=results.version)
+            others = [row for row in others if row.pk in untouched]
+            for row in others:
                 describe(row, cases[row.key], results)
                 summarise(row, cases[row.key].history)
-            _rewrite(rows)
+            _rewrite(others)
+
+
+def _still_settled(results: Results, rows: Sequence[Case]) -> set[int]:
+    """Closed cases whose rows are as they were judged. They are most of all cases, and keep the rank that they had."""
+    if not (closed := [row for row in rows if not row.is_open and row.results]):
+        return set()
+    found = results.evidence([row.key for row in closed], live.judged_layouts(row.decision for row in closed))
+    return {row.pk for row in closed if row.key not in found or not found[row.key].differs_from(row.judged)}
 
 
 def _rewrite(rows: Sequence[Case]) -> None:

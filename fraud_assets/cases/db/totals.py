@@ -22,12 +22,12 @@ def progress(domain: str) -> Progress:
 def rates(domain: str) -> HitRates:
     """A case counts once, by its outcome, under the lane and the reasons that first brought it to review."""
     decided = cases_of(domain).filter(outcome__in=list(LABELS))
-    counts = list(decided.values_list("lane", "first_signals", "outcome").annotate(Count("pk")))
+    counts = list(decided.values_list("outcome", "lane", "first_signals").annotate(Count("pk")))
     return HitRates(
-        hit_rates((lane, outcome, cases) for lane, _, outcome, cases in counts),
+        hit_rates((lane, outcome, cases) for outcome, lane, _, cases in counts),
         hit_rates(
             (signal, outcome, cases)
-            for lane, signals, outcome, cases in counts
+            for outcome, lane, signals, cases in counts
             for signal in set(signals.splitlines())
             if lane != RANDOM
         ),

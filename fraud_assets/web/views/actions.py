@@ -170,7 +170,9 @@ def save_form(visit: Visit) -> HttpResponse:
         if not all(map(step.is_own, since)):
             said = "meanwhile"
         # A form that is sent twice counts once.
-        return [change for change in action(step) if not any(step.is_own(e) and change.repeats(e) for e in since)]
+        own = list(filter(step.is_own, since))
+        last_save = [event for event in own if event.at == own[-1].at]
+        return [change for change in action(step) if not any(map(change.repeats, last_save))]
 
     tables = judged_tables(visit.results, [case.key])[case.key] if name in ("decide", "request") else None
     save(visit.results, case, Author(visit.username, events.WORKBENCH), shown, plan, tables)

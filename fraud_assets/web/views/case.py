@@ -3,7 +3,8 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core import signing
@@ -22,35 +23,43 @@ from fraud_assets.report.words import file_name
 from fraud_assets.web.access import Visit, colleagues
 from fraud_assets.web.pages import Pages, domain_page, download, whole_number
 
-_KEPT_FILES = 64
+Value = TypeVar("Value")
+
+_MOST_KEPT = 200
 _SAID = {"saved": "Saved.", "meanwhile": "Saved. A colleague also saved meanwhile; their work is in the history."}
 _keeping = threading.Lock()
+
+
+def _recent(_: Results) -> "OrderedDict[object, Any]":
+    return OrderedDict()
+
+
+def _kept(visit: Visit, key: object, work: Callable[[], Value]) -> Value:
+    """What the results say of a case is asked for again with every save, and never changes."""
+    recent = visit.results.once(_recent)
+    if (value := recent.get(key)) is None:
+        value = work()
+        with _keeping:
+            recent[key] = value
+            if len(recent) > _MOST_KEPT:
+                recent.popitem(last=False)
+    return value
 
 
 def load_case(visit: Visit) -> Case:
     """Any case that the results or the database know of, listed or not."""
     key: Key = visit.request.GET.get("id", ""), whole_number(visit.request.GET.get("period")) or None
     rows = rows_of(visit.domain, [key])
-    case = load_cases(visit.results, {key: rows[key].lane if rows else OTHER}, events_of(rows.values()))[key]
+    lane, history = rows[key].lane if rows else OTHER, events_of(rows.values()).get(key, [])
+    judged = frozenset(event.evidence for event in history if event.snapshot)
+    case = _kept(visit, (key, judged), lambda: load_cases(visit.results, {key: lane}, {key: history})[key])
     if not (rows or case.model_version or case.evidence.fingerprint):
         raise Http404
-    return case
-
-
-def _recent_files(_: Results) -> "OrderedDict[object, CaseFile]":
-    return OrderedDict()
+    return replace(case, lane=lane, history=history)
 
 
 def _file(visit: Visit, case: Case) -> CaseFile:
-    """Kept, since a case is shown again after every save."""
-    recent, key = visit.results.once(_recent_files), (case.key, case.is_blind)
-    if not (file := recent.get(key)):
-        (file,) = case_files(visit.results, [case])
-        with _keeping:
-            recent[key] = file
-            if len(recent) > _KEPT_FILES:
-                recent.popitem(last=False)
-    return file
+    return _kept(visit, (case.key, case.is_blind), lambda: next(case_files(visit.results, [case])))
 
 
 def salt(visit: Visit, case: Case) -> str:

@@ -69,7 +69,7 @@ def listing(visit: Visit) -> HttpResponse:
 def next_case(visit: Visit) -> HttpResponse:
     """In the list that the reviewer came from, which the present case may have left by now."""
     asked = visit.request.GET
-    listed = CaseList.of(visit, dict(parse_qsl(asked.get("list", "").replace("%00", ""))) or {"view": "available"})
+    listed = CaseList.of(visit, dict(parse_qsl(asked.get("list", ""))) or {"view": "available"})
     cases = Case.objects.filter(domain=visit.domain)
     period = whole_number(asked.get("period")) or NO_PERIOD
     present = cases.filter(entity_id=asked.get("id", ""), period=period).first()

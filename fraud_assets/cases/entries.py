@@ -72,15 +72,18 @@ class Entry:
 
 def read_entries(path: Path) -> list[Entry]:
     """The rows that may hold work."""
-    grids = list(_grids(path))
-    if not grids:
+    try:
+        sheets = [(grid.name, *_extract(grid)) for grid in _grids(path)]
+    except UserError as error:  # the reader advises settings, which a reviewer's file has none of
+        message = re.sub(r" Set .* settings\.", " Write dates as 2031-12-31, and amounts as 1200.50.", str(error))
+        raise UserError(re.sub(r", or set .* settings\.", ".", message)) from None
+    if not sheets:
         raise UserError(
             f"{path.name} lacks the column entity_id or outcome. It needs entity_id, period, outcome, note."
         )
     entries, faults = [], []
-    for grid in grids:
-        extract, fields = _extract(grid)
-        sheet = f"sheet {grid.name.removeprefix(path.name + '/')}, " * (grid.name != path.name)
+    for name, extract, fields in sheets:
+        sheet = f"sheet {name.removeprefix(path.name + '/')}, " * (name != path.name)
         for row in extract.rejected.to_dicts():
             if row["bad"] or any(outcome in plain_name(row["cells"]) for outcome in _SPELT):
                 faults.append(f"{sheet}row {row['line']}: {row['reason']}")
@@ -90,11 +93,15 @@ def read_entries(path: Path) -> list[Entry]:
                 faults.append(f"{entry.where}: outcome is not one of {', '.join(OUTCOMES)}")
             elif entry.outcome and not entry.entity_id:
                 faults.append(f"{entry.where}: entity_id is empty")
+            elif row["unread"]:
+                faults.append(
+                    f"{entry.where}: {row['unread']} is not {'a date' if row['unread'] == DUE else 'an amount'}"
+                )
             elif max(len(entry.note), len(entry.remarks)) > LONGEST_NOTE:
                 faults.append(f"{entry.where}: the note is longer than the limit of {LONGEST_NOTE:,} characters")
             elif max(len(row["reviewer"] or ""), len(row[ASSIGNEE] or "")) > LONGEST_NAME:
                 faults.append(f"{entry.where}: a name is longer than the limit of {LONGEST_NAME} characters")
-            elif entry.entity_id and (entry.outcome or entry.note or entry.stamp or any(entry.fields.values())):
+            elif entry.outcome or entry.note or (entry.entity_id and (entry.stamp or any(entry.fields.values()))):
                 entries.append(entry)
     refuse(path, faults)
     return entries
@@ -107,7 +114,7 @@ def _entry(where: str, row: Row, fields: Sequence[str]) -> Entry:
 
     return Entry(
         where,
-        row["entity_id"],
+        row["entity_id"] or "",
         plain_name(row["period"] or "") or None,
         _SPELT.get(plain_name(row["outcome"] or "")),
         _text(row["note"]),
@@ -139,10 +146,16 @@ def _extract(grid: Grid) -> tuple[Extract, list[str]]:
         for position, name in enumerate(grid.header)
         if position not in positions.values() and not _WRITTEN_BY_REPORT.fullmatch(plain_name(name))
     ]
-    # In an extract "n/a" is an empty cell. From a reviewer it is a note, or an unknown outcome.
+    # In an extract "n/a" is an empty cell. From a reviewer it is a note, or else a fault.
+    unread = [
+        pl.when(pl.col(name).is_null() & (typed(positions[name]) != "")).then(pl.lit(name))
+        for name in (DUE, LOSS_FOUND, LOSS_RECOVERED)
+        if name in positions
+    ]
     rows = extract.rows.with_columns(
         *(pl.col(name).fill_null(typed(positions[name])) for name in {"outcome", "note"} & positions.keys()),
         remarks=pl.concat_str(added, separator="\n", ignore_nulls=True) if added else pl.lit(""),
+        unread=pl.coalesce(*unread, pl.lit(None, pl.String)),
     )
     fields = [name for name in (ASSIGNEE, DUE, LOSS_FOUND, LOSS_RECOVERED) if name in positions]
     return replace(extract, rows=rows), fields

@@ -39,9 +39,9 @@ def record(home: Home, domain: str, path: Path, by: str | None = None, settles: 
     from fraud_assets.cases.db.saving import Author, judged_tables, save
 
     with open_results(home, domain) as results, open_cases(home):
-        rows, done = read_rows(results, path, by, settles), Import()
+        (rows, strays), done = read_rows(results, path, by, settles), Import()
         merges = [row.merge(row.case.history) for row in rows]
-        done.passed_over = [
+        done.passed_over = [f"{entry.where}: it has a note but no entity_id" for entry in strays] + [
             f"{row.entry.where}: {merge.objection}" for row, merge in zip(rows, merges, strict=True) if merge.objection
         ]
         done.known = sum(
@@ -78,9 +78,12 @@ def keep_copy(results: Results, path: Path) -> None:
         shutil.copyfile(path, draft)
 
 
-def read_rows(results: Results, path: Path, by: str | None = None, settles: bool = False) -> list[FileRow]:
-    progress = read_progress(results)
-    entries = _identify(results, read_entries(path), list(progress.lanes), path)
+def read_rows(
+    results: Results, path: Path, by: str | None = None, settles: bool = False
+) -> tuple[list[FileRow], list[Entry]]:
+    """Those of a case, and the notes of none."""
+    progress, written = read_progress(results), read_entries(path)
+    entries = _identify(results, [entry for entry in written if entry.entity_id], list(progress.lanes), path)
     drawn = {} if all(entry.stamp for _, entry in entries) else draw_lanes(results, progress)
     lanes = {key: progress.lanes.get(key) or drawn.get(key, OTHER) for key, _ in entries}
     cases, rows = load_cases(results, lanes, read_histories(results, lanes)), []
@@ -93,7 +96,7 @@ def read_rows(results: Results, path: Path, by: str | None = None, settles: bool
         elif stamp:
             shown = Shown(stamp.revision, stamp.lane, stamp.evidence, stamp.model_version or "", entry.reasons)
         rows.append(FileRow(entry, case, shown, entry.reviewer or by, settles))
-    return rows
+    return rows, [entry for entry in written if not entry.entity_id]
 
 
 def _identify(results: Results, entries: list[Entry], stored: list[Key], path: Path) -> list[tuple[Key, Entry]]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from fraud_assets.cases.merging import Merge
 from fraud_assets.cases.record import copy_of, keep_copy, read_rows
 from fraud_assets.cases.results import Results
 from fraud_assets.core.errors import UserError
@@ -65,10 +66,10 @@ def _holds_work(results: Results, path: Path) -> bool:
     if copy_of(results, path).exists():
         return False
     try:
-        merges = [row.merge(row.case.history) for row in read_rows(results, path)]
+        rows, strays = read_rows(results, path)
     except UserError:
         return True  # a typing error is work too
-    return any(merge.changes or merge.objection for merge in merges)
+    return bool(strays) or any(row.merge(row.case.history) != Merge() for row in rows)
 
 
 def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Receipt:

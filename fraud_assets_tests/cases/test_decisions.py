@@ -92,6 +92,19 @@ def test_a_csv_is_read_as_spreadsheets_save_it(desk, content):
     assert desk.decisions() == [("p5", 2024, "cleared", "café; ok")]
 
 
+@pytest.mark.parametrize(
+    ("row", "status", "cause"),
+    [
+        (("p5", 2024, "", "", "03/04/2031", ""), 1, "Write dates as 2031-12-31"),
+        (("p5", 2024, "", "", "", "n/a"), 1, "row 2: loss_found is not an amount"),
+        (("", "", "", "in the margin", "", ""), 0, "row 2: it has a note but no entity_id"),
+    ],
+)
+def test_a_cell_that_cannot_be_used_is_named(desk, capsys, row, status, cause):
+    assert desk.decide(write_csv(desk.root / "a.csv", [*HEADER, "due", "loss"], [row])) == status
+    assert cause in "".join(capsys.readouterr())
+
+
 def test_a_typed_row_may_stop_after_its_outcome_but_not_before(desk):
     assert desk.decide_rows(("p5", "cleared"), ("p6", 2024, "cleared", "")) == 1
     assert desk.decide_rows(("p5", 2024, "cleared"), ("p6", "2,024", "cleared", "")) == 0

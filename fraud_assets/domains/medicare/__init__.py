@@ -84,6 +84,7 @@ _CASEWORK = Casework(
     evidence="evidence",
     amount="reimbursed",
     time="start_date",
+    links="links",
     innocent_explanations=(
         "A large or teaching hospital bills more, and for sicker patients.",
         "A referral centre draws patients and physicians from other states.",

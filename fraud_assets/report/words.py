@@ -25,7 +25,7 @@ LANES = {
 _HAPPENINGS = {
     events.OUTCOME: ("{}", ""),
     events.WITHDRAWAL: ("", "Outcome withdrawn"),
-    events.REQUEST: ("Documents requested for {}", "Documents requested"),
+    events.REQUEST: ("Documents requested (due {})", "Documents requested"),
     events.RECEIPT: ("", "Documents received"),
     events.SIGN_OFF: ("", "Signed off"),
     events.OPENING: ("", "Opened"),

@@ -116,7 +116,7 @@ def test_an_offices_month(desk, server, new_page):
     first.locator("summary", has_text="Request documents").click()
     first.get_by_label("Documents, one a line").fill("The lease\nBank statements")
     first.get_by_label("Wanted by").fill("2040-02-01")
-    saved(first, "Save request", "Documents requested for 2040-02-01")
+    saved(first, "Save request", "Documents requested (due 2040-02-01)")
     expect(first.get_by_label("What you found")).to_have_value("so far")
     expect(first.locator("h1")).to_contain_text("Needs documents")
     letter = words_of(downloaded(first, "Request letter")[0])

@@ -8,7 +8,7 @@ WITH people AS (
             / count(*) OVER (PARTITION BY care_share >= 0.5)
             * least(10, ceil(count(*) OVER (PARTITION BY care_share >= 0.5) / 50))
         ) AS band
-    FROM features
+    FROM circumstances
 ),
 common_groups AS (
     -- In any other group, the typical person spends nothing.

@@ -7,31 +7,31 @@ from pydantic import Field
 from fraud_assets.cases.tables import decisions_table
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.domains.conservator.audits import AUDITS
-from fraud_assets.domains.conservator.sources import SOURCES
-from fraud_assets.domains.conservator.tables import python_tables
-from fraud_assets.quality.checks import in_range, reconciled
+from fraud_assets.domains.conservator.sources import sources
+from fraud_assets.domains.conservator.tables import conservator_tables
 from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import raw_tables
-from fraud_assets.tables.sql import sql_tables
 
 
 class Options(DomainOptions):
     first_year: int = Field(
         2000, ge=1901, le=date.today().year, description="The first yearly partition. Earlier rows are rejected."
     )
+    statement_cases: dict[str, str] = Field(
+        {}, description='The case of each bank statement, by file name or pattern: `"olson*.ofx" = "1041"`.'
+    )
 
-
-_CHECKS = {
-    "time_on_record": [in_range("days_observed", 1, 366)],
-    "budget_comparison": [reconciled("dollars", "sum(dollars)", spending_by_group="sum(dollars)")],
-}
 
 _CASEWORK = Casework(
     "person",
     evidence="evidence",
     amount="amount",
     time="day",
-    derived=("category_group", "role", "flow"),
+    derived=("category_group", "role", "flow", "accounting_id"),
+    reason_rows="reason_rows",
+    links="party_links",
+    parties="parties",
+    panels=(("Balances", "balances"), ("Payments under a court order", "ordered_payments")),
     innocent_explanations=(
         "A court order exists but was not marked in the account.",
         "The person's health, home or needs changed during the year.",
@@ -39,6 +39,8 @@ _CASEWORK = Casework(
         "A new conservator files the same spending under other categories.",
         "Income or a transfer went to an account that the report leaves out, or a benefit ended.",
         "Medical Assistance took over the care bill.",
+        "A relative bought something for the person and was paid back, or only shares a name with the payee.",
+        "A balance was copied wrongly, or an accounting was filed but not entered.",
     ),
     documents=(
         "Bank statements and check images for every account.",
@@ -51,13 +53,13 @@ _CASEWORK = Casework(
 
 
 def declare(options: Options) -> Domain:
+    extracts = sources(options.statement_cases)
     tables = [
-        *raw_tables(SOURCES, options, options.first_year),
-        *sql_tables("conservator", _CHECKS),
-        *python_tables(options.review_budget, options.max_rejected_share),
+        *raw_tables(extracts, options, options.first_year),
+        *conservator_tables(options.review_budget, options.max_rejected_share),
         *AUDITS,
         decisions_table(),
     ]
     return Domain(
-        "conservator", "People under conservatorship", options, SOURCES, tables, _CASEWORK, options.first_year
+        "conservator", "People under conservatorship", options, extracts, tables, _CASEWORK, options.first_year
     )

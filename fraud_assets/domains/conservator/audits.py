@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
+from fraud_assets.domains.conservator.signals import SPENDING
 from fraud_assets.models.audits import audit_table
 from fraud_assets.quality.correlation import correlation
 from fraud_assets.quality.drift import drift
@@ -19,7 +19,7 @@ _NO_LEAKS = (
 
 def _features(build: Build, years_back: int, columns: tuple[str, ...]) -> pd.DataFrame:
     rows = build.connection.sql(
-        "FROM features_to_date WHERE is_scored AND period = ? - ? ORDER BY entity_id", params=[build.year, years_back]
+        "FROM features_to_date WHERE is_scored AND means IS NOT NULL AND period = ? - ? ORDER BY entity_id", params=[build.year, years_back]
     ).df()
     return rows[list(columns)]
 
@@ -30,7 +30,7 @@ def _uniformity(build: Build) -> Output:
 
 
 def _correlation(build: Build) -> Output:
-    rows, findings = correlation(_features(build, 0, (*_CIRCUMSTANCES, *SIGNALS)))
+    rows, findings = correlation(_features(build, 0, (*_CIRCUMSTANCES, *SPENDING)))
     return Output(rows, [*findings, Finding("leakage", "features", True, _NO_LEAKS)])
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ import polars as pl
 
 from fraud_assets.ingest.columns import plain_name
 
+UNCATEGORISED = "Uncategorised"
 _EXPENSE = 2
 _INCOME_ROLES = ("regular_income", "other_income")
 
@@ -87,10 +89,23 @@ class Catalogue:
         return [category.renamed(spelling[_key(category.name)]) for category in found]
 
     def _built_in(self, number: str | None, name: str | None) -> Category:
-        text = name or number or "Uncategorised"
+        text = name or number or UNCATEGORISED
         by_id = minnesota().get(_key(number or "")) if self._has_minnesota_ids else None
         by_name = None if text.isdecimal() else minnesota().get(_key(text))
-        return by_name or by_id or _guess(f"Category {_key(text)}" if text.isdecimal() else text)
+        return by_name or by_id or guess(f"Category {_key(text)}" if text.isdecimal() else text)
+
+
+def with_category_names(rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """A ledger's rows as they are compared between files: a category's id and its name are the same."""
+    number, name = (pl.col(column).cast(pl.String) for column in ("TransactionCategoryId", "CategoryName"))
+    pairs = rows.select(number, name).unique()
+    names = [category.name for category in Catalogue(tables["categories"].cast({pl.Categorical: pl.String})).resolve(pairs.rows())]
+    lookup = pairs.with_columns(resolved=pl.Series(names, dtype=pl.String).replace(UNCATEGORISED, None))
+    resolved = rows.select(number, name).join(lookup, on=pairs.columns, nulls_equal=True, maintain_order="left")
+    return rows.with_columns(
+        TransactionCategoryId=resolved["resolved"].cast(rows.schema["TransactionCategoryId"]),
+        CategoryName=pl.lit(None, rows.schema["CategoryName"]),
+    )
 
 
 def _are_minnesota_ids(pairs: list[tuple[str | None, str | None]]) -> bool:
@@ -104,7 +119,7 @@ def _are_minnesota_ids(pairs: list[tuple[str | None, str | None]]) -> bool:
     return 2 * sum(agree) >= len(agree)
 
 
-def _guess(name: str) -> Category:
+def guess(name: str) -> Category:
     words = " ".join(re.findall(r"[^\W_]+", name.casefold()))
     role = next((role for role, pattern in _ROLE_WORDS.items() if re.search(rf"\b({pattern})\b", words)), "ordinary")
     arrives = role == "transfer" and re.search(r"\btransfers? (from|in)\b", words) is not None

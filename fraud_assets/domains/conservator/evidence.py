@@ -1,17 +1,13 @@
-"""Gives each raw row its person, category and direction."""
+"""Gives each raw row its case, year, category and direction."""
 
 from dataclasses import astuple
 
 import polars as pl
 
-from fraud_assets.domains.conservator.categories import Catalogue
+from fraud_assets.domains.conservator.categories import UNCATEGORISED, Catalogue, guess
+from fraud_assets.domains.conservator.signs import money_out, with_flow
+from fraud_assets.quality.findings import Finding
 from fraud_assets.tables.table import Build, Output
-
-_CATEGORY = dict.fromkeys(("category", "category_group", "role"), pl.String) | dict.fromkeys(
-    ("usually_income", "is_guessed"), pl.Boolean
-)
-_AS_WRITTEN = ["TransactionCategoryId", "CategoryName"]
-_SIGNED_SHARE, _FEWEST_SIGNED = 0.8, 10
 
 COLUMNS = {
     "entity_id": "The person, or the report where the row names no person.",
@@ -21,97 +17,155 @@ COLUMNS = {
     "category_group": "Its group; an unknown category is a group of its own.",
     "role": "What the category means to an auditor.",
     "flow": "spending, income, transfer_out, transfer_in or adjustment.",
+    "accounting_id": "The accounting that it belongs to, where periods are known.",
+    "period": "The year in which that accounting ends, or else the payment's.",
 }
+INPUTS = ("raw_transactions_to_date", "raw_statements_to_date", "raw_categories", "accountings")
+
+_CATEGORY = dict.fromkeys(("category", "category_group", "role"), pl.String) | dict.fromkeys(
+    ("usually_income", "is_guessed"), pl.Boolean
+)
+_AS_WRITTEN = ["TransactionCategoryId", "CategoryName"]
+
+# Each row with its case and accounting: the one that it names, else the one whose period holds its day.
+# A row that is dated after its accounting's year stays in its own, since no year reads later rows.
+_PLACED = """
+    WITH recent AS (
+        FROM {rows} WHERE TransactionDate >= least(
+            make_date($year, 1, 1), (SELECT min(starts_on) - 366 FROM accountings WHERE period = $year)
+        ) OR ReportId IN (SELECT report_id FROM accountings WHERE period = $year)
+          OR CaseFileId IN (SELECT report_id FROM accountings WHERE period = $year)
+    ),
+    named AS (
+        SELECT
+            recent.*, coalesce(by_report.entity_id, by_id.entity_id) AS reports_case,
+            coalesce(by_id.entity_id, CaseFileId, by_report.entity_id) AS known_case,
+            coalesce(by_report.report_id, by_id.report_id) AS named_id,
+            coalesce(by_report.period, by_id.period) AS named_period
+        FROM recent
+        LEFT JOIN accountings AS by_report ON by_report.report_id = recent.ReportId
+        -- In an export that names no person, CaseFileId holds the report.
+        LEFT JOIN (FROM accountings WHERE report_id NOT IN (SELECT entity_id FROM accountings)) AS by_id
+            ON by_id.report_id = recent.CaseFileId
+    ),
+    placed AS (
+        SELECT
+            named.* EXCLUDE (reports_case, named_id, named_period),
+            coalesce(reports_case <> known_case, false) AS is_misfiled,
+            CASE WHEN reports_case = known_case THEN named_id ELSE report_id END AS accounting_id,
+            greatest(
+                year(TransactionDate), CASE WHEN reports_case = known_case THEN named_period ELSE by_day.period END
+            )::INTEGER AS period
+        FROM named LEFT JOIN accountings AS by_day
+            ON by_day.entity_id = known_case AND TransactionDate BETWEEN starts_on AND ends_on
+    )
+    FROM placed WHERE period = $year OR year(TransactionDate) = $year"""
 
 
 def build_evidence(build: Build) -> Output:
-    raw = build.polars("raw_transactions")
-    has_id = pl.coalesce("CaseFileId", "ReportId").is_not_null()
-    rejected = raw.filter(~has_id).select(
+    def placed(rows: str) -> pl.DataFrame:
+        return build.connection.execute(_PLACED.format(rows=rows), {"year": build.year}).pl()
+
+    filed = placed("raw_transactions_to_date")
+    build.connection.register("statement_rows", _as_ledger(build.polars("raw_statements_to_date")))
+    is_now, has_id = pl.col("period") == build.year, pl.coalesce("CaseFileId", "ReportId").is_not_null()
+    # A statement is the ledger of a case that filed none for the year.
+    bank = placed("statement_rows").filter(is_now).join(filed.filter(is_now), on="known_case", how="anti")
+    rows = pl.concat([filed.filter(is_now, has_id), bank], how="diagonal")
+    rejected = filed.filter(is_now, ~has_id).select(
         "source",
         "line",
         reason=pl.lit("CaseFileId is empty"),
         cells=pl.concat_str("TransactionDate", "Amount", "TransactionCategoryId", separator=" | ", ignore_nulls=True),
-        period=pl.lit(build.year, pl.Int32),
+        period="period",
     )
-    return Output(evidence(raw.filter(has_id), build.polars("raw_categories")), rejected=rejected)
+    findings = [_periods_finding(filed, bank, is_now), _misfiled_finding(filed.filter(is_now, "is_misfiled"))]
+    return Output(evidence(rows, build.polars("raw_categories")), findings, rejected)
+
+
+def _as_ledger(statements: pl.DataFrame) -> pl.DataFrame:
+    is_signed = pl.col("Direction").is_not_null() | (pl.col("Amount") < 0).any().over("source")
+    return statements.with_columns(
+        Amount=money_out(),
+        Direction=pl.when(is_signed).then(pl.when(money_out() < 0).then(pl.lit("credit")).otherwise(pl.lit("debit"))),
+        ReportId=pl.lit(None, pl.String),
+    ).rename(
+        {"StatementCase": "CaseFileId", "Category": "TransactionCategoryId", "PaymentType": "TransactionPaymentTypeId"}
+    )
+
+
+def _periods_finding(filed: pl.DataFrame, bank: pl.DataFrame, is_now: pl.Expr) -> Finding:
+    now = filed.filter(is_now)
+    known = now["accounting_id"].is_not_null().sum()
+    detail = (
+        f"{known:,} rows are in accountings that end in this year, and {now.height - known:,} are here by their date "
+        f"alone. {filed.height - now.height:,} of this calendar year's rows are in accountings that end later."
+    )
+    if bank.height:
+        detail += f" {bank['CaseFileId'].n_unique():,} cases filed no ledger, so their bank statements stand in."
+    return Finding("periods", "evidence", True, detail)
+
+
+def _misfiled_finding(misfiled: pl.DataFrame) -> Finding:
+    detail = f"{misfiled.height:,} rows name an accounting of another case"
+    if misfiled.height:
+        detail += ", as in {} on line {}. They are placed by their date".format(
+            *misfiled.select("source", "line").sort(pl.all()).row(0)
+        )
+    return Finding("contradictions", "evidence", misfiled.is_empty(), detail + ".")
 
 
 def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
-    """Sorted by content, so that no result depends on the order in which a file or a server gave the rows.
+    """Sorted by content, so that no result depends on the order in which a file or a server gave the rows."""
+    report = pl.col("ReportId")
+    is_someone_else = report.is_in(raw["CaseFileId"].drop_nulls().unique().implode())
+    rows = _with_categories(raw, categories).with_columns(
+        entity_id=pl.coalesce("known_case", pl.when(is_someone_else).then("report " + report).otherwise(report))
+    )
+    return (
+        with_flow(rows)
+        .select(
+            "entity_id",
+            day="TransactionDate",
+            amount="Amount",
+            category="category",
+            payee="Payee",
+            description="Description",
+            category_group="category_group",
+            role="role",
+            flow="flow",
+            court_ordered=pl.col("CourtOrderTransaction").fill_null(0) == 1,
+            lives_in_care=pl.col("ProtectedPersonLivesAtCareFacility") == 1,
+            amended=pl.col("Amended").fill_null(0) == 1,
+            payment_type="TransactionPaymentTypeId",
+            check_number="CheckNumber",
+            invoice_number="InvoiceNumber",
+            account_id="AccountId",
+            report_id=report,
+            conservator_id="ConservatorId",
+            accounting_id="accounting_id",
+            period="period",
+            source="source",
+            line="line",
+        )
+        .sort(pl.all(), nulls_last=True)
+    )
 
-    Signals point to rows by their place in this order.
-    """
+
+def _with_categories(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
+    """Where a row has no category, the words of its payee or description give its role."""
     written = raw.select(_AS_WRITTEN).unique()
     found = Catalogue(categories).resolve(written.rows())
     lookup = written.hstack(pl.DataFrame(list(map(astuple, found)), _CATEGORY, orient="row"))
-    rows = _without_signs(raw.join(lookup, on=_AS_WRITTEN, nulls_equal=True).with_columns(flow=_flow()))
-    report = pl.col("ReportId")
-    is_someone_else = report.is_in(raw["CaseFileId"].drop_nulls().unique().implode())
-    return rows.select(
-        entity_id=pl.coalesce("CaseFileId", pl.when(is_someone_else).then("report " + report).otherwise(report)),
-        day="TransactionDate",
-        amount="Amount",
-        category="category",
-        description="Description",
-        category_group="category_group",
-        role="role",
-        flow="flow",
-        court_ordered=pl.col("CourtOrderTransaction").fill_null(0) == 1,
-        lives_in_care=pl.col("ProtectedPersonLivesAtCareFacility") == 1,
-        amended=pl.col("Amended").fill_null(0) == 1,
-        payment_type="TransactionPaymentTypeId",
-        check_number="CheckNumber",
-        account_id="AccountId",
-        report_id=report,
-        source="source",
-        line="line",
-    ).sort(pl.all(), nulls_last=True)
-
-
-def _flow() -> pl.Expr:
-    """The row's own flags decide; where they are absent or contradict each other, its category does."""
-    said_in, said_out, role = pl.col("IsIncome"), pl.col("IsExpense"), pl.col("role")
-    comes_in = (
-        pl.when(said_in.fill_null(0) != said_out.fill_null(0)).then(said_in.eq_missing(1)).otherwise("usually_income")
+    is_uncategorised = pl.col("category") == UNCATEGORISED
+    rows = raw.join(lookup, on=_AS_WRITTEN, nulls_equal=True).with_columns(
+        is_uncategorised=is_uncategorised, words=pl.when(is_uncategorised).then(pl.coalesce("Payee", "Description"))
     )
-    is_transfer = role.is_in(["transfer", "trust"])
-    return (
-        pl.when(role == "adjustment")
-        .then(pl.lit("adjustment"))
-        .when(is_transfer & comes_in)
-        .then(pl.lit("transfer_in"))
-        .when(is_transfer)
-        .then(pl.lit("transfer_out"))
-        .when(comes_in)
-        .then(pl.lit("income"))
-        .otherwise(pl.lit("spending"))
-    )
-
-
-def _without_signs(rows: pl.DataFrame) -> pl.DataFrame:
-    """A bank's export writes money going out as negative; nobody's spending is nearly all refunds."""
-    amount, goes_out = pl.col("Amount"), pl.col("flow").is_in(["spending", "transfer_out"])
-    is_negative = goes_out & (amount < 0)
-    if rows.select(is_negative.sum()).item() < _FEWEST_SIGNED:
-        return rows
-    signed = (is_negative.sum() >= _FEWEST_SIGNED) & (is_negative.sum() > _SIGNED_SHARE * goes_out.sum())
-    # A month's statement is too short to tell, so it follows its person's other rows, or everyone's.
-    may_follow = (2 * is_negative.sum() >= goes_out.sum()).over("source")
-    person = pl.coalesce("CaseFileId", "ReportId")
-    follows = may_follow & (
-        signed.over(person) | (signed & ((goes_out & ~is_negative).sum().over(person) < _FEWEST_SIGNED))
-    )
-    rows = rows.with_columns(is_signed=goes_out & (signed.over("source") | follows))
-    is_signed, is_transfer = pl.col("is_signed"), pl.col("flow") == "transfer_out"
-    is_unknown = pl.col("is_guessed") & (pl.col("IsIncome").fill_null(0) == pl.col("IsExpense").fill_null(0))
-    gains = amount.filter(is_signed).sum() > 0
-    brings_more = gains.over("category") & gains.over(person, "category")
-    arrives = is_signed & is_unknown & (amount > 0) & (is_transfer | brings_more)
+    guesses = {words: guess(words) for words in rows["words"].drop_nulls().unique()}
+    roles, comes_in = ({words: getattr(each, name) for words, each in guesses.items()} for name in ("role", "is_income"))
     return rows.with_columns(
-        Amount=pl.when(is_signed & ~arrives).then(-amount).otherwise(amount),
-        role=pl.when(arrives & ~is_transfer).then(pl.lit("other_income")).otherwise("role"),
-        flow=pl.when(arrives)
-        .then(pl.col("flow").replace({"spending": "income", "transfer_out": "transfer_in"}))
-        .otherwise("flow"),
+        role=pl.col("words").replace_strict(roles, default=pl.col("role"), return_dtype=pl.String),
+        usually_income=pl.col("words").replace_strict(
+            comes_in, default=pl.col("usually_income"), return_dtype=pl.Boolean
+        ),
     )

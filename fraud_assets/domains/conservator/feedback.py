@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
-from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
-from fraud_assets.domains.conservator.scoring.folds import folds
+from fraud_assets.domains.conservator.model import folds
+from fraud_assets.domains.conservator.signals import SIGNALS
 from fraud_assets.models.metrics import Curve
 from fraud_assets.models.threads import one_thread
 from fraud_assets.quality.findings import Finding
@@ -25,7 +25,7 @@ class Feedback:
 
 
 @one_thread()
-def hear(decided: pl.DataFrame, features: pl.DataFrame) -> Feedback:
+def learn_from_decisions(decided: pl.DataFrame, features: pl.DataFrame) -> Feedback:
     """`decided` holds the features and `label` of earlier years' decided cases."""
     suspicion, labels = features["suspicion"].to_numpy(), decided["label"].to_numpy()
     confirmed, cleared = int(labels.sum()), int((labels == 0).sum())
@@ -51,7 +51,7 @@ def hear(decided: pl.DataFrame, features: pl.DataFrame) -> Feedback:
 
 def _inputs(features: pl.DataFrame) -> np.ndarray:
     """Decided cases come from the top of a queue, so only a signal that stands out is given a say."""
-    return features.select("suspicion", (pl.col(SIGNALS) - 1.5).clip(0, 3)).to_numpy()
+    return features.select("suspicion", (pl.col(list(SIGNALS)) - 1.5).clip(0, 3)).to_numpy()
 
 
 def _adjusted(inputs: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ import polars as pl
 from scipy.special import expit
 
 from fraud_assets.core.versions import code_version, digest
-from fraud_assets.domains.conservator.feedback import hear
-from fraud_assets.domains.conservator.wording import ABSENT
+from fraud_assets.domains.conservator.feedback import learn_from_decisions
+from fraud_assets.domains.conservator.signals import SIGNALS
 from fraud_assets.tables.table import Build, Output
 
 COLUMNS = {
     "entity_id": "The person, or the report where the extract names no person.",
-    "period": "The calendar year.",
+    "period": "The year in which the accounting ends, or else the calendar year.",
     "rank": "1 is looked at first, within the year.",
     "score": "Between 0 and 1, higher is more unusual in a harmful direction. Not a probability.",
     "reasons": "Sentences that say why, for cases near the top.",
@@ -30,18 +30,18 @@ def build_ranked(build: Build) -> Output:
         params=[build.year],
     ).pl()
     features = build.polars("features").sort("entity_id")
-    feedback = hear(decided, features)
+    feedback = learn_from_decisions(decided, features)
     version = digest(code_version(), decided.rows() if feedback.is_used else None)[:12]
     reasons = build.polars("reasons").sort("entity_id", "position")
     people = (
-        features.with_columns(heard=feedback.suspicion)
+        features.with_columns(reviewed=feedback.suspicion)
         .join(reasons.group_by("entity_id").agg(reasons="sentence"), on="entity_id", how="left")
         .join(_dollars_questioned(reasons, build.polars("reason_transactions")), on="entity_id", how="left")
         .join(build.polars("decisions").select("entity_id", "period", "label"), on=["entity_id", "period"], how="left")
     )
     # Decisions may reorder the explained cases, but lift no case that has no reason to show.
     own = pl.col("suspicion")
-    suspicion = pl.when(pl.col("reasons").is_null()).then(pl.min_horizontal(own, "heard")).otherwise("heard")
+    suspicion = pl.when(pl.col("reasons").is_null()).then(pl.min_horizontal(own, "reviewed")).otherwise("reviewed")
     people = people.with_columns(score=expit(people.select(suspicion).to_series().to_numpy() / _SCORE_SCALE))
     too_little = pl.concat_list(pl.format(_TOO_LITTLE, "transactions", "days_observed"))
     ranked = (
@@ -58,14 +58,18 @@ def build_ranked(build: Build) -> Output:
 
 
 def _dollars_questioned(reasons: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
-    """A payment counts by the reason that questions most of it. Unpaid bills may be the very money spent elsewhere."""
+    """A payment counts by the reason that questions most of it, and of the sums that are missing only the largest.
+
+    Unpaid bills may be the very money that was spent elsewhere.
+    """
     payments = links.group_by("entity_id", "source", "line").agg(pl.col("questioned").max())
     spent = payments.group_by("entity_id").agg(spent=pl.col("questioned").sum().cast(pl.Float64))
-    income, bills = (pl.col("dollars").filter(pl.col("signal") == name).sum().cast(pl.Float64) for name in ABSENT)
-    total = pl.col("income") + pl.max_horizontal("bills", "spent")
+    dollars, is_bills = pl.col("dollars").cast(pl.Float64), pl.col("signal") == "stopped_bills"
+    is_absent = pl.col("signal").is_in([name for name, signal in SIGNALS.items() if signal.is_absent])
+    total = pl.col("missing").fill_null(0) + pl.max_horizontal("bills", "spent")
     return (
         reasons.group_by("entity_id")
-        .agg(income=income, bills=bills)
+        .agg(missing=dollars.filter(is_absent & ~is_bills).max(), bills=dollars.filter(is_bills).sum())
         .join(spent, on="entity_id", how="left")
         .select("entity_id", dollars_questioned=total.round(2).cast(pl.Decimal(18, 2)))
     )

@@ -1,6 +1,16 @@
-"""The ledger and its optional table of categories."""
+"""The ledger, its optional table of categories, and bank statements."""
 
+<<<<<<< HEAD
 from fraud_assets.domains.conservator.meaning import ledger_meaning
+=======
+from dataclasses import replace
+from functools import partial
+from collections.abc import Mapping
+
+from fraud_assets.domains.conservator.categories import with_category_names
+from fraud_assets.domains.conservator.court_sources import COURT_SOURCES
+from fraud_assets.domains.conservator.statements import case_of_file, read_ofx
+>>>>>>> ca96c76 (wip)
 from fraud_assets.ingest.columns import Column, Source
 
 ROLES = {
@@ -23,8 +33,16 @@ ROLES = {
 
 _REPORT = ("CaseFileReportId", "IncomeExpenseReportId", "ReportId")
 _CATEGORY_NAME = ("TransactionCategory", "TransactionCategoryName", "Category", "CategoryName")
+_DIRECTION = Column(
+    "Direction",
+    "category",
+    "Debit or credit, where the file says so.",
+    required=False,
+    choices=("debit", "credit"),
+    direction_of="Amount",
+)
 
-# A column's aliases are tried in order, and a column of the file is taken once. So the required id and category
+# A column's aliases are tried in order, and a column of the file is taken once. So the id and the category
 # take the best that a file has, and ReportId and CategoryName take what is left.
 TRANSACTIONS = Source(
     "transactions",
@@ -34,9 +52,19 @@ TRANSACTIONS = Source(
         Column("ReportId", "id", "The yearly account that the row was filed in.", _REPORT, required=False),
         Column("TransactionDate", "date", "Day of the payment.", ("Date",), nullable=False),
         Column("Amount", "money", "Negative for a refund.", ("TransactionAmount",), nullable=False),
-        Column("TransactionCategoryId", "id", "The category, by id or by name.", ("CategoryId", *_CATEGORY_NAME)),
+        _DIRECTION,
+        Column(
+            "TransactionCategoryId",
+            "id",
+            "The category, by id or by name.",
+            ("CategoryId", *_CATEGORY_NAME),
+            required=False,
+        ),
         Column("CategoryName", "text", "The category's name, beside its id.", _CATEGORY_NAME, required=False),
-        Column("Description", "text", "The conservator's note.", required=False),
+        Column("Description", "text", "The conservator's note; the payee where there is no `Payee`.", required=False),
+        Column("Payee", "text", "Who was paid, or who paid.", ("PayeeName", "Vendor", "Merchant"), required=False),
+        Column("InvoiceNumber", "text", "The payee's number for the bill.", ("Invoice",), required=False),
+        Column("ConservatorId", "id", "Who filed it.", ("GuardianId",), required=False),
         Column("AccountId", "id", "The bank account.", required=False),
         Column("IsIncome", "flag", "Money came in.", required=False),
         Column("IsExpense", "flag", "Money went out.", required=False),
@@ -47,7 +75,11 @@ TRANSACTIONS = Source(
         Column("Amended", "flag", "The row was corrected after filing.", required=False),
     ),
     subject=("CaseFileId",),
+<<<<<<< HEAD
     meaning=ledger_meaning,
+=======
+    meaning=with_category_names,
+>>>>>>> ca96c76 (wip)
     looks_up=("categories",),
     year_column="TransactionDate",
     sql_table="IncomeExpenseTransactions",
@@ -74,4 +106,36 @@ CATEGORIES = Source(
     sql_table="TransactionCategories",
 )
 
-SOURCES = (TRANSACTIONS, CATEGORIES)
+STATEMENTS = Source(
+    "statements",
+    "One row an entry of a bank statement, from CSV or OFX. A file of payments that names no case is read as one.",
+    (
+        Column(
+            "StatementCase",
+            "id",
+            "The case. Where a file lacks it, its folder or `statement_cases` gives it.",
+            required=False,
+            same_ids_as="CaseFileId",
+        ),
+        Column(
+            "TransactionDate", "date", "Day of the entry.", ("Date", "PostedDate", "PostingDate"), nullable=False
+        ),
+        Column("Amount", "money", "Negative for money that left.", ("TransactionAmount",), nullable=False),
+        _DIRECTION,
+        Column("Description", "text", "The bank's text.", ("Payee", "Details", "Memo"), required=False),
+        Column("Category", "text", "The bank's category.", required=False),
+        Column("AccountId", "id", "The account.", ("AccountName", "AccountNumber", "CardNo"), required=False),
+        Column("PaymentType", "text", "How it was paid.", ("Type",), required=False),
+        Column("CheckNumber", "text", "The number of the check.", required=False),
+    ),
+    subject=("StatementCase",),
+    required=False,
+    year_column="TransactionDate",
+    stands_in_for="transactions",
+    parse=read_ofx,
+)
+
+
+def sources(statement_cases: Mapping[str, str]) -> tuple[Source, ...]:
+    statements = replace(STATEMENTS, constants=partial(case_of_file, statement_cases))
+    return TRANSACTIONS, CATEGORIES, statements, *COURT_SOURCES

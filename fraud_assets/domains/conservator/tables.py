@@ -1,50 +1,55 @@
-"""The tables that are built in Python, with their checks."""
+"""The tables between the raw extracts and the queue, with their checks."""
 
+from dataclasses import replace
 from functools import partial
 
-import polars as pl
-
-from fraud_assets.domains.conservator import evidence, groups, measures, ranking, reasons
-from fraud_assets.domains.conservator.scoring.assessment import year_with_trusted_past
-from fraud_assets.domains.conservator.scoring.years import read_entries
+from fraud_assets.domains.conservator import (
+    coverage,
+    evidence,
+    groups,
+    norms,
+    payees,
+    ranking,
+    reasons,
+    reconciliation,
+    suspicion,
+)
+from fraud_assets.domains.conservator.signals import GAMBLING
 from fraud_assets.quality.checks import Check, in_range, reconciled
+from fraud_assets.tables.sql import sql_tables
 from fraud_assets.tables.table import Build, Output, Table
 
+_CHECKS = {
+    "budget_comparison": [reconciled("dollars", "sum(dollars)", spending_by_group="sum(dollars)")],
+    "reason_rows": [
+        reconciled("reasons", "count(DISTINCT (entity_id, position))", reasons="count(*)"),
+        reconciled("subtotals", "sum(amount)", reasons="sum(subtotal)"),
+    ],
+}
 
-def _groups(build: Build) -> Output:
-    spending = build.connection.sql("SELECT entity_id, category_group, amount FROM evidence WHERE flow = 'spending'")
-    return Output(groups.spending_by_group(spending.pl(), build.polars("time_on_record")))
 
-
-def _signals(budget: float, build: Build) -> Output:
-    assert build.year is not None
-    year = year_with_trusted_past(
-        read_entries(build.connection, build.year), build.polars("time_on_record_to_date"), build.year
+def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
+    variables = {
+        "review_budget": budget,
+        "gambling": GAMBLING,
+        "trifling_share": norms.TRIFLING_SHARE,
+        "trifling_count": norms.TRIFLING_COUNT,
+        "excused": 2.0,
+    }
+    queries = {table.name: table for table in sql_tables("conservator", _CHECKS, variables)}
+    contradictions = queries["contradictions"]
+    queries["contradictions"] = replace(
+        contradictions, build=partial(coverage.report_contradictions, contradictions), reports=("contradictions",)
     )
-    signals, verdict = measures.signals(year, budget)
-    return Output(signals, [verdict])
+    steps = [queries[name] for name in suspicion.SPENDING_STEPS]
+    return [*queries.values(), *_records(max_rejected_share), *_scoring(steps, budget)]
 
 
-def _features(build: Build) -> Output:
-    return Output(measures.features(build.polars("signals")).with_columns(period=pl.lit(build.year, pl.Int32)))
-
-
-def _reasons(budget: float, build: Build) -> Output:
-    return Output(
-        reasons.reasons(build.polars("signals"), build.connection.sql("SELECT day, amount FROM evidence").pl(), budget)
-    )
-
-
-def _reason_transactions(build: Build) -> Output:
-    entries = build.connection.sql(f"SELECT entity_id, {', '.join(reasons.SHOWN)} FROM evidence").pl()
-    return Output(reasons.reason_transactions(build.polars("reasons"), build.polars("signals"), entries))
-
-
-def python_tables(budget: float, max_rejected_share: float) -> list[Table]:
-    named = "FILTER (coalesce(CaseFileId, ReportId) IS NOT NULL)"
+def _records(max_rejected_share: float) -> list[Table]:
     nameless = Check(
         "ids",
-        "SELECT round(greatest(count(*) - (SELECT count(*) FROM checked) - 1, 0) / count(*), 3) FROM raw_transactions",
+        """SELECT coalesce(round(greatest(count(*) FILTER (coalesce(CaseFileId, ReportId) IS NULL) - 1, 0)
+               / nullif(count(*), 0), 3), 0) FROM raw_transactions""",
         "a share of {} of the rows name neither a person nor a report; max_rejected_share sets the limit",
         high=max_rejected_share,
         column="entity_id",
@@ -58,20 +63,48 @@ def python_tables(budget: float, max_rejected_share: float) -> list[Table]:
         blocking=False,
         column="amount",
     )
-    everyone = reconciled("people", "count(*)", time_on_record="count(*)")
+    complete = Check(
+        "reconciliation",
+        """SELECT count(*) + (SELECT count(*) - count(DISTINCT (source, line)) FROM checked)
+           FROM raw_transactions ANTI JOIN checked USING (source, line)
+           WHERE coalesce(CaseFileId, ReportId) IS NOT NULL AND NOT EXISTS (
+               FROM accountings WHERE period > year(TransactionDate)
+                   AND (entity_id = CaseFileId OR report_id = CaseFileId OR report_id = ReportId))""",
+        "{} rows are repeated, or neither here nor of a case with an accounting that ends later",
+        inputs=("raw_transactions", "accountings"),
+    )
     return [
         Table(
             "evidence",
-            "One row a ledger entry, with its person, category and direction.",
+            "One row a ledger entry, with its person, accounting, category and direction.",
             evidence.build_evidence,
-            ("raw_transactions", "raw_categories"),
-            checks=(
-                nameless,
-                signs,
-                reconciled("rows", "count(*)", raw_transactions=f"count(*) {named}"),
-                reconciled("dollars", "sum(abs(amount))", raw_transactions=f"sum(abs(Amount)) {named}"),
-            ),
+            evidence.INPUTS,
+            checks=(nameless, signs, complete),
+            reports=("periods", "contradictions"),
             columns=evidence.COLUMNS,
+        ),
+        Table(
+            "payees",
+            "One row a person and a payee's spelling: who that is, and what they share with the conservator.",
+            payees.build_payees,
+            payees.INPUTS,
+            key=("entity_id", "spelling"),
+            columns=payees.COLUMNS,
+        ),
+        Table(
+            "reconciliation",
+            "One row an entry of a bank statement, or a filed row that the statements should show and don't.",
+            reconciliation.build_reconciliation,
+            reconciliation.INPUTS,
+            columns=reconciliation.COLUMNS,
+        ),
+        Table(
+            "coverage",
+            "One row an optional input: whether it was supplied, and what it is needed for.",
+            coverage.build_coverage,
+            coverage.INPUTS,
+            reports=("coverage",),
+            columns=coverage.COLUMNS,
         ),
         Table(
             "spending_by_group",
@@ -85,40 +118,52 @@ def python_tables(budget: float, max_rejected_share: float) -> list[Table]:
             ),
             columns=groups.COLUMNS,
         ),
+    ]
+
+
+def _scoring(steps: list[Table], budget: float) -> list[Table]:
+    everyone = Check(
+        "reconciliation",
+        "SELECT count(*) FROM time_on_record ANTI JOIN checked USING (entity_id)",
+        "{} people with a ledger are left out",
+        inputs=("time_on_record",),
+    )
+    read_by_steps = [name for step in steps for name in step.inputs]
+    return [
+        Table(
+            "usual_spending",
+            "One row a slice of spending: a robust regression on people's circumstances and their own past.",
+            norms.build_usual_spending,
+            norms.INPUTS,
+            key=("signal", "subject"),
+            columns=norms.COLUMNS,
+        ),
         Table(
             "signals",
-            "One row a person and signal: how far they stand out from their peers and their own past.",
-            partial(_signals, budget),
-            ("evidence_to_date", "time_on_record_to_date"),
+            "One row a person and signal: what the measures found, and the odds that it gives.",
+            suspicion.build_signals,
+            (*suspicion.MEASURES, "assignments"),
             key=("entity_id", "signal"),
-            reports=("signal",),
-            columns=measures.SIGNAL_COLUMNS,
-            kind="model",
+            columns=suspicion.SIGNAL_COLUMNS,
         ),
         Table(
             "features",
-            "One row a person: their circumstances, and the strength of each signal.",
-            _features,
-            ("signals",),
+            "One row a person: their circumstances, the strength of each signal, and the model's suspicion.",
+            partial(suspicion.build_features, steps, budget),
+            tuple(dict.fromkeys(["signals", *suspicion.SPENDING_MEASURES, *read_by_steps])),
             key=("entity_id",),
             checks=(everyone,),
-            columns=measures.PERSON_COLUMNS,
+            reports=("signal",),
+            columns=suspicion.PERSON_COLUMNS,
+            kind="model",
         ),
         Table(
             "reasons",
             "One row a reason, for the cases near the top.",
-            partial(_reasons, budget),
-            ("signals", "evidence"),
+            partial(reasons.build_reasons, budget),
+            reasons.INPUTS,
             key=("entity_id", "position"),
-            columns=reasons.REASON_COLUMNS,
-        ),
-        Table(
-            "reason_transactions",
-            "One row a reason and a transaction behind it.",
-            _reason_transactions,
-            ("reasons", "signals", "evidence"),
-            checks=(reconciled("reasons", "count(DISTINCT (entity_id, position))", reasons="count(*)"),),
-            columns={"questioned": "The transaction's part of the reason's dollars, in proportion to its amount."},
+            columns=reasons.COLUMNS,
         ),
         Table(
             "ranked",
@@ -132,3 +177,8 @@ def python_tables(budget: float, max_rejected_share: float) -> list[Table]:
             kind="model",
         ),
     ]
+
+
+def _groups(build: Build) -> Output:
+    spending = build.connection.sql("SELECT entity_id, category_group, amount FROM evidence WHERE flow = 'spending'")
+    return Output(groups.spending_by_group(spending.pl(), build.polars("time_on_record")))

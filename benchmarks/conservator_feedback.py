@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.conservator import BUDGET, run
-from fraud_assets.domains.conservator.feedback import hear
+from fraud_assets.domains.conservator.feedback import learn_from_decisions
 from fraud_assets.domains.conservator.simulator import simulate
 from harness.product import stage
 
@@ -41,11 +41,11 @@ def main(seed=104):
         decided = cases.clear()
         for year in years:
             own = cases.filter(period=year)
-            feedback = hear(decided, own.drop("label"))
-            without, heard = queue(own, own["suspicion"]), queue(own, feedback.suspicion)
+            feedback = learn_from_decisions(decided, own.drop("label"))
+            without, reviewed = queue(own, own["suspicion"]), queue(own, feedback.suspicion)
             used = decided.height if feedback.is_used else "none"
-            print(f"| {court} | {year} | {used} | {without['label'].mean():.0%} | {heard['label'].mean():.0%} |")
-            decided = pl.concat([decided, heard])
+            print(f"| {court} | {year} | {used} | {without['label'].mean():.0%} | {reviewed['label'].mean():.0%} |")
+            decided = pl.concat([decided, reviewed])
 
 
 if __name__ == "__main__":

@@ -9,15 +9,16 @@ from benchmarks import conservator_cards
 from fraud_assets.cases.record import record
 from fraud_assets.core.home import Home
 from fraud_assets.domains.conservator import sample
-from fraud_assets.domains.conservator.feedback import hear
-from fraud_assets.domains.conservator.scoring.assessment import SIGNALS
-from fraud_assets.domains.conservator.simulator import simulate
-from fraud_assets.domains.conservator.wording import ABSENT
+from fraud_assets.domains.conservator.feedback import learn_from_decisions
+from fraud_assets.domains.conservator.signals import SIGNALS
 from fraud_assets_tests.domains.test_conservator_reading import engine_with
 from fraud_assets_tests.marks import needs_public_data
 from harness.product import PUBLIC, build, engine_for, query, stage
 
 HEADER = "CaseFileId,TransactionDate,Amount,TransactionCategory,CourtOrderTransaction"
+HABITS = ((120, "Cash withdrawal"), (173.5, "Loan"))
+
+pytestmark = pytest.mark.slow
 
 
 def honest(rng, in_care=False):
@@ -75,7 +76,7 @@ def ledger(others, year=2020):
     ]
 
 
-@pytest.fixture(scope="module", params=[60, 240], ids=["by rule", "rehearsed"])
+@pytest.fixture(scope="module", params=[60, 240], ids=["by rule", "learned"])
 def court(request, tmp_path_factory):
     return build(engine_with(tmp_path_factory.mktemp("court"), ledger=[HEADER, *ledger(request.param)]), years=[2020])
 
@@ -118,7 +119,6 @@ def test_the_past_shows_what_is_missing_but_a_questioned_year_excuses_nothing(tm
     features = stage(engine, "features", 2021).rows_by_key("entity_id", named=True, unique=True)
     assert features["p1"]["missing_income"] > 3
     assert features["frequent_payments"]["frequent_payments"] > 3
-    assert (features["frequent_payments"]["has_past"], features["p2"]["has_past"]) == (False, True)
 
 
 def test_a_recorded_decision_becomes_the_label_of_that_person_and_year(tmp_path):
@@ -139,12 +139,14 @@ def test_an_export_of_expenses_alone_does_not_claim_that_a_deposit_is_missing(tm
 
 
 def test_the_demo_finds_most_of_its_schemes_and_reports_every_audit(demo):
-    truth = simulate(1, sample.PEOPLE, sample.FIRST_YEAR, sample.YEARS).truth.drop_nulls("scheme")
+    truth = sample.court(1)[1]
     home = demo("conservator")
-    top = query(home, "conservator", "SELECT entity_id, period FROM ranked WHERE rank <= 13 AND len(reasons) > 0")
+    top = query(home, "conservator", "SELECT entity_id, period FROM ranked WHERE rank <= 12 AND len(reasons) > 0")
     assert len(set(top) & set(truth.select("entity_id", "period").rows())) > truth.height / 2
     checks = {name for (name,) in query(home, "conservator", "SELECT check_name FROM findings")}
-    assert checks >= {"uniformity", "correlation", "leakage", "drift", "signal", "feedback"}
+    assert checks >= {"uniformity", "correlation", "leakage", "drift", "signal", "feedback", "coverage"}
+    firms = "SELECT count(*) FROM parties WHERE kind = 'conservator' AND rank = 1 AND cases > 3 AND len(reasons) > 1"
+    assert query(home, "conservator", firms) > [(0,)]
 
 
 def cases(count, seed):
@@ -153,12 +155,16 @@ def cases(count, seed):
     return pl.DataFrame({"entity_id": np.arange(count).astype(str), "suspicion": rng.normal(size=count), **signals})
 
 
-def test_decisions_are_heard_only_when_there_are_enough_and_they_validate():
+def test_decisions_are_used_only_when_there_are_enough_and_they_validate():
     new, decided = cases(200, 0), cases(300, 1)
     telling = decided.with_columns(label=(pl.col("gifts") == 0).cast(pl.Int8))
     noise = decided.with_columns(label=np.random.default_rng(2).integers(2, size=300))
-    assert [hear(rows, new).is_used for rows in (telling, telling.head(30), noise)] == [True, False, False]
-    assert new["gifts"].gather(np.argsort(-hear(telling, new).suspicion)[:50]).sum() == 0
+    assert [learn_from_decisions(rows, new).is_used for rows in (telling, telling.head(30), noise)] == [
+        True,
+        False,
+        False,
+    ]
+    assert new["gifts"].gather(np.argsort(-learn_from_decisions(telling, new).suspicion)[:50]).sum() == 0
 
 
 @needs_public_data
@@ -178,13 +184,23 @@ def test_birminghams_cards_are_ranked_with_their_own_categories_and_refunds(tmp_
 
 
 def test_the_figures_of_each_reason_add_up(court):
-    for signal, sentence, dollars in stage(court, "reasons", 2020).select("signal", "sentence", "dollars").rows():
-        without_sizes = re.sub(r"of \$[\d,]+( to \$[\d,]+)?", "", sentence)
-        questioned, *stated = (int(figure.replace(",", "")) for figure in re.findall(r"\$([\d,]+)", without_sizes))
-        assert questioned == dollars
-        if stated:
-            total, usual, *made_up = stated
-            assert questioned == (usual - total - sum(made_up) if signal in ABSENT else total - usual), sentence
-        elif signal not in ABSENT:
-            links = stage(court, "reason_transactions", 2020).filter(signal=signal)
-            assert dollars in map(round, links.group_by("entity_id").agg(pl.col("amount").sum())["amount"])
+    rows = stage(court, "reason_rows", 2020)
+    for reason in stage(court, "reasons", 2020).to_dicts():
+        own = rows.filter(entity_id=reason["entity_id"], position=reason["position"])
+        said = re.findall(r"(^|totalling |came to |against about |against |would be )\$([\d,]+)", reason["sentence"])
+        questioned, *stated = (int(figure.replace(",", "")) for _, figure in said)
+        assert (questioned, own["amount"].sum()) == (reason["dollars"], reason["subtotal"])
+        total, usual = [*stated, 0][:2] if stated else (questioned, 0)
+        assert abs(total - reason["subtotal"]) <= 0.5 and questioned == abs(total - usual), reason["sentence"]
+
+
+def test_a_court_of_one_is_told_of_no_peers_and_habits_are_not_double_billing(tmp_path):
+    months = [f"2020-{month:02}" for month in range(1, 13)]
+    rows = [f"a,{month}-03,1000,Pension,0" for month in months] + ["a,2020-06-01,8000,Inheritance,0"]
+    rows += [f"a,{month}-{day},{dollars},{name},0" for month in months for day in (10, 12) for dollars, name in HABITS]
+    engine = build(engine_with(tmp_path, ledger=[HEADER, *rows, "a,2020-07-01,5000,Gifts Given,0"]), "reasons", [2020])
+    assert "double_billing" not in stage(engine, "signals", 2020)["signal"]
+    assert stage(engine, "reasons", 2020)["sentence"].to_list() == [
+        "$5,000 questioned (25% of the $20,000 received): 1 payment of gifts and donations with no court order on "
+        "record, totalling $5,000."
+    ]

@@ -6,7 +6,7 @@ WITH disposed AS (
         round(InventoryValue)::DOUBLE AS worth, round(coalesce(Price, 0))::DOUBLE AS price, asset.source, asset.line,
         -- What an honest sale brings at least. Cars and belongings lose value; deposits do not.
         CASE
-            WHEN regexp_matches(kind, '(?i)house\b|home|real|land|condo|farm|cabin') THEN 0.85
+            WHEN regexp_matches(kind, '(?i)house\b|home|real|land|condo|farm|cabin') THEN 0.75
             WHEN regexp_matches(kind, '(?i)deposit|\bcd\b|bond|account|cash') THEN 0.95
             ELSE 0.55
         END AS fair,
@@ -25,8 +25,9 @@ allowed AS (
     GROUP BY disposed.source, disposed.line
 ),
 deposits AS (
-    SELECT disposed.source, disposed.line, round(sum(cents) / 100) AS deposited, list(entry) AS entries
-    FROM disposed JOIN payments USING (entity_id)
+    SELECT disposed.source, disposed.line, round(sum(cents) / 100) AS deposited,
+        list(entry) FILTER (period = getvariable('year')) AS entries
+    FROM disposed JOIN payments_to_date AS payments USING (entity_id)
     WHERE payments.day BETWEEN disposed.day - 30 AND disposed.day + 90 AND flow IN ('income', 'transfer_in') AND (
         regexp_matches(category, '(?i)\b(sale|sold|proceeds)\b') AND cents <= 105 * price
         OR role <> 'regular_income' AND cents BETWEEN 80 * price AND 105 * price
@@ -45,7 +46,7 @@ found AS (
     SELECT
         entity_id, 'cheap_sale' AS signal, worth - price AS questioned, records,
         relation IN ('name', 'business', 'address', 'surname') AS is_related,
-        least(questioned / material, 1.5, 10 * (fair - price / worth) + CASE WHEN is_related THEN 1 ELSE 0.4 END) AS degree,
+        least(questioned / material, 1.5, 10 * (fair - price / worth) + CASE WHEN is_related THEN 1.5 ELSE 0.4 END) AS degree,
         format('the {}, valued at ${:,.0f}, was sold on {} for ${:,.0f}', kind, worth, day, price)
             || CASE WHEN is_related THEN format(' to a buyer with the conservator''s {}', relation) ELSE '' END AS facts
     FROM judged

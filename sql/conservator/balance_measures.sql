@@ -10,7 +10,7 @@ WITH accounts AS (
         {'record': 'balance', 'day': ends_on, 'description': concat_ws(' ', 'Less the bank''s balance', account_id),
             'amount': -at_the_bank::DOUBLE, 'source': source, 'line': line} AS bank_row,
         closing - at_the_bank AS not_at_bank
-    FROM balances_to_date
+    FROM balances
 ),
 totals AS (
     SELECT

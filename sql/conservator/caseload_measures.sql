@@ -3,7 +3,7 @@
 WITH wards AS (
     SELECT
         entity_id, conservator_id, care_share >= 0.5 AS in_care, means * years AS means_now,
-        past_means * past_years AS means_before
+        past_means * past_years AS means_before, spendings, past_spendings
     FROM circumstances JOIN assignments USING (entity_id)
     WHERE is_scored AND conservator_id IS NOT NULL
     QUALIFY count(*) OVER (PARTITION BY conservator_id) >= 3
@@ -17,7 +17,8 @@ slices AS (
     QUALIFY count(*) >= 3 AND row_number() OVER (ORDER BY count(*) DESC, signal, subject) <= 100
 ),
 earlier AS (
-    SELECT entity_id, signal, subject, sum(counted::DECIMAL(28, 2))::DOUBLE AS counted_before
+    SELECT entity_id, signal, subject, sum(counted::DECIMAL(28, 2))::DOUBLE AS counted_before,
+        sum(payments) AS payments_before
     FROM spending_slices_to_date SEMI JOIN wards USING (entity_id)
     WHERE getvariable('year') - period IN (1, 2)
     GROUP BY entity_id, signal, subject
@@ -25,7 +26,10 @@ earlier AS (
 shares AS (
     SELECT
         entity_id, conservator_id, in_care, signal, subject, means_now, coalesce(counted, 0) / means_now AS share,
-        share - coalesce(counted_before, 0) / means_before AS rise
+        -- A rise counts in dollars and in the slice's part of all payments, as a thin skim shows in both.
+        share - coalesce(counted_before, 0) / means_before + CASE WHEN means_before > 0 THEN 0.4 * (
+            coalesce(payments, 0) / greatest(spendings, 1) - coalesce(payments_before, 0) / greatest(past_spendings, 1)
+        ) END AS rise
     FROM wards CROSS JOIN slices
     LEFT JOIN spending_slices USING (entity_id, signal, subject)
     LEFT JOIN earlier USING (entity_id, signal, subject)
@@ -45,7 +49,7 @@ caseloads AS (
     -- A place has a standard deviation of 0.29.
     SELECT
         conservator_id, signal, subject, count(*) AS wards, count(*) FILTER (share > usual_share) AS above,
-        median(share - usual_share) AS excess, median(rise) AS typical_rise,
+        avg(least(share - usual_share, 0.1)::DECIMAL(9, 6)) AS excess,
         sum((place - 0.5)::DECIMAL(9, 6))::DOUBLE / 0.29 / sqrt(count(*)) AS level,
         sum((rise_place - 0.5)::DECIMAL(9, 6))::DOUBLE / 0.29 / sqrt(count(rise)) AS growth
     FROM places
@@ -57,7 +61,7 @@ strongest AS (
         *,
         level / greatest(1.48 * median(abs(level)) OVER slice, 1) AS high,
         growth / greatest(1.48 * median(abs(growth)) OVER slice, 1) AS rising,
-        greatest(high, (high + rising) / 1.6) AS surprise,
+        greatest(high, rising, (high + rising) / 1.6) AS surprise,
         least((surprise - 2) / 1.5, 1.3) * sqrt(least(greatest(excess, 0) / 0.025, 1)) AS degree
     FROM caseloads
     WINDOW slice AS (PARTITION BY signal, subject)

@@ -31,7 +31,11 @@ totals AS (
         spendings - coalesce(max(payments) FILTER (flow = 'spending'), 0) AS itemised,
         count(*) FILTER (flow = 'spending') AS categories,
         min(first_day) FILTER (role = 'care_bill' AND payments >= 2) AS first_care_bill,
-        min(first_in_care) AS first_in_care, max(last_in_care) AS last_in_care
+        min(first_in_care) AS first_in_care, max(last_in_care) AS last_in_care,
+        -- Funerals, final bills and lawyers are paid after a death, so they show no life.
+        max(last_day) FILTER (role IN ('regular_income', 'cash', 'home', 'gift')) AS last_sign,
+        max(last_day) FILTER (flow = 'spending' AND role NOT IN ('necessity', 'fee')) AS last_spent,
+        max(last_day) FILTER (regexp_matches(category, '(?i)funeral|burial|cremat')) AS funeral
     FROM streams
     GROUP BY entity_id, is_past
 ),
@@ -62,7 +66,8 @@ yearly AS (
         least(in_care_since, now.first_care_bill, past.first_care_bill) AS known_in_care,
         least(known_in_care, now.first_in_care) AS care_began,
         CASE WHEN known_in_care IS NULL THEN now.last_in_care ELSE last_day END AS care_ended,
-        died_on
+        coalesce(died_on, CASE WHEN now.funeral >= now.last_sign THEN now.last_sign END) AS death,
+        least(death, greatest(now.last_sign, now.last_spent)) AS last_alive
     FROM time_on_record AS record
     LEFT JOIN totals AS now ON now.entity_id = record.entity_id AND NOT now.is_past
     LEFT JOIN totals AS past ON past.entity_id = record.history_id AND past.is_past
@@ -100,7 +105,8 @@ SELECT
     -- A move still brings the old home's bills for two months.
     CASE WHEN care > 0 THEN care_began + CASE WHEN care_began > first_day + 31 THEN 60 ELSE 0 END END AS settled_in_care,
     CASE WHEN care > 0 THEN care_ended END AS in_care_until,
-    least(died_on, last_day) AS alive_until,
+    death AS died_by, -- The date of death, or else the last sign of life before a funeral.
+    last_alive AS alive_until, -- The last sign of life.
     first_day,
     last_day,
     years,

@@ -3,14 +3,14 @@
 WITH court AS (
     SELECT
         greatest(max(filed_on), (SELECT max(day) FROM evidence_to_date)) AS today,
-        greatest(quantile_disc(filed_on - due_on, 0.99), 90) AS patience
+        greatest(1.2 * quantile_disc(filed_on - due_on, 0.99), 90) AS patience
     FROM accountings
 ),
 listed AS (
     SELECT
         *,
         filed_on IS NOT NULL OR report_id IN (SELECT accounting_id FROM evidence_to_date WHERE accounting_id IS NOT NULL)
-            OR report_id IN (SELECT report_id FROM balances_to_date) AS is_filed
+            OR report_id IN (SELECT report_id FROM balances) AS is_filed
     FROM accountings
 ),
 unfiled AS (
@@ -37,13 +37,13 @@ overdue AS (
 ),
 last_balances AS (
     SELECT entity_id, sum(closing)::DOUBLE AS held
-    FROM (FROM balances_to_date QUALIFY ends_on = max(ends_on) OVER (PARTITION BY entity_id))
+    FROM (FROM balances WHERE period <= getvariable('year') QUALIFY ends_on = max(ends_on) OVER (PARTITION BY entity_id))
     GROUP BY entity_id
 )
 SELECT
     entity_id,
     'no_accounting' AS signal,
-    least(greatest(days_late / patience, missing / 2), 1.5)::DOUBLE AS degree, -- 1 is as late as the latest filings.
+    least(greatest(days_late / patience, missing / 2), 1.5)::DOUBLE AS degree, -- 1 is a fifth later than 99% of filings.
     0::DOUBLE AS questioned,
     format('{} had not been filed by {}', which, today)
         || coalesce(format('; the last balances on record came to ${:,.0f}', round(held)), '') AS facts,

@@ -1,17 +1,6 @@
 -- One row a person and signal, for what shows in the run of the months: what stopped coming, and what began.
 -- key: entity_id, signal
-WITH lives AS (
-    -- Funerals, final bills and lawyers are paid after income and bills have rightly stopped, so they show no life.
-    SELECT
-        entity_id,
-        max(day) FILTER (role = 'regular_income' OR role IN ('cash', 'home', 'gift')) AS last_sign,
-        max(day) FILTER (flow = 'spending' AND role NOT IN ('necessity', 'fee')) AS last_spent,
-        max(day) FILTER (regexp_matches(category, '(?i)funeral|burial|cremat')) AS funeral,
-        CASE WHEN funeral >= last_sign THEN last_sign ELSE greatest(last_sign, last_spent) END AS last_alive
-    FROM payments
-    GROUP BY entity_id
-),
-regular AS (
+WITH regular AS (
     SELECT false AS is_past, * FROM payments
     UNION ALL BY NAME
     SELECT true AS is_past, * FROM payments_to_date WHERE period = getvariable('year') - 1
@@ -51,7 +40,7 @@ due AS (
         CASE WHEN flow = 'income' THEN greatest(level, past_level) ELSE coalesce(level, past_level) END AS monthly,
         least(began, CASE WHEN past_end IS NOT NULL THEN greatest(past_end + 30, first_day) END) AS due_from,
         -- A move into care ends the home's bills.
-        least(alive_until, last_alive, CASE WHEN role IN ('home_bill', 'bill') THEN settled_in_care - 60 END) AS due_until,
+        least(alive_until, CASE WHEN role IN ('home_bill', 'bill') THEN settled_in_care - 60 END) AS due_until,
         floor((due_until - due_from - 4 - greatest(last_day - first_day - days_observed, 0)) / 30.44) + 1 AS months_due,
         round(monthly) * months_due - round(paid) AS short,
         greatest(floor((due_until - coalesce(ended, past_end) - 4) / 30.44), 0) AS months_silent,
@@ -59,8 +48,7 @@ due AS (
     FROM (FROM streams WHERE NOT is_past) AS own
     FULL JOIN carried USING (entity_id, category, role, flow)
     JOIN circumstances USING (entity_id)
-    JOIN lives USING (entity_id)
-    WHERE is_scored AND last_alive IS NOT NULL
+    WHERE is_scored AND alive_until IS NOT NULL
 ),
 shortfalls AS (
     SELECT
@@ -77,11 +65,11 @@ habits AS (
     -- For each payment: are those from it on more than their share of the time?
     SELECT
         entity_id, category, entry, day, cents, means, years,
-        count(*) OVER own AS payments,
-        payments - rank() OVER (own ORDER BY day) + 1 AS since,
+        count(*) OVER own AS times,
+        times - rank() OVER (own ORDER BY day) + 1 AS since,
         (last_day - day + 1) / (last_day - first_day + 2) AS part,
-        CASE WHEN since > payments * part AND since >= 4 THEN since * ln(since / payments / part)
-            + (payments - since) * ln(greatest(payments - since, 1) / payments / (1 - part)) ELSE 0 END AS deviance
+        CASE WHEN since > times * part AND since >= 4 THEN since * ln(since / times / part)
+            + (times - since) * ln(greatest(times - since, 1) / times / (1 - part)) ELSE 0 END AS deviance
     FROM payments JOIN circumstances USING (entity_id)
     WHERE is_scored AND flow = 'spending' AND NOT is_ordered AND role IN ('ordinary', 'cash', 'home', 'gift', 'purchase')
     WINDOW own AS (PARTITION BY entity_id, category)

@@ -46,7 +46,7 @@ gambling AS (
 bills AS (
     -- Without a number, a bill is known by its payee, day and odd sum, within one caseload.
     SELECT
-        entry, entity_id, cents, payee_id, material, invoice_number,
+        entry, entity_id, cents, payee_id, role, material, invoice_number,
         coalesce(invoice_number, concat_ws(' ', caseload, day, cents)) AS bill
     FROM paid
     WHERE payee_id IS NOT NULL AND relation IS DISTINCT FROM 'cash' AND CASE
@@ -59,7 +59,7 @@ repeated AS (
     SELECT payee_id, bill, cents, count(DISTINCT entity_id) AS wards
     FROM bills
     GROUP BY payee_id, bill, cents
-    HAVING count(*) > 1 AND count(*) <= 3 * wards AND (wards > 1 OR count(invoice_number) > 0)
+    HAVING count(*) > 1 AND count(*) <= 3 * wards AND (count(invoice_number) > 0 OR wards > 1 + bool_or(role = 'necessity')::INTEGER)
 ),
 invoices AS (
     SELECT
@@ -85,13 +85,14 @@ other_wards AS (
     WHERE theirs.entity_id <> own.entity_id AND wards <= 50
     GROUP BY own.entity_id
 ),
-custom AS (
+accounts AS (
     -- Care homes, landlords and the conservator's own fees rightly belong to one caseload.
     SELECT
         entity_id, payee_id, payee, caseload, material, means_now, arg_max(category, (cents, category)) AS category,
         bool_and(role = 'necessity') AS is_necessity, sum(cents) / 100 AS dollars, list(entry) AS entries
     FROM paid
     WHERE payee_id IS NOT NULL AND relation IS NULL AND role NOT IN ('care_bill', 'home_bill', 'fee', 'transfer', 'trust')
+        AND NOT regexp_matches(category, '(?i)funeral|burial|cremat')
     GROUP BY entity_id, payee_id, payee, caseload, material, means_now
 ),
 clients AS (
@@ -102,10 +103,16 @@ clients AS (
 ),
 vendors AS (
     SELECT
-        custom.*, caseloads, count(*) OVER vendor AS wards, median(dollars / material) OVER vendor AS typical_degree,
+        accounts.*, caseloads, count(*) OVER vendor AS wards, median(dollars / material) OVER vendor AS typical_degree,
         median(dollars / means_now) OVER vendor AS typical_share,
-        median(dollars / means_now) OVER (PARTITION BY category) AS category_share
-    FROM custom JOIN clients USING (payee_id)
+        median(dollars / means_now) OVER (PARTITION BY category) AS category_share,
+        -- Two wards of a large caseload may share a vendor by chance. 1 is a chance in a thousand.
+        least((wards - 1) * log10(1 / caseload_share) / 3, 1) AS beyond_chance
+    FROM accounts JOIN clients USING (payee_id) JOIN (
+        SELECT caseload, count(DISTINCT entity_id) / sum(count(DISTINCT entity_id)) OVER () AS caseload_share
+        FROM accounts
+        GROUP BY caseload
+    ) AS sizes USING (caseload)
     WINDOW vendor AS (PARTITION BY payee_id)
 ),
 odd_vendors AS (
@@ -114,7 +121,8 @@ odd_vendors AS (
         payee_id AS subject, round(dollars) AS questioned, entries,
         CASE
             WHEN signal = 'sole_vendor'
-                THEN sqrt(typical_degree * dollars / material) * CASE WHEN is_necessity THEN 1 ELSE 2 END
+                THEN beyond_chance * least(sqrt(typical_degree * dollars / material), 0.8)
+                    * CASE WHEN is_necessity THEN 1 ELSE 2 END
             ELSE (dollars - category_share * means_now) / material
         END AS degree,
         format('{:,} payment{} to {}, ', len(entries), CASE WHEN len(entries) > 1 THEN 's' ELSE '' END, payee) || CASE
@@ -126,7 +134,7 @@ odd_vendors AS (
         END AS facts
     FROM vendors
     WHERE (caseloads = 1 OR wards > 1 AND typical_share >= 3 * category_share)
-        AND (SELECT count(DISTINCT caseload) FROM custom) >= 20
+        AND (SELECT count(DISTINCT caseload) FROM accounts) >= 20
 ),
 found AS (
     FROM related UNION ALL BY NAME FROM gambling UNION ALL BY NAME FROM odd_vendors

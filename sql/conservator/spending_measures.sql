@@ -36,13 +36,13 @@ compared AS (
     JOIN circumstances USING (entity_id)
     LEFT JOIN usual_spending USING (signal, subject)
     LEFT JOIN earlier USING (history_id, signal, subject)
-    WHERE is_scored
+    -- A few large bills for necessities are an illness.
+    WHERE is_scored AND (signal <> 'necessities' OR payments >= 6)
 ),
 surprises AS (
     SELECT
         *,
         -- Without peers, only what should hardly occur is judged without a past.
-        EXISTS (FROM usual_spending) AS has_peers,
         has_peers OR NOT has_past AND signal IN (
             'gifts', 'property', 'residence', 'double_billing', 'lost_transfers', 'large_purchases'
         ) AS by_peers,
@@ -59,7 +59,7 @@ surprises AS (
         coalesce(0.6 * above_past + 0.4 * above_peers, above_past, above_peers) AS above,
         coalesce(0.6 * oftener_than_past + 0.4 * oftener_than_peers, oftener_than_past, oftener_than_peers) AS oftener,
         greatest(counted - usual, 0) / means / years AS excess
-    FROM compared
+    FROM compared, (SELECT count(*) > 0 AS has_peers FROM usual_spending) AS court
     WHERE by_peers OR has_past
 ),
 strengths AS (
@@ -85,6 +85,7 @@ summed AS (
         sum(least(greatest(above - 0.5, 0), 2)::DECIMAL(9, 4))::DOUBLE AS breadth,
         sum(least(greatest(oftener - 0.5, 0), 2)::DECIMAL(9, 4))::DOUBLE AS count_breadth,
         CASE WHEN bool_and(has_past) THEN count(*) FILTER (past_payments IS NULL) END AS newly_used,
+        max(oftener) AS most_often,
         max(larger_part) FILTER (proportion IS NOT NULL) AS largest_part
     FROM strengths
     GROUP BY entity_id, signal
@@ -99,11 +100,14 @@ SELECT
     format('{:,} payment{} {}, totalling ${:,.0f}', payments, CASE WHEN payments > 1 THEN 's' ELSE '' END, subject,
         round(dollars)) || CASE WHEN has_peers OR has_past THEN format(', against about ${:,.0f} {}', round(usual), CASE
             WHEN NOT has_peers THEN 'at the pace of this person''s earlier years'
-            WHEN has_past THEN 'for similar people with a similar past'
-            ELSE 'for similar people'
+            WHEN has_past THEN 'that is typical of similar people with a similar past'
+            ELSE 'that is typical of similar people'
         END) ELSE '' END AS facts, -- What a reason says.
     entries, -- The rows behind it in `payments`.
     round(above_peers, 4) AS above_peers, -- Standard deviations, in dollars.
+    round(above, 4) AS above, -- Peers and past together.
+    round(oftener, 4) AS oftener,
+    round(most_often, 4) AS most_often, -- The same, in the slice where it is highest.
     round(above_past, 4) AS above_past, -- The same, allowing for the person's own past.
     round(oftener_than_peers, 4) AS oftener_than_peers, -- Standard deviations, in payments.
     round(oftener_than_past, 4) AS oftener_than_past,

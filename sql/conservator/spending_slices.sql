@@ -2,13 +2,14 @@
 -- key: entity_id, signal, subject
 WITH spent AS (
     SELECT
-        entry, entity_id, day, cents, category, role, payee_id, amended,
+        entry, entity_id, day, cents, category, role, payee_id, amended, means,
         role NOT IN ('necessity', 'care_bill') AS is_open,
         role NOT IN ('necessity', 'care_bill', 'home_bill', 'bill', 'fee') AS is_free,
         is_free AND cents >= 3 * means AS is_large,
         day BETWEEN settled_in_care AND in_care_until AS is_in_care
     FROM payments JOIN circumstances USING (entity_id)
-    WHERE flow = 'spending' AND NOT is_ordered
+    -- What follows a death is judged by other rules.
+    WHERE flow = 'spending' AND NOT is_ordered AND coalesce(day <= died_by, true)
 ),
 repeats AS (
     -- Equal sums of cash and other round sums are a habit, not a bill.
@@ -46,8 +47,13 @@ sliced AS (
     SELECT entry, entity_id, cents, category, 'large_purchases', 'of over 3% of a year''s means for ' || category
     FROM spent WHERE is_large
     UNION ALL
+    SELECT entry, entity_id, cents, category, 'large_sums', 'of over 10% of a year''s means'
+    FROM spent WHERE is_large AND cents >= 10 * means
+    UNION ALL
     SELECT entry, entity_id, cents, category, 'cash', 'in cash, or for personal needs and sundries'
     FROM spent WHERE role = 'cash'
+    UNION ALL
+    SELECT entry, entity_id, cents, category, 'necessities', 'for necessities' FROM spent WHERE role = 'necessity'
     UNION ALL
     SELECT entry, entity_id, cents, category, 'fees', 'of fees' FROM spent WHERE role = 'fee'
     UNION ALL

@@ -19,7 +19,8 @@ _NO_LEAKS = (
 
 def _features(build: Build, years_back: int, columns: tuple[str, ...]) -> pd.DataFrame:
     rows = build.connection.sql(
-        "FROM features_to_date WHERE is_scored AND means IS NOT NULL AND period = ? - ? ORDER BY entity_id", params=[build.year, years_back]
+        "FROM features_to_date WHERE is_scored AND means IS NOT NULL AND period = ? - ? ORDER BY entity_id",
+        params=[build.year, years_back],
     ).df()
     return rows[list(columns)]
 

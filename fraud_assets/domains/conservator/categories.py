@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -93,19 +92,6 @@ class Catalogue:
         by_id = minnesota().get(_key(number or "")) if self._has_minnesota_ids else None
         by_name = None if text.isdecimal() else minnesota().get(_key(text))
         return by_name or by_id or guess(f"Category {_key(text)}" if text.isdecimal() else text)
-
-
-def with_category_names(rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    """A ledger's rows as they are compared between files: a category's id and its name are the same."""
-    number, name = (pl.col(column).cast(pl.String) for column in ("TransactionCategoryId", "CategoryName"))
-    pairs = rows.select(number, name).unique()
-    names = [category.name for category in Catalogue(tables["categories"].cast({pl.Categorical: pl.String})).resolve(pairs.rows())]
-    lookup = pairs.with_columns(resolved=pl.Series(names, dtype=pl.String).replace(UNCATEGORISED, None))
-    resolved = rows.select(number, name).join(lookup, on=pairs.columns, nulls_equal=True, maintain_order="left")
-    return rows.with_columns(
-        TransactionCategoryId=resolved["resolved"].cast(rows.schema["TransactionCategoryId"]),
-        CategoryName=pl.lit(None, rows.schema["CategoryName"]),
-    )
 
 
 def _are_minnesota_ids(pairs: list[tuple[str | None, str | None]]) -> bool:

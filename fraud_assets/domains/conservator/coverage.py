@@ -18,7 +18,10 @@ _INPUTS = {
     "payee names": ("payees", "payments to the conservator or kin, odd vendors, shared bills and gambling"),
     "invoice numbers": ("evidence WHERE invoice_number IS NOT NULL", "one bill paid on different days"),
     "cases": ("raw_cases", "benefits and spending after death, and care paid above its rate"),
-    "caseloads": ("assignments WHERE conservator_id IS NOT NULL", "skims across a caseload; nor are conservators ranked"),
+    "caseloads": (
+        "assignments WHERE conservator_id IS NOT NULL",
+        "skims across a caseload; nor are conservators ranked",
+    ),
     "conservators": ("raw_conservators", "payees with the conservator's name, business or address"),
     "reports": ("raw_reports", "accountings that stop; and accountings are cut at the calendar year"),
     "balances": ("raw_balances", "money that vanishes between accountings, or is not at the bank"),
@@ -39,7 +42,7 @@ INPUTS = (*dict.fromkeys(query.split()[0] for query, _ in _INPUTS.values()),)
 
 def build_coverage(build: Build) -> Output:
     rows = [
-        (name, build.connection.sql(f"FROM {query} LIMIT 1").fetchone() is not None, needed_for)
+        (name, bool(build.connection.sql(f"SELECT 1 FROM {query} LIMIT 1").fetchall()), needed_for)
         for name, (query, needed_for) in _INPUTS.items()
     ]
     missing = " ".join(f"Without {name}: {needed_for}." for name, is_supplied, needed_for in rows if not is_supplied)

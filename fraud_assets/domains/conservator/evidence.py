@@ -64,7 +64,7 @@ _PLACED = """
 
 def build_evidence(build: Build) -> Output:
     def placed(rows: str) -> pl.DataFrame:
-        return build.connection.execute(_PLACED.format(rows=rows), {"year": build.year}).pl()
+        return build.connection.sql(_PLACED.format(rows=rows), params={"year": build.year}).pl()
 
     filed = placed("raw_transactions_to_date")
     build.connection.register("statement_rows", _as_ledger(build.polars("raw_statements_to_date")))
@@ -89,6 +89,7 @@ def _as_ledger(statements: pl.DataFrame) -> pl.DataFrame:
         Amount=money_out(),
         Direction=pl.when(is_signed).then(pl.when(money_out() < 0).then(pl.lit("credit")).otherwise(pl.lit("debit"))),
         ReportId=pl.lit(None, pl.String),
+        is_from_bank=True,
     ).rename(
         {"StatementCase": "CaseFileId", "Category": "TransactionCategoryId", "PaymentType": "TransactionPaymentTypeId"}
     )
@@ -153,16 +154,19 @@ def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_categories(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
-    """Where a row has no category, the words of its payee or description give its role."""
+    """Where a row has no category, or only a bank's label, the words of its payee or description give its role."""
     written = raw.select(_AS_WRITTEN).unique()
     found = Catalogue(categories).resolve(written.rows())
     lookup = written.hstack(pl.DataFrame(list(map(astuple, found)), _CATEGORY, orient="row"))
-    is_uncategorised = pl.col("category") == UNCATEGORISED
+    is_a_banks_label = pl.col("is_from_bank").is_not_null() & pl.col("is_guessed") & (pl.col("role") == "ordinary")
+    is_uncategorised = (pl.col("category") == UNCATEGORISED) | is_a_banks_label
     rows = raw.join(lookup, on=_AS_WRITTEN, nulls_equal=True).with_columns(
         is_uncategorised=is_uncategorised, words=pl.when(is_uncategorised).then(pl.coalesce("Payee", "Description"))
     )
     guesses = {words: guess(words) for words in rows["words"].drop_nulls().unique()}
-    roles, comes_in = ({words: getattr(each, name) for words, each in guesses.items()} for name in ("role", "is_income"))
+    roles, comes_in = (
+        {words: getattr(each, name) for words, each in guesses.items()} for name in ("role", "is_income")
+    )
     return rows.with_columns(
         role=pl.col("words").replace_strict(roles, default=pl.col("role"), return_dtype=pl.String),
         usually_income=pl.col("words").replace_strict(

@@ -15,14 +15,15 @@ from fraud_assets.domains.conservator.signals import SIGNALS, SPENDING
 
 FOLDS = 5
 _RARE = 0.005  # a finding that this share of wards has too gives half the odds
+_NEARLY = 0.8  # of its degree, for another ward's finding to count as one like it
 _PLAIN_STRENGTH = 4.5  # standard deviations that count as a plainly material finding
-_PRIOR, _FREEDOM, _SUSPECT_SHARE = 0.02, 0.1, 0.04
+_PRIOR, _FREEDOM, _SUSPECT_SHARE = 0.04, 0.2, 0.04
 _LOWEST, _HIGHEST = -1, 5  # standard deviations; the floor keeps thrift from counting as evidence
 _NOT_INPUTS = ("questioned", "usual", "degree", "odds")
 
 
 def with_odds(found: pl.DataFrame, real: pl.DataFrame, wards: int) -> pl.DataFrame:
-    """Adds each finding's `odds`. A caseload counts once among the `real` findings, so that many victims excuse nobody."""
+    """Adds each finding's `odds`. A caseload counts once among the `real` findings, so its victims excuse nobody."""
     ranked = (
         real.group_by("signal", "caseload")
         .agg(pl.col("degree").max())
@@ -35,10 +36,13 @@ def with_odds(found: pl.DataFrame, real: pl.DataFrame, wards: int) -> pl.DataFra
     degree = pl.col("degree")
     materiality = pl.when(degree < 1).then(degree**3).otherwise(degree.clip(upper_bound=9).sqrt())
     return (
-        found.sort("degree")
-        .join_asof(ranked, on="degree", by="signal", strategy="forward", check_sortedness=False)
+        found.with_columns(nearly=_NEARLY * degree)
+        .sort("nearly")
+        .join_asof(
+            ranked.rename({"degree": "nearly"}), on="nearly", by="signal", strategy="forward", check_sortedness=False
+        )
         .with_columns(odds=gravity * materiality * _RARE / (_RARE + others / max(wards, 1 / _RARE)))
-        .drop("as_large")
+        .drop("as_large", "nearly")
         .sort("entity_id", "signal")
     )
 

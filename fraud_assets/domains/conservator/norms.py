@@ -23,7 +23,9 @@ COLUMNS = {
     "peers": "The people that it was fitted on.",
 }
 INPUTS = ("circumstances", "spending_slices_to_date")
-_LISTS = [f"{past}{what}_{part}" for past in ("", "past_") for what in ("share", "rate") for part in ("slopes", "spreads")]
+_LISTS = [
+    f"{past}{what}_{part}" for past in ("", "past_") for what in ("share", "rate") for part in ("slopes", "spreads")
+]
 _SCHEMA = (
     dict.fromkeys(["signal", "subject"], pl.String())
     | dict.fromkeys([*_LISTS, "excesses"], pl.List(pl.Float64))
@@ -39,7 +41,7 @@ _TOTALS = """
 @one_thread()
 def build_usual_spending(build: Build) -> Output:
     people = build.polars("circumstances").filter("is_scored").sort("entity_id").with_row_index("person")
-    totals = build.connection.execute(_TOTALS, {"year": build.year}).pl()
+    totals = build.connection.sql(_TOTALS, params={"year": build.year}).pl()
     totals = totals.join(people.select("entity_id", "person"), on="entity_id")
     slices = totals.filter(~pl.col("is_past")).group_by("signal", "subject").len()
     slices = slices.filter(pl.col("len") >= _FEWEST_USERS).sort("len", "signal", "subject").tail(_MOST_SLICES)
@@ -73,7 +75,8 @@ def _norms(people: pl.DataFrame, dollars: np.ndarray, payments: np.ndarray) -> d
         norms[f"{name}_spreads"] = np.maximum(_spreads(residuals, in_care), floors[name])
         if known.sum() >= FEWEST_PEERS:
             now, before = (
-                np.log(amounts[when] / span / past_unit + trifle)[:, known] for when, span in enumerate([years, past_years])
+                np.log(amounts[when] / span / past_unit + trifle)[:, known]
+                for when, span in enumerate([years, past_years])
             )
             past_traits = np.array(people.filter("has_past")["past_traits"].to_list())
             slopes, residuals = _regression(now, past_traits, before, exposure[known])

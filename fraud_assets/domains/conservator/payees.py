@@ -20,7 +20,8 @@ INPUTS = ("evidence", "evidence_to_date", "assignments", "raw_payees", "raw_asse
 
 _CASH = re.compile(r"(atm |petty )?(cash|atm)( withdrawal| back)?|withdrawal|own account")
 _SPELLINGS = """
-    SELECT coalesce(payee, description) AS spelling, count(*) FROM evidence_to_date WHERE spelling IS NOT NULL GROUP BY 1
+    SELECT coalesce(payee, description) AS spelling, count(*)
+    FROM evidence_to_date WHERE spelling IS NOT NULL GROUP BY 1
     UNION ALL SELECT Buyer, 0 FROM raw_assets WHERE Buyer IS NOT NULL
     ORDER BY 2 DESC, 1"""
 _PAIRS = """

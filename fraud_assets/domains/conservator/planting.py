@@ -23,6 +23,7 @@ class Market:
         self._roles, self._flows, self._weights = kinds["role"].to_numpy(), kinds["flow"].to_numpy(), {}  # type: ignore[var-annotated]
         self.cents = rows["cents"][np.argsort(rows["kind"], kind="stable")]
         self.sizes = np.bincount(rows["kind"], minlength=kinds.height)
+        self.sums = np.sort(self.cents)
         self.starts = np.cumsum(self.sizes) - self.sizes
         pairs = np.unique(ward.astype(np.int64) * kinds.height + rows["kind"])
         self.users = np.bincount(pairs % kinds.height, minlength=kinds.height) * (self.of(*_EVERYDAY) > 0)
@@ -42,6 +43,7 @@ class Victim:
     budget: float  # cents
     first: int  # day of the scheme
     last: int
+    is_careful: bool  # borrows real sums and days, where a careless thief makes them up
     market: Market
     rng: np.random.Generator
 
@@ -76,13 +78,15 @@ class Victim:
         rng, market, size = self.rng, self.market, max(round(payments), 1)
         kind, cents = kinds[rng.integers(len(kinds), size=size)], rng.lognormal(0, rng.uniform(0.1, 0.7), size)
         cents *= self.budget / cents.sum()
-        if size > 5 and step == 1 and rng.random() < 0.35:
+        if self.is_careful and size > 5 and step == 1:
             kind = kinds[rng.integers(len(kinds), size=200)]
             cents = market.cents[market.starts[kind] + (rng.random(200) * market.sizes[kind]).astype(int)]
             cents = np.minimum(cents, self.budget / 3)
             size = min(int(np.searchsorted(np.cumsum(cents), self.budget)) + 1, 200)
+        elif self.is_careful and step == 1:
+            cents = market.sums[np.searchsorted(market.sums, cents.astype(np.int64)).clip(max=len(market.sums) - 1)]
         busy_days = market.days[slice(*np.searchsorted(market.days, np.array([self.first, self.last + 1], "i4")))]
-        days = busy_days if len(busy_days) and rng.random() < 0.5 else np.arange(self.first, self.last + 1)
+        days = busy_days if len(busy_days) and self.is_careful else np.arange(self.first, self.last + 1)
         added = np.zeros(size, _ROW)
         added["day"], added["kind"], added["original"] = days[rng.integers(len(days), size=size)], kind[:size], _PLANTED
         added["cents"] = np.maximum(np.round(cents[:size] / step), 1) * step
@@ -107,6 +111,12 @@ def _spread(victim: Victim) -> np.ndarray | None:
     anywhere = victim.pick(np.sqrt(victim.market.users), int(victim.rng.integers(6, 25)))
     kinds = anywhere if victim.rng.random() < 0.4 else victim.everyday(int(victim.rng.integers(3, 20)))
     return victim.spend(kinds, victim.between(15, 120))
+
+
+def _new_habit(victim: Victim) -> np.ndarray | None:
+    users, first = victim.market.users, victim.first + (victim.last - victim.first) * victim.rng.uniform(0, 0.5)
+    kinds = victim.pick(np.sqrt(users) * (victim.own(users) == 0))
+    return replace(victim, first=int(first)).spend(kinds, victim.between(6, 60))
 
 
 def _round_amounts(victim: Victim) -> np.ndarray | None:
@@ -148,6 +158,17 @@ def _double_billing(victim: Victim) -> np.ndarray | None:
     return np.concatenate([rows, twins]) if twins["cents"].sum() >= victim.budget / 2 else None
 
 
+def _false_necessities(victim: Victim) -> np.ndarray | None:
+    kinds = victim.pick(victim.market.of("necessity"), int(victim.rng.integers(1, 4)))
+    return victim.spend(kinds, victim.between(8, 40))
+
+
+def _marked_up_bills(victim: Victim) -> np.ndarray | None:
+    stream = victim.pick(victim.own(victim.market.of("home_bill", "bill")))
+    bills = victim.during(np.flatnonzero(np.isin(victim.rows["kind"], stream)))
+    return victim.inflate(bills) if len(bills) >= 3 else None
+
+
 def _lost_transfers(victim: Victim) -> np.ndarray | None:
     kinds = victim.pick(victim.market.of("transfer", flow="transfer_out"))
     return victim.spend(kinds, victim.between(1, 12), int(victim.rng.choice([1, 5000])))
@@ -162,7 +183,9 @@ def _missing_income(victim: Victim) -> np.ndarray | None:
     if way < 0.2:
         cut = deposits[len(deposits) // 3 :]
         return replace(victim, budget=-min(victim.budget, 0.9 * victim.rows["cents"][cut].sum())).inflate(cut)
-    return np.delete(victim.rows, victim.up_to_budget(deposits[::-1] if way < 0.7 else victim.rng.permutation(deposits)))
+    return np.delete(
+        victim.rows, victim.up_to_budget(deposits[::-1] if way < 0.7 else victim.rng.permutation(deposits))
+    )
 
 
 def _stopped_bills(victim: Victim) -> np.ndarray | None:
@@ -182,15 +205,15 @@ Scheme = Callable[[Victim], np.ndarray | None]
 
 # A scheme stands more than once if it is hard to see, or often finds no room.
 FAMILIES: dict[str, tuple[Scheme, ...]] = {
-    "skimming": (_skim, _skim, _skim, _spread, _spread, _spread, _round_amounts, _round_amounts),
-    "self-dealing": (_large_purchases, _large_purchases, _fees, _fees, _gifts),
-    "false bills": (_double_billing, _double_billing, _residence, _residence),
+    "skimming": (*[_skim, _spread] * 3, *[_round_amounts, _new_habit] * 2),
+    "self-dealing": (*[_large_purchases] * 3, _fees, _fees, _gifts),
+    "false bills": (_double_billing, _double_billing, _residence, _residence, _false_necessities, _marked_up_bills),
     "diversion": (_lost_transfers, _missing_income, _stopped_bills),
 }
 
 
 def plant(payments: pl.DataFrame, people: pl.DataFrame, attempts: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The copies (entity_id, history_id, family, scheme) and their payments. A scheme that finds no room is left out."""
+    """The copies (entity_id, history_id, family, scheme) and their payments. A scheme may find no room."""
     rng = np.random.default_rng(0)
     kinds = payments.select(_KIND).unique().sort(_KIND).with_row_index("kind")
     payments = (
@@ -214,14 +237,19 @@ def plant(payments: pl.DataFrame, people: pl.DataFrame, attempts: int) -> tuple[
         last -= int((last - first) * rng.uniform(0, 0.6) * (rng.random() < 0.2))
         budget = 100 * means * rng.uniform(*(_SHARE_OF_INCOME if has_income else _SHARE_OF_SPENDING))
         family, scheme = schemes[attempt % len(schemes)]
-        if (changed := scheme(Victim(own, care >= 0.5, budget, first, last, market, rng))) is not None:
+        is_careful = rng.random() < 0.45
+        if (changed := scheme(Victim(own, care >= 0.5, budget, first, last, is_careful, market, rng))) is not None:
             copies.append((f"{len(copies):05}", entity_id, family, scheme.__name__.strip("_")))
             ledgers.append(changed)
-    listed = pl.DataFrame(copies, dict.fromkeys(["entity_id", "history_id", "family", "scheme"], pl.String), orient="row")
+    listed = pl.DataFrame(
+        copies, dict.fromkeys(["entity_id", "history_id", "family", "scheme"], pl.String), orient="row"
+    )
     return listed, _as_payments(ledgers, listed["entity_id"], payments, kinds)
 
 
-def _as_payments(ledgers: list[np.ndarray], ids: pl.Series, payments: pl.DataFrame, kinds: pl.DataFrame) -> pl.DataFrame:
+def _as_payments(
+    ledgers: list[np.ndarray], ids: pl.Series, payments: pl.DataFrame, kinds: pl.DataFrame
+) -> pl.DataFrame:
     rows = np.concatenate(ledgers)
     original = pl.Series(rows["original"]).replace(_PLANTED, None)
     return pl.DataFrame(

@@ -31,7 +31,9 @@ def build_ranked(build: Build) -> Output:
     ).pl()
     features = build.polars("features").sort("entity_id")
     feedback = learn_from_decisions(decided, features)
-    version = digest(code_version(), decided.rows() if feedback.is_used else None)[:12]
+    version = digest(code_version("fraud_assets.domains.conservator"), decided.rows() if feedback.is_used else None)[
+        :12
+    ]
     reasons = build.polars("reasons").sort("entity_id", "position")
     people = (
         features.with_columns(reviewed=feedback.suspicion)

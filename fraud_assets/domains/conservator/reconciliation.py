@@ -24,7 +24,8 @@ _FILED = """
     SELECT entity_id, day, CASE WHEN flow IN ('income', 'transfer_in') THEN -amount ELSE amount END,
         coalesce(payee, description, category), account_id, source, line, period = $year
     FROM evidence_to_date
-    WHERE flow <> 'adjustment' AND period >= $year - 1 AND entity_id IN (SELECT StatementCase FROM raw_statements_to_date)
+    WHERE flow <> 'adjustment' AND period >= $year - 1
+        AND entity_id IN (SELECT StatementCase FROM raw_statements_to_date)
         AND source NOT IN (SELECT source FROM raw_statements_to_date)
     ORDER BY ALL"""
 _SCHEMA = {

@@ -1,13 +1,19 @@
-"""The demo's extracts: a small court over three years."""
+"""The demo's extracts: a small court in all its tables."""
 
 from pathlib import Path
 
-from fraud_assets.domains.conservator.simulator import simulate
+import polars as pl
 
-PEOPLE, FIRST_YEAR, YEARS = 300, 2022, 3
+from fraud_assets.domains.conservator.simulator.court import Court, honest_court
+from fraud_assets.domains.conservator.simulator.court_schemes import plant_in_court
+
+PEOPLE, FIRST_YEAR, YEARS = 220, 2023, 2
+
+
+def court(seed: int) -> tuple[Court, pl.DataFrame]:
+    return plant_in_court(honest_court(seed, PEOPLE, FIRST_YEAR, YEARS), seed, share=0.05)
 
 
 def write(folder: Path, seed: int) -> None:
-    simulation = simulate(seed, PEOPLE, FIRST_YEAR, YEARS)
-    simulation.transactions.write_csv(folder / "IncomeExpenseTransactions.csv")
-    simulation.categories.write_csv(folder / "TransactionCategories.csv")
+    for name, rows in court(seed)[0].items():
+        rows.write_csv(folder / f"{name}.csv")

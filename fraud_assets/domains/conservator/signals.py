@@ -27,6 +27,7 @@ SPENDING = {
     "property": Signal("purchases of property", UNUSUAL),
     "residence": Signal("home and car costs in care", UNUSUAL),
     "large_purchases": Signal("large payments", UNUSUAL),
+    "large_sums": Signal("very large payments", UNUSUAL),
     "double_billing": Signal("repeated payments", UNUSUAL),
     "round_amounts": Signal("round sums", UNUSUAL),
     "weekends": Signal("weekend payments", UNUSUAL, is_general=True),
@@ -34,6 +35,7 @@ SPENDING = {
     "missing_income": Signal("income that stopped", UNUSUAL, is_absent=True),
     "stopped_bills": Signal("bills that stopped", UNUSUAL, is_absent=True),
     "new_habit": Signal("a new habit", UNUSUAL),
+    "out_of_character": Signal("payments that look made up", UNUSUAL, is_general=True),
 }
 # Measured against the court's other records. Nothing about these is learned.
 RECORDS = {

@@ -1,16 +1,12 @@
 """The ledger, its optional table of categories, and bank statements."""
 
-<<<<<<< HEAD
-from fraud_assets.domains.conservator.meaning import ledger_meaning
-=======
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from collections.abc import Mapping
 
-from fraud_assets.domains.conservator.categories import with_category_names
 from fraud_assets.domains.conservator.court_sources import COURT_SOURCES
+from fraud_assets.domains.conservator.meaning import ledger_meaning
 from fraud_assets.domains.conservator.statements import case_of_file, read_ofx
->>>>>>> ca96c76 (wip)
 from fraud_assets.ingest.columns import Column, Source
 
 ROLES = {
@@ -75,11 +71,7 @@ TRANSACTIONS = Source(
         Column("Amended", "flag", "The row was corrected after filing.", required=False),
     ),
     subject=("CaseFileId",),
-<<<<<<< HEAD
     meaning=ledger_meaning,
-=======
-    meaning=with_category_names,
->>>>>>> ca96c76 (wip)
     looks_up=("categories",),
     year_column="TransactionDate",
     sql_table="IncomeExpenseTransactions",
@@ -117,9 +109,7 @@ STATEMENTS = Source(
             required=False,
             same_ids_as="CaseFileId",
         ),
-        Column(
-            "TransactionDate", "date", "Day of the entry.", ("Date", "PostedDate", "PostingDate"), nullable=False
-        ),
+        Column("TransactionDate", "date", "Day of the entry.", ("Date", "PostedDate", "PostingDate"), nullable=False),
         Column("Amount", "money", "Negative for money that left.", ("TransactionAmount",), nullable=False),
         _DIRECTION,
         Column("Description", "text", "The bank's text.", ("Payee", "Details", "Memo"), required=False),

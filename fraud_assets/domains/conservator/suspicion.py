@@ -1,6 +1,7 @@
 """The tables `signals` and `features`: the year's findings, and what the model makes of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from fraud_assets.models.threads import one_thread
 from fraud_assets.quality.findings import Finding
 from fraud_assets.tables.table import Build, Output, Table
 
-SPENDING_MEASURES = ("spending_measures", "monthly_measures")
+SPENDING_MEASURES = ("spending_measures", "monthly_measures", "character_measures")
 MEASURES = (
     *SPENDING_MEASURES,
     *(f"{name}_measures" for name in ("balance", "case", "asset", "filing", "payee", "fee", "caseload")),
@@ -43,8 +44,9 @@ PERSON_COLUMNS = {
     "learned": "The odds of the schemes that the model learned from planted copies.",
     "suspicion": "The logarithm of all odds together, before reviewers' decisions.",
 }
-_FEWEST_TO_LEARN, _COPIES_A_PERSON, _MOST_COPIES = 100, 7, 3000
-_BESIDE_LEARNED = 0.3  # the regression already counts the spending signals once
+_FEWEST_TO_LEARN, _COPIES_A_PERSON, _MOST_COPIES = 100, 7, 6000
+_MOST_COPIED_ROWS = 350_000
+_BESIDE_LEARNED = 0.15  # the regression already counts the spending signals once
 _NOTEWORTHY, _LEAST_ODDS = 0.05, 1e-6
 
 
@@ -100,20 +102,20 @@ def build_features(steps: Sequence[Table], budget: float, build: Build) -> Outpu
 def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: float) -> tuple[pl.DataFrame, Finding]:
     """Each person's learned odds, and how well the model finds families of schemes that it was not taught."""
     detail = "There are no labels, so the ranking shows what is unusual in a harmful direction, not what is proven. "
-    attempts = min(_COPIES_A_PERSON * people.height, _MOST_COPIES)
+    attempts = _attempts(people)
     copies, payments = plant(build.polars("payments"), people, attempts) if people.height >= _FEWEST_TO_LEARN else _NONE
     if copies.height < _FEWEST_TO_LEARN:
         detail += (
-            f"There is enough data on only {people.height:,} of the people; below {_FEWEST_TO_LEARN}, peers say little, "
-            "nothing is learned, and each signal is weighed by a fixed rule."
+            f"There is enough data on only {people.height:,} of the people; below {_FEWEST_TO_LEARN}, peers say "
+            "little, nothing is learned, and each signal is weighed by a fixed rule."
         )
         nobody = pl.DataFrame(schema={"entity_id": pl.String, "learned": pl.Float64})
         return nobody, Finding("signal", "ranked", False, detail)
     training, by_rule = _training(build, steps, people, copies, payments)
-    fixed = (_BESIDE_LEARNED * people["spending"] + people["records"]).to_numpy()
+    fixed = _BESIDE_LEARNED * people["spending"].to_numpy()
     families, everything = copies["family"].to_numpy(), np.ones(copies.height, bool)
     # A first pass finds the wards that look exploited, so that they are not held up as honest.
-    first = fixed + training.odds(people["spending"].to_numpy(), everything, 2)[0]
+    first = fixed + people["records"].to_numpy() + training.odds(people["spending"].to_numpy(), everything, 2)[0]
     learned = training.odds(first, everything)[0]
     found = {}
     for family in [family for family in FAMILIES if family in families]:
@@ -122,13 +124,18 @@ def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: f
         found[family] = (_BESIDE_LEARNED * by_rule + planted)[families == family] > threshold
     share = np.concatenate(list(found.values())).mean()
     detail += (
-        f"Of {copies.height:,} synthetic schemes planted in copies of these ledgers, {share:.0%} would have reached the "
-        f"top {100 * budget:g}%, each judged by a model that was taught no scheme of its family ("
+        f"Of {copies.height:,} synthetic schemes planted in copies of these ledgers, {share:.0%} would have reached "
+        f"the top {100 * budget:g}% by spending, each judged by a model that was taught no scheme of its family ("
         + ", ".join(f"{family} {reached.mean():.0%}" for family, reached in found.items())
-        + "). This tries the spending measures alone, and real schemes may be better hidden."
+        + "). Real schemes may be better hidden."
     )
     finding = Finding("signal", "ranked", bool(share >= min(3 * budget, (1 + budget) / 2)), detail)
     return people.select("entity_id", learned=learned), finding
+
+
+def _attempts(people: pl.DataFrame) -> int:
+    rows = people["transactions"].sum() / max(people.height, 1)
+    return int(min(_COPIES_A_PERSON * people.height, _MOST_COPIES, _MOST_COPIED_ROWS / max(rows, 1)))
 
 
 _NONE = pl.DataFrame(), pl.DataFrame()
@@ -139,9 +146,10 @@ def _training(
 ) -> tuple[model.Training, np.ndarray]:
     """Also each copy's odds by the fixed rule."""
     real = _findings(build, SPENDING_MEASURES).with_columns(caseload="entity_id")
-    _measure_copies(build, steps, copies, payments)
-    planted = _findings(build, SPENDING_MEASURES)
-    described = copies.select("entity_id").join(build.polars("circumstances"), on="entity_id", maintain_order="left")
+    with build.connection.cursor() as cursor:
+        apart = replace(build, connection=cursor)
+        _measure_copies(apart, steps, copies, payments)
+        planted, described = _findings(apart, SPENDING_MEASURES), apart.polars("circumstances").sort("entity_id")
     origin = copies["history_id"].replace_strict(people["entity_id"], range(people.height)).to_numpy()
     schemes = copies["scheme"].rank("dense").to_numpy().astype(int)
     training = model.Training.of(model.inputs(people, real), model.inputs(described, planted), origin, schemes)
@@ -151,7 +159,7 @@ def _training(
 
 
 def _measure_copies(build: Build, steps: Sequence[Table], copies: pl.DataFrame, payments: pl.DataFrame) -> None:
-    """From here on the year's own tables hold the copies. Earlier years and the norms stay real."""
+    """On this connection, the copies hide the year's own tables. Earlier years and the norms stay real."""
     connection = build.connection
     connection.register("copies", copies)
     connection.register("copied_payments", payments)

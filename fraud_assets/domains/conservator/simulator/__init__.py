@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fraud_assets.domains.conservator.categories import minnesota
-from fraud_assets.domains.conservator.simulator.honest import INCOME_NAMES, draw_people, honest_rows
+from fraud_assets.domains.conservator.simulator.honest import INCOME_NAMES, Lives, draw_people, honest_rows
 from fraud_assets.domains.conservator.simulator.schemes import plant_schemes
 
 REAL_SIZE = 2980  # people, for about 9,000 person-years over four years
@@ -23,7 +23,10 @@ class Simulation:
 def simulate(seed: int, people: int = REAL_SIZE, first_year: int = 2012, years: int = 4) -> Simulation:
     rng = np.random.default_rng(seed)
     lives = draw_people(rng, people, years)
-    rows, schemes = plant_schemes(rng, lives, honest_rows(rng, lives))
+    return as_filed(lives, *plant_schemes(rng, lives, honest_rows(rng, lives)), first_year)
+
+
+def as_filed(lives: Lives, rows: pl.DataFrame, schemes: list[str | None], first_year: int) -> Simulation:
     cases = pl.DataFrame(
         {
             "entity_id": (10_000 + lives.person).astype(str),

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 # Of the checks that a table's function reports. Any other is described by its table.
 MEANINGS = {
+    "periods": "How many rows are placed by their accounting, and how many by date alone.",
+    "contradictions": "No record contradicts itself or another.",
+    "coverage": "What cannot be seen for want of an optional table.",
     "approval": "No challenger is clearly better than the approved model version.",
     "fairness": "No protected group is queued clearly more often than everyone else.",
     "protected": "No protected attribute, such as sex or age, feeds the ranking.",

@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo quick test lint setup
 
 demo: setup
 	$(BIN)/fraud-assets demo
+
+quick: setup
+	$(BIN)/pytest -n 2 -m "not slow"
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -11,7 +11,7 @@ from fraud_assets.core.versions import digest
 from fraud_assets.defs.extracts import observe_years
 from fraud_assets.defs.names import DOMAIN_TAG, identifier
 from fraud_assets.ingest.folder import file_hashes
-from fraud_assets.tables.engine import NEW_EXTRACTS, NOT_BUILT, Engine
+from fraud_assets.tables.engine import NEW_DECISIONS, Engine
 from fraud_assets.tables.publish import is_published, stale_years
 from fraud_assets.tables.raw import has_source
 
@@ -48,8 +48,8 @@ def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
             return dg.SkipReason(str(error))
         if not hashes or context.cursor == (files := digest(hashes)):
             return dg.SkipReason("No new or changed file.")
-        with suppress(UserError):  # the run reports it
-            if is_published(engine) and not {NEW_EXTRACTS, NOT_BUILT} & set(stale_years(engine).values()):
+        with suppress(Exception):  # the run reports it
+            if is_published(engine) and set(stale_years(engine).values()) <= {NEW_DECISIONS}:
                 context.update_cursor(files)
                 return dg.SkipReason("The published results match the files.")
         tags = {DOMAIN_TAG: identifier(engine), _FILES_TAG: files}
@@ -57,6 +57,7 @@ def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
             is_recent = time.time() - last.update_timestamp.timestamp() < _RETRY_SECONDS
             if not last.dagster_run.is_finished or (is_recent and not last.dagster_run.is_success):
                 return dg.SkipReason("A run of these files is under way, or failed within the hour.")
+        context.update_cursor("")
         return dg.RunRequest(tags=tags)
 
     return sensor

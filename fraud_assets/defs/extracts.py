@@ -6,9 +6,7 @@ from datetime import date
 import dagster as dg
 from filelock import FileLock
 
-from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
-from fraud_assets.core.versions import digest
 from fraud_assets.defs.names import asset_key, identifier
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.raw import has_source
@@ -50,8 +48,8 @@ def extract_versions(engine: Engine, table: Table) -> dict[int | None, str]:
     """A source that cannot be read has a version too, so that the fault shows on its raw table alone."""
     try:
         versions = engine.outside_versions(table)
-    except UserError as error:
-        return {} if table.yearly else {None: digest(str(error))}
+    except Exception:  # whose text may quote a cell
+        return {} if table.yearly else {None: "unreadable"}
     emptied: dict[int | None, str] = dict.fromkeys(engine.years_read() if table.yearly else (), "empty")
     return {**emptied, **{year: version or "on SQL Server" for year, version in versions.items()}}
 

@@ -21,7 +21,7 @@ _MOST_ATTEMPTS = 3
 _FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
 
 
-def guarded(work: Callable[[], T], context: dg.AssetExecutionContext, engine: Engine) -> T:
+def guarded(work: Callable[[], T], context: dg.AssetExecutionContext | dg.OpExecutionContext, engine: Engine) -> T:
     step = context.op_def.name.replace("__", "/", 1)
     try:
         if on_cluster() and _attempts(context) > _MOST_ATTEMPTS:
@@ -33,7 +33,7 @@ def guarded(work: Callable[[], T], context: dg.AssetExecutionContext, engine: En
     raise dg.Failure(message, allow_retries=False)
 
 
-def _attempts(context: dg.AssetExecutionContext) -> int:
+def _attempts(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> int:
     """Celery hands a step on whenever its worker dies, so one that kills workers would go round for ever."""
     starts = context.instance.all_logs(context.run.run_id, of_type=dg.DagsterEventType.STEP_START)
     return sum(start.step_key == context.op_def.name for start in starts)

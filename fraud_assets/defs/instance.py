@@ -80,7 +80,7 @@ def prune_history(instance: dg.DagsterInstance, engine: Engine) -> None:
     latest = [instance.fetch_materializations(dg.AssetRecordsFilter(ranked, each or None), 1).records for each in years]
     needed = {record.run_id for records in latest for record in records}
     for run in instance.get_runs(dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days))):
-        domains = {key.path[0] for key in run.asset_selection or ()} or {run.tags.get(DOMAIN_TAG, "")}
+        domains = {key.path[0] for key in run.asset_selection or ()} or {run.job_name.removesuffix("_refresh")}
         if domains == {name} and run.is_finished and run.run_id not in needed:
             instance.delete_run(run.run_id)
 

@@ -16,6 +16,7 @@ from fraud_assets.core.processes import before_stopping, interruptibly, side_by_
 from fraud_assets.defs.alerts import causes
 from fraud_assets.defs.cluster import executor, on_cluster
 from fraud_assets.defs.extracts import extract_asset, observe_years, year_partitions
+from fraud_assets.defs.failures import guarded
 from fraud_assets.defs.instance import LOST, open_instance, unfinished_runs
 from fraud_assets.defs.names import DOMAIN_TAG, FORCE_TAG, STARTED_TAG, asset_key, identifier, stages_key, warehouse_key
 from fraud_assets.defs.publication import REPORT, confirm_unchanged, report_asset, warehouse_asset
@@ -54,7 +55,8 @@ def refresh_job(engine: Engine) -> dg.JobDefinition:
 
     @dg.op(name=f"{identifier(engine)}_run_stale_years")
     def run_stale_years(context: dg.OpExecutionContext) -> None:
-        _run(engine, context.instance, (), context.run.tags.get(FORCE_TAG) == "true")
+        force = context.run.tags.get(FORCE_TAG) == "true"
+        guarded(lambda: _run(engine, context.instance, (), force), context, engine)
 
     @dg.job(name=f"{identifier(engine)}_refresh", executor_def=dg.in_process_executor)
     def refresh() -> None:
@@ -96,7 +98,7 @@ def _years_to_run(engine: Engine, asked: Sequence[int], force: bool) -> list[int
         known = sorted(set(asked) or {*observe_years(engine), *published_years(engine)} or {date.today().year})
         observe_years(engine, known)
         years = [*known]
-    with suppress(UserError):
+    with suppress(Exception):  # the run reports it
         if not force and not reads_server(engine.domain, engine.place):
             outdated = {year for _, year in engine.outdated()}
             ranked = {stage.year for stage in engine.stages("ranked")}

@@ -65,7 +65,8 @@ def _publish(context: dg.AssetExecutionContext, engine: Engine) -> list[dg.Mater
     sources = [asset_key(engine, name) for name, table in engine.domain.tables.items() if table.kind == "source"]
     events = context.instance.get_latest_materialization_events(sources).values()
     read = max(before, min((event.timestamp for event in events if event), default=0))
-    if not replaced and read == before:  # run alone, it reads no source, and must not restart the freshness clock
+    # Run alone it reads no source, and its materialization would clear the freshness policy's alarm.
+    if read == before and not (replaced and status.is_fresh(engine, read)):
         return []
     version = dg.DataVersion(str(engine.place.home.warehouse(engine.domain.name).stat().st_mtime_ns))
     return [dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)]

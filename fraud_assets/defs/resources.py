@@ -30,7 +30,7 @@ class StageIOManager(dg.IOManager):
         self.engine, self.until_run_ends = engine, until_run_ends
 
     def handle_output(self, context: dg.OutputContext, stage: Stage) -> None:
-        self.engine.store.commit(stage)
+        self.engine.commit(stage)
 
     def load_input(self, context: dg.InputContext) -> Any:
         name, wanted = context.asset_key.path[-1], context.dagster_type.typing_type

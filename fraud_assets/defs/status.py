@@ -11,10 +11,12 @@ import dagster as dg
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
 from fraud_assets.defs.extracts import extract_key, extract_versions, observe_years
+from fraud_assets.defs.failures import describe
 from fraud_assets.defs.names import asset_key, identifier
 from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.tables.engine import NOT_BUILT, Engine
 from fraud_assets.tables.publish import WAREHOUSE, stale_years
+from fraud_assets.tables.raw import reads_server
 
 FRESH, UP_TO_DATE, SOURCES_READ = "fresh", "up_to_date", "sources_last_read"
 CHECKS = {
@@ -42,20 +44,22 @@ def is_fresh(engine: Engine, read: float) -> bool:
     return time.time() - read < fresh_for(engine).total_seconds()
 
 
-def verdicts(engine: Engine, read: float) -> list[tuple[str, bool, str]]:
+def verdicts(engine: Engine, read: float, freshness_only: bool = False) -> list[tuple[str, bool, str]]:
     """Each check's name, whether it passes, and why."""
     fresh = (
         FRESH,
         is_fresh(engine, read),
         f"The sources were last read on {datetime.fromtimestamp(read, UTC):%F %R} UTC.",
     )
+    if freshness_only:
+        return [fresh]
     try:
         stale = stale_years(engine)
-    except UserError as error:
-        return [fresh, (UP_TO_DATE, False, str(error))]
+    except Exception as error:
+        return [fresh, (UP_TO_DATE, False, describe(error, engine.place.home, UP_TO_DATE))]
     causes = [
-        f"{year or 'The ranking'} {'is not built yet' if cause == NOT_BUILT else f'was built {cause}'}."
-        for year, cause in sorted(stale.items())
+        f"{year or 'A table'} {'is not built yet' if cause == NOT_BUILT else f'was built {cause}'}."
+        for year, cause in sorted(stale.items(), key=str)
     ]
     cure = f"Run the job {identifier(engine)}{'_refresh' * bool(engine.domain.yearly)}."
     return [fresh, (UP_TO_DATE, not stale, " ".join([*causes, cure]) if stale else "All matches the extracts.")]
@@ -79,17 +83,18 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
             state = digest(files, versions, read, is_fresh(engine, read), runs)
             if (files or read) and told.get(engine.domain.name) != state:
                 told[engine.domain.name] = state
-                events += _observations(engine)
-                for check, passed, words in verdicts(engine, read) if read else ():
-                    events.append(
-                        dg.AssetCheckEvaluation(asset_key(engine, WAREHOUSE), check, passed, description=words)
-                    )
+                events += _news(engine, read)
         return dg.SensorResult(asset_events=events, cursor=json.dumps(told))
 
     return stale_rankings
 
 
-def _observations(engine: Engine) -> Iterator[dg.AssetObservation]:
+def _news(engine: Engine, read: float) -> Iterator[dg.AssetObservation | dg.AssetCheckEvaluation]:
+    key, is_served = asset_key(engine, WAREHOUSE), reads_server(engine.domain, engine.place)
+    for check, passed, words in verdicts(engine, read, freshness_only=is_served) if read else ():
+        yield dg.AssetCheckEvaluation(key, check, passed, description=words)
+    if is_served:  # only a run asks a server anything
+        return
     observe_years(engine)
     for table in [table for table in engine.domain.tables.values() if table.kind == "source"]:
         for year, version in extract_versions(engine, table).items():

@@ -110,7 +110,7 @@ def _build(
         with engine.building(table, earlier, parents, since=since) as stage:
             if stage != engine.store.get(table.name, earlier):
                 metadata, version = stage_metadata(engine, table, stage), {"dagster/data_version": stage.version}
-                engine.store.commit(stage)
+                engine.commit(stage)
                 context.log_event(
                     dg.AssetMaterialization(context.asset_key, f"Built for {year}.", metadata, str(earlier), version)
                 )

@@ -52,15 +52,16 @@ def _is_open_for_writing(home: Home, path: Path) -> bool:
 def _link_in_place(draft: Path, target: Path) -> None:
     """DuckDB finds a file's write-ahead log by name, and would replay an old connection's changes onto the new file.
 
-    So the new file gets a name of its own, and the usual name becomes a link to it.
+    So the new file gets a name of its own, and the usual name becomes a link to it. DuckDB 1.x does not follow the
+    link to name the log, so that name becomes a link to nowhere, and an old connection's commit fails.
     """
-    old, own = target.resolve(), target.with_name(f".{target.stem}.{uuid4().hex[:8]}.version")
+    own, log = target.with_name(f".{target.stem}.{uuid4().hex[:8]}.version"), Path(f"{target}.wal")
     put_in_place(draft, own)
-    draft.symlink_to(own.name)
-    draft.replace(target)
+    for link, name in ((log, "read-only/wal"), (target, own.name)):
+        draft.symlink_to(name)
+        draft.replace(link)
     for path in target.parent.iterdir():
-        is_version = path.name.removesuffix(".wal").rsplit(".", 2)[::2] == [f".{target.stem}", "version"]
-        if (is_version and path != own) or path.name == f"{old.name}.wal":
+        if path != own and path.name.removesuffix(".wal").rsplit(".", 2)[::2] == [f".{target.stem}", "version"]:
             path.unlink()
 
 

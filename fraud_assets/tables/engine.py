@@ -29,7 +29,8 @@ NEW_EXTRACTS = "from extracts that have changed since"
 NEW_CODE = "with other settings or by another release"
 NEW_INPUTS = "from rows that have been amended since"
 NOT_BUILT = "from stages that are gone"
-_CAUSES = (NEW_EXTRACTS, NEW_CODE, NEW_INPUTS, NOT_BUILT)
+NEW_DECISIONS = "before the latest decisions"
+CAUSES = (NEW_EXTRACTS, NEW_CODE, NEW_INPUTS, NOT_BUILT, NEW_DECISIONS)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class Engine:
     def outside_versions(self, table: Table) -> Mapping[int | None, str | None]:
         """Of what it reads outside the graph: by year for a yearly source, else under None."""
         found = table.outside(self.place) if table.outside else ""
-        return dict(found.items()) if isinstance(found, Mapping) else {None: found}
+        return (
+            {y: v for y, v in found.items() if y in self.domain.years} if isinstance(found, Mapping) else {None: found}
+        )
 
     def years_with_rows(self) -> list[int]:
         """In the extracts as they are now."""
@@ -110,13 +113,24 @@ class Engine:
                 stage = build_stage(table, build, self.store, outside)
             yield stage
 
+    def commit(self, stage: Stage) -> None:
+        """A year whose sources are read as empty loses its other stages first, so that no later year reads them."""
+        if self.domain.tables[stage.table].yearly and not stage.row_count:
+            others = [
+                self.store.get(table.name, stage.year) for table in self.yearly_sources if table.name != stage.table
+            ]
+            if not any(other and other.row_count for other in others):
+                for name in self.domain.yearly - {table.name for table in self.yearly_sources}:
+                    self.store.remove(name, stage.year)
+        self.store.commit(stage)
+
     def materialize(self, name: str, years: Sequence[int] = ()) -> None:
         """Builds and commits one table without Dagster."""
         table = self.domain.tables[name]
         asked: Sequence[int | None] = years or (None,)
         for year in dict.fromkeys(each for one in asked for each in self.years_to_build(table, one)):
             with self.building(table, year, self.parents(table)) as stage:
-                self.store.commit(stage)
+                self.commit(stage)
 
     def parents(self, table: Table) -> Stages:
         return {name: self.stages(name) for name in table.parents}
@@ -159,7 +173,7 @@ class Engine:
                 else:
                     causes.append(NOT_BUILT)
                 if causes:
-                    found[name, year] = min(causes, key=_CAUSES.index)
+                    found[name, year] = min(causes, key=CAUSES.index)
         return found
 
     def _require_current(self, table: Table, year: int | None, inputs: Stages) -> None:
@@ -199,9 +213,10 @@ def _of_year(versions: Mapping[int | None, str | None], year: int | None) -> str
 
 
 def _causes(stage: Stage, table: Table, inputs: Stages, outside: str | None) -> list[str]:
+    changed = {view for view, version in _versions(inputs).items() if stage.inputs.get(view) != version}
     changes = [
-        (NEW_EXTRACTS if table.kind == "source" else NEW_INPUTS, outside not in (None, stage.outside)),
+        (NEW_EXTRACTS if table.kind == "source" else NEW_DECISIONS, outside not in (None, stage.outside)),
         (NEW_CODE, stage.code != table.code_version),
-        (NEW_INPUTS, stage.inputs != _versions(inputs)),
+        (NEW_DECISIONS if changed == {"decisions"} else NEW_INPUTS, bool(changed)),
     ]
     return [cause for cause, has_changed in changes if has_changed]

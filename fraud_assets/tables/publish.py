@@ -18,7 +18,7 @@ from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.connection import connection_config, literal, quoted, scan
 from fraud_assets.store.published import FORMAT_VERSION, STORAGE_VERSION, attached, open_published, publishing
 from fraud_assets.tables.deliveries import accept_deliveries
-from fraud_assets.tables.engine import NEW_EXTRACTS, NOT_BUILT, Engine, Stages
+from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Stages
 
 WAREHOUSE = "warehouse"
 Connect = Callable[[str, dict[str, Any]], AbstractContextManager[duckdb.DuckDBPyConnection]]
@@ -49,32 +49,36 @@ def is_published(engine: Engine) -> bool:
     return _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale_years(engine))
 
 
-def stale_years(engine: Engine) -> dict[int | None, str]:
-    """Each year whose ranking does not match its sources, and why. A domain without years has None."""
+def stale_years(engine: Engine) -> dict[Any, str]:
+    """Each year with a table that does not match its sources, and why. A domain without years has the year None."""
     outdated = engine.outdated(lambda table: table.kind == "source")
-    return {year: cause for (name, year), cause in outdated.items() if name == "ranked"}
+    return {year: cause for (_, year), cause in sorted(outdated.items(), key=lambda item: -CAUSES.index(item[1]))}
 
 
 def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.connect(path, config=config)) -> bool:
-    """Whether there was anything new to publish."""
+    """Whether there was anything new. A year comes from its stages if they are current, else it stays as published."""
     domain, store, home = engine.domain, engine.store, engine.place.home
     with ExitStack() as held:
         held.enter_context(store.lock(WAREHOUSE, None))
         # On a cluster other years' runs go on meanwhile, and must not replace a stage that is being copied.
         for stage in [stage for name in domain.tables for stage in engine.stages(name)]:
             held.enter_context(store.lock(stage.table, stage.year))
-        stale = _require_match_with_sources(engine)
-        accept_deliveries(engine.place)
-        if _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale):
+        stale, path = stale_years(engine), home.warehouse(domain.name)
+        new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
+        _refuse_outdated(engine, new)
+        behind = {year for year, cause in stale.items() if cause != NEW_DECISIONS}
+        if new - behind or not behind:  # else no row of a new file is published, and the file may yet be taken back
+            accept_deliveries(engine.place)
+        if is_published(engine):
             return False
-        emptied = _remove_empty_years(engine)
-        # A published year outlives its stages, as after a restore or an upgrade.
-        before = set(published_years(engine))
-        kept = sorted(before - emptied - {stage.year for stage in engine.stages("ranked")})
-        unused = {*kept, *(year for year, cause in stale.items() if cause == NEW_EXTRACTS and year not in before)}
-        stages = {name: [stage for stage in engine.stages(name) if stage.year not in unused] for name in domain.tables}
-        if not stages["ranked"] and not kept:
+        sources = [{s.year for s in engine.stages(table.name) if not s.row_count} for table in engine.yearly_sources]
+        current = {stage.year for stage in engine.stages("ranked")} - behind
+        kept = sorted(
+            set(published_years(engine)) - current - (set.intersection(*sources) - behind if sources else set())
+        )
+        if not current and not kept:
             raise UserError("Nothing was published: the years that were run have no rows.")
+        stages = {name: [s for s in engine.stages(name) if s.year in (None, *current)] for name in domain.tables}
         with publishing(home, domain.name) as draft:
             config = connection_config(draft.with_name("spill"), domain.options.memory_limit)
             config["storage_compatibility_version"] = STORAGE_VERSION
@@ -92,25 +96,11 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
     return True
 
 
-def _require_match_with_sources(engine: Engine) -> dict[Any, str]:
-    """Gives the stale years. Those that were published before may stay, marked; nothing else may be stale."""
-    outdated = engine.outdated(lambda table: table.kind == "source")
-    path = engine.place.home.warehouse(engine.domain.name)
-    new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
-    for (name, year), cause in outdated.items():
-        if year is None or (year in new and cause == NEW_EXTRACTS):
+def _refuse_outdated(engine: Engine, new_years: set[int | None]) -> None:
+    for (name, year), cause in engine.outdated(lambda table: table.kind == "source").items():
+        if year is None or (year in new_years and cause == NEW_EXTRACTS):
             state = "is not built yet" if cause == NOT_BUILT else f"was built {cause}"
             raise UserError(f"Nothing was published: {name}{f' of {year}' * bool(year)} {state}. Run it again.")
-    return {year: cause for (name, year), cause in outdated.items() if name == "ranked"}
-
-
-def _remove_empty_years(engine: Engine) -> set[int | None]:
-    sources = [{s.year for s in engine.stages(table.name) if not s.row_count} for table in engine.yearly_sources]
-    empty = set.intersection(*sources) if sources else set()
-    for name in engine.domain.yearly:
-        for year in () if engine.domain.tables[name].yearly else empty:
-            engine.store.remove(name, year)
-    return empty
 
 
 def _receipt_path(engine: Engine) -> Path:
@@ -123,7 +113,15 @@ def _receipt(engine: Engine, stale: dict[int | None, str]) -> str:
     stages = [stage for name in domain.tables for stage in engine.stages(name)]
     content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
     words = [(table.description, table.columns) for table in domain.tables.values()]
-    return digest(code_version(__name__), domain.options.model_dump(), domain.casework, file, content, words, stale)
+    return digest(
+        code_version(__name__),
+        domain.options.model_dump(),
+        domain.casework,
+        file,
+        content,
+        words,
+        sorted(map(str, stale.items())),
+    )
 
 
 def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages, kept: list[int]) -> None:
@@ -163,16 +161,13 @@ def _write_records(
     for name in ("findings", "inputs", "rejected") if kept else ():
         others = "AND check_name <> 'stale'" * (name == "findings")
         connection.execute(f"INSERT INTO {name} BY NAME FROM published.{name} WHERE period IN {kept} {others}")
-    for each in stages.values():
-        for stage in [stage for stage in each if "rejected" in stage.files]:
-            # Rows of no one year, such as those without a date, come from the latest reading alone.
-            rows_file = scan([engine.store.path(stage, "rejected")])
-            connection.execute(
-                f"""INSERT INTO rejected SELECT source, line, reason, cells, coalesce(bad, true), period
-                    FROM (FROM rejected WHERE false UNION ALL BY NAME FROM {rows_file})
-                    WHERE period = ? OR (period IS NULL AND ?)""",
-                [stage.year, stage is max(each, key=lambda stage: stage.built_at)],
-            )
+    for stage in [stage for each in stages.values() for stage in each if "rejected" in stage.files]:
+        rows_file = scan([engine.store.path(stage, "rejected")])
+        connection.execute(
+            f"""INSERT INTO rejected SELECT source, line, reason, cells, coalesce(bad, true), ?
+                FROM (FROM rejected WHERE false UNION ALL BY NAME FROM {rows_file})""",
+            [stage.year],
+        )
     connection.execute(
         """CREATE TABLE about AS SELECT ? AS format_version, ? AS domain, ? AS description, ? AS release,
            ? AS published_at_utc, ?::DOUBLE AS review_budget, ?::INTEGER AS review_cases, ? AS casework,

@@ -72,7 +72,7 @@ class Build:
 class Output:
     rows: str | pl.DataFrame | pd.DataFrame | pa.Table  # a frame, or a SELECT on the build's connection
     findings: Sequence[Finding] = ()
-    # Needs source, line and reason. In a yearly table, rows without a `period` belong to no one year.
+    # Needs source, line and reason.
     rejected: pl.DataFrame | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON for Dagster's UI; never a cell
     model: object = None  # a fitted model, stored beside the rows; the rows must change whenever it does

@@ -7,9 +7,11 @@ from datetime import date
 import dagster as dg
 import pytest
 
+from fraud_assets.defs.alerts import causes
 from fraud_assets.defs.instance import open_instance
 from fraud_assets.defs.jobs import run_domain, skip_if_unchanged
 from fraud_assets.defs.wiring import build_definitions
+from fraud_assets.tables.deliveries import remove_years
 from fraud_assets_tests.defs.toy import ROWS, YEARS, latest, run_job, scores, toy_engine
 from harness.product import build, query
 
@@ -102,6 +104,35 @@ def test_stale_years_show_before_anything_runs_and_one_job_refreshes_them(tmp_pa
     assert build_definitions([engine]).resolve_job_def("toy_refresh").execute_in_process(instance=instance).success
     assert [run.tags.get("dagster/partition") for run in instance.get_runs(limit=3)] == [None, "2022", "2021"]
     assert tick()[1].passed and scores(tmp_path)[-1] == (2022, "b", 125)
+
+
+def test_a_removed_year_is_no_history_for_later_ones(tmp_path, instance):
+    engine = build(toy_engine(tmp_path), years=YEARS)
+    remove_years(engine.domain, engine.place, [2021])
+    assert run_job(engine, instance, 2022).success
+    assert scores(tmp_path) == [(2020, "a", 10), (2020, "b", 20), (2022, "a", 10), (2022, "b", 25)]
+    assert periods(tmp_path) == [(2020, False), (2022, False)]
+
+
+def test_rows_that_failed_a_check_are_not_published_or_kept_by_another_years_run(tmp_path, instance):
+    build(toy_engine(tmp_path), years=YEARS)
+    engine = toy_engine(tmp_path, [*ROWS, "c,2022-06-06,50000"])
+    assert not run_job(engine, instance, 2022).success
+    assert run_job(engine, instance, 2020).success
+    assert query(tmp_path / "home", "toy", "SELECT max(amount) FROM raw_spending") == [(30,)]
+    assert periods(tmp_path) == [(2020, False), (2021, False), (2022, True)]
+    assert run_job(toy_engine(tmp_path), instance, 2022).success
+
+
+def test_an_unexpected_error_in_reading_keeps_its_text_out_of_the_history(tmp_path, instance, monkeypatch):
+    def fail(*_):
+        raise ValueError("Ann " + "Example")
+
+    monkeypatch.setattr("fraud_assets.tables.engine.Engine.outside_versions", fail)
+    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy_refresh")
+    run = job.execute_in_process(instance=instance, raise_on_error=False)
+    assert "unexpected ValueError" in causes(run.get_step_failure_events())
+    assert "Ann Example" not in str([instance.all_logs(each.run_id) for each in instance.get_runs()])
 
 
 def test_published_years_survive_the_loss_of_the_stages(tmp_path, instance):

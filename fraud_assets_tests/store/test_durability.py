@@ -86,8 +86,10 @@ import duckdb, os, sys
 connection = duckdb.connect(sys.argv[1])
 print("open", flush=True)
 input()
-connection.execute("DELETE FROM ranked")
-os._exit(0)
+try:
+    connection.execute("DELETE FROM ranked")
+finally:
+    os._exit(0)
 """
     analysts, rows = [], ROWS
     for person in "cde":  # each outlives the file that they opened, the first by two more
@@ -100,3 +102,4 @@ os._exit(0)
     with duckdb.connect(path) as warehouse:
         assert len(warehouse.table("ranked")) == 9
     assert len(list(path.parent.glob("*.version"))) == 1
+    assert not path.with_name("toy.duckdb.wal").exists()  # which a DuckDB 1.x client would replay

@@ -25,6 +25,7 @@ from fraud_assets.ingest.spellings import Aliases
 
 FORMAT_VERSION = 1
 ACCEPTED, PENDING = "accepted.json", "pending.json"
+FROM_WAREHOUSE = "warehouse"  # in place of the code and settings that read a file
 
 
 @dataclass(frozen=True)

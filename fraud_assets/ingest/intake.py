@@ -10,10 +10,11 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.ingest.amendments import Amendment, Effect, refuse_reused_keys
 from fraud_assets.ingest.columns import Source
-from fraud_assets.ingest.deliveries import Delivery, DeliveryStore, Record
+from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, Delivery, DeliveryStore, Record
+from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.extract import Extract
 from fraud_assets.ingest.merge import History, Merged, merge, name_order
-from fraud_assets.ingest.overlap import Neighbours, compared, without
+from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, without
 from fraud_assets.ingest.spellings import Aliases, id_columns, respelt, with_new_aliases, with_usual_categories
 
 
@@ -80,7 +81,7 @@ class Intake:
         fresh = [name for each in _by_name(arrivals) for name in self._enter(each, batch, reading)]
         for source in sorted(self.sources.values(), key=lambda source: bool(source.looks_up)):
             try:
-                self._amend_earlier(source, {name for kind, name in fresh if kind == source.name}, other_files)
+                self._amend_earlier(source, {name for kind, name in fresh if kind == source.name}, batch, other_files)
             except UserError as error:
                 self.record = replace(self.record, faults=self.record.faults | {source.name: str(error)})
         lasting = [
@@ -94,10 +95,10 @@ class Intake:
         if len(effect.withdrawn):
             withdrawn = pl.concat([self.store.withdrawn(delivery), effect.withdrawn]).unique().sort()
             delivery = replace(delivery, parts=delivery.parts | {"withdrawn": self.store.keep(withdrawn.to_frame())})
+        delivery = replace(delivery, is_left_over=delivery.is_left_over or effect.is_successor)
         if not len(lines):
             return delivery
         rejected = extract.rejected.clear() if effect.is_successor else extract.rejected
-        delivery = replace(delivery, is_left_over=delivery.is_left_over or effect.is_successor)
         return self.with_rows(delivery, replace(extract, rows=without(extract.rows, lines), rejected=rejected))
 
     def with_rows(self, delivery: Delivery, extract: Extract) -> Delivery:
@@ -153,9 +154,11 @@ class Intake:
         ]
         ordered = sorted([*others, *entered], key=lambda each: (each.batch, name_order(each.name)))
         self.record = replace(self.record, deliveries=ordered)
-        return [(each.source, each.name) for each in entered if (each.source, each.name) not in again]
+        # An earlier release counted both rows where two files disagreed, so its files are compared once.
+        compared_before = {name for name, each in again.items() if each.reading != FROM_WAREHOUSE}
+        return [(each.source, each.name) for each in entered if (each.source, each.name) not in compared_before]
 
-    def _amend_earlier(self, source: Source, fresh: Collection[str], other_files: bool) -> None:
+    def _amend_earlier(self, source: Source, fresh: Collection[str], batch: int, other_files: bool) -> None:
         deliveries, rule = self.record.of(source.name), self.options.deliveries.get(source.name)
         if not fresh or len(deliveries) < 2 or (source.key and len(fresh) == len(deliveries)):
             return
@@ -163,41 +166,49 @@ class Intake:
         files = compared(source, frames, self._lookups(source))
         neighbours = None if source.key or rule == "replace" else Neighbours(source, files)
         for number, new in [(n, each) for n, each in enumerate(deliveries) if each.name in fresh and each.row_count]:
-            near = neighbours.earlier(number) if neighbours else range(number)
-            # Of the files that lie beside it in the folder, each was compared with the one before.
-            beside = [n for n in near if self.record.holds(deliveries[n])][-1:]
+            near = neighbours.earlier(number) if neighbours else list(range(number))
+            held = [n for n in near if self.record.holds(deliveries[n])]
+            beside, before = neighbours.latest(number, held) if neighbours else [], {n: files[n] for n in near}
             for place, old in enumerate(deliveries[:number]):
-                is_same_file, has_left = old.file == new.file, not self.record.holds(old)
+                is_same_file = old.file == new.file
                 if not old.row_count or (is_same_file and not old.is_superseded) or not (is_same_file or other_files):
                     continue
                 if not rule and not is_same_file and old.name not in fresh:
                     share = self.options.max_rejected_share
                     refuse_reused_keys(files[place], files[number], old.name, new.name, share)
-                amendment = Amendment(
-                    old=files[place],
-                    new=files[number],
-                    old_name=old.file if is_same_file else old.name,  # as `remove` knows it
-                    new_name=new.name,
-                    is_same_file=is_same_file,
-                    has_left=has_left,
-                    rule=rule,
-                    domain=self.store.domain,
-                    first_year=self.first_year,
-                )
+                others = [file for n, file in before.items() if n != place]
+                rows = Difference(files[place], files[number], others, self.first_year)
+                amendment = self._amendment(old, new, rows, batch)
                 if rule == "replace":
                     effect = Effect() if old.name in fresh else amendment.replacement()
-                elif is_same_file or (has_left and place in near) or place in beside:
+                elif is_same_file or (amendment.has_left and place in near) or place in beside:
                     effect = amendment.effect()
                 else:
                     continue
-                if len(effect.moved) or len(effect.withdrawn):
+                if len(lines := pl.concat([effect.moved, effect.withdrawn])) or effect.is_successor:
                     deliveries[place] = self.withdraw(old, effect)
-                    lines = pl.concat([effect.moved, effect.withdrawn])
+                if len(lines):
                     files[place] = replace(files[place], rows=without(files[place].rows, lines))
                     deliveries[number] = replace(deliveries[number], since=min(deliveries[number].since, old.since))
         changed = iter(deliveries)
         every = [next(changed) if each.source == source.name else each for each in self.record.deliveries]
         self.record = replace(self.record, deliveries=every)
+
+    def _amendment(self, old: Delivery, new: Delivery, rows: Difference, batch: int) -> Amendment:
+        has_left, source = not self.record.holds(old), self.sources[new.source]
+        # By its version, since the file's name alone would take out all that it ever brought.
+        steps = [f'run `fraud-assets remove {self.store.domain} "{old.superseded().name}"`'] * (old.batch < batch)
+        steps += [f"take {old.file} out of the folder"] * (not has_left)
+        return Amendment(
+            rows,
+            old.name,
+            new.name,
+            is_same_file=old.file == new.file,
+            has_left=has_left,
+            lost_labels=[name for name in label_columns(source) if name not in new.present],
+            rule=self.options.deliveries.get(source.name),
+            removal=" and ".join(steps),
+        )
 
 
 def _by_name(arrivals: Sequence[Arrival]) -> list[Arrival]:

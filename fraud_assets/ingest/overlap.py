@@ -89,6 +89,15 @@ class Neighbours:
         marks = pl.concat(self._parts[n,] for n in before)
         return sorted(marks.join(self._parts[number,], on="hash", how="semi")["file"].unique())
 
+    def latest(self, number: int, earlier: Sequence[int]) -> list[int]:
+        """Of those earlier files, each that is the last to hold some row of this one."""
+        if len(earlier) < 2:
+            return list(earlier)
+        day = pl.col("time").dt.date() if self.time else pl.col("time").is_null()
+        own, *others = (self._parts[n,].select("file", "hash", day) for n in (number, *earlier))
+        shared = pl.concat(others).join(own, on=["hash", "time"], how="semi")
+        return sorted({earlier[-1], *shared.group_by("hash", "time").agg(pl.max("file"))["file"].unique()})
+
 
 @dataclass(frozen=True)
 class Shared:

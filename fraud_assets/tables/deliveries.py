@@ -112,7 +112,8 @@ def start_afresh(place: Place) -> None:
 
 
 def _is_called(delivery: Delivery, name: str) -> bool:
-    return name in (delivery.name, delivery.file) or delivery.file.startswith(f"{name.rstrip('/')}/")
+    names = delivery.name, delivery.superseded().name, delivery.file
+    return name in names or delivery.file.startswith(f"{name.rstrip('/')}/")
 
 
 def _commit_removal(store: DeliveryStore, record: Record) -> None:

@@ -9,12 +9,10 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
-from fraud_assets.ingest.deliveries import Delivery, DeliveryStore, Record
+from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, Delivery, DeliveryStore, Record
 from fraud_assets.ingest.extract import REJECTED
 from fraud_assets.store.connection import quoted
 from fraud_assets.store.published import open_published
-
-FROM_WAREHOUSE = "warehouse"  # in place of the code and settings that read a file
 
 
 def published_deliveries(store: DeliveryStore) -> Record:

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -25,6 +26,7 @@ def month(number, year=2023, people="ab"):
 
 
 JAN, FEB, MAR = month(1), month(2), month(3)
+ODD, LATE = ["a,2023-01-01,1", *JAN, "a,2023-01-30,2"], "a,2023-01-11,10"
 TEN = [f"c{n},a,{n + 1}" for n in range(10)]
 
 
@@ -40,6 +42,16 @@ def claims(tmp_path):
 
 def changed(rows, place, amount=99):
     return [f"{row.rpartition(',')[0]},{amount}" if n == place % len(rows) else row for n, row in enumerate(rows)]
+
+
+def dated(rows, place, day):
+    return [re.sub(",.*,", f",{day},", row) if n == place % len(rows) else row for n, row in enumerate(rows)]
+
+
+def follow_cure(office, error):
+    """Does what the message says first."""
+    remove_deliveries(office.place, re.findall('remove toy "(.*?)"', str(error.value)))
+    office.put(**dict.fromkeys(re.findall(r"take (\w+)\.csv out", str(error.value))))
 
 
 def test_archived_files_keep_their_rows_and_a_late_row_joins_its_year(ledger):
@@ -65,6 +77,17 @@ OVERWRITTEN = {
     "with a row deleted": (JAN, JAN[:3] + JAN[4:], JAN[:3] + JAN[4:]),
     "with a twin deleted": ([*JAN, JAN[2]], JAN, JAN),
     "with a mistyped year corrected": ([*JAN, "a,2203-02-01,1"], [*JAN, "a,2023-02-01,1"], [*JAN, "a,2023-02-01,1"]),
+    "with its first date moved in": (JAN, dated(JAN, 0, "2023-01-12"), dated(JAN, 0, "2023-01-12")),
+    "with its last date moved on": (ODD, dated(ODD, -1, "2023-02-02") + MAR, dated(ODD, -1, "2023-02-02") + MAR),
+    "with a possible year corrected": (["a,2021-01-11,7", *JAN], [*JAN, "a,2023-01-11,7"], [*JAN, "a,2023-01-11,7"]),
+    "with its first date moved back": (ODD, dated(ODD, 0, "2022-12-30"), dated(ODD, 0, "2022-12-30")),
+    "by a rolling window with a late regular row": (JAN + FEB, [*FEB, *MAR, LATE], [*JAN, *FEB, *MAR, LATE]),
+    "with most amounts changed": (
+        JAN,
+        [*JAN[:2], *(f"{r}0" for r in JAN[2:])],
+        [*JAN[:2], *(f"{r}0" for r in JAN[2:])],
+    ),
+    "by another person's": (JAN, ["c,2023-01-11,7"], [*JAN, "c,2023-01-11,7"]),
     "cut short": (JAN + FEB, JAN, JAN + FEB),
     "without a person": (JAN, month(1, people="a"), JAN),
     "without a year": (month(1, 2022) + JAN + month(1, 2024), month(1, 2022) + month(1, 2024), None),
@@ -83,23 +106,87 @@ def test_a_file_that_is_overwritten_loses_nothing_and_doubles_nothing(ledger, ho
 
 
 UNCLEAR = {
-    "has others for their days": (JAN, [*FEB, "a,2023-01-10,7"]),
-    "lacks most": (JAN + FEB, [*JAN[:2], *FEB[-2:], *MAR]),
-    "under new ids": (JAN, month(1, people="ac")),
+    "a late row or a correction": (JAN, [*FEB, "a,2023-01-10,7"], "has others for their days"),
+    "every date moved": (
+        JAN,
+        [row.replace("-01-0", "-01-1").replace("0,", "1,").replace("7,", "8,").replace("4,", "5,") for row in JAN],
+        "has others for their days",
+    ),
+    "a gap": (JAN + FEB, [*JAN[:2], *FEB[-2:], *MAR], "lacks most"),
+    "one id changed": (JAN, month(1, people="ac"), "under new ids"),
+    "every id changed": (JAN, month(1, people="cd"), "under new ids"),
 }
 
 
-@pytest.mark.parametrize("cause", UNCLEAR)
-def test_a_change_that_could_mean_either_stops_and_each_cure_works(ledger, cause):
-    first, second = UNCLEAR[cause]
+@pytest.mark.parametrize("how", UNCLEAR)
+def test_a_change_that_could_mean_either_stops_and_each_cure_works_and_keeps_earlier_months(ledger, how):
+    (first, second, cause), earlier = UNCLEAR[how], ["a,2022-06-01,5"]
+    ledger.run(f=earlier)
     ledger.run(f=first)
-    with pytest.raises(UserError, match=f'{cause}.*fraud-assets remove toy "f.csv".*deliveries.ledger'):
+    with pytest.raises(UserError, match=cause) as error:
         ledger.run(f=second)
-    ledger.settings = {"deliveries": {"ledger": "add"}}
-    assert ledger.run(publishes=False) == sorted({*first, *second})
+    ledger.settings = {"deliveries": {"ledger": re.findall(r'deliveries.ledger = "(\w+)"', str(error.value))[-1]}}
+    assert ledger.run(publishes=False) == sorted({*earlier, *first, *second})
     ledger.settings = {}
-    remove_deliveries(ledger.place, ["f.csv"])
-    assert ledger.run() == sorted(second)
+    follow_cure(ledger, error)
+    assert ledger.run() == sorted(earlier + second)
+
+
+def test_the_same_rows_in_another_year_stay_with_a_finding(ledger):
+    ledger.run(f=month(1, 2022))
+    assert ledger.run(f=JAN) == sorted(month(1, 2022) + JAN)
+    assert '"f.csv (delivery 1)"' in ledger.failed[0]
+
+
+# The files that are there, and the one that joins them.
+DISAGREEING = {
+    "with the earlier of two": ({"jan": JAN, "feb": FEB}, changed(JAN, 3) + FEB + MAR),
+    "in a date": ({"jan": JAN}, dated(JAN, 3, "2023-01-12") + FEB),
+    "and lacks a row": ({"jan": JAN}, changed(JAN[:4] + JAN[5:], 2) + FEB),
+}
+
+
+@pytest.mark.parametrize("is_published", [False, True])
+@pytest.mark.parametrize("how", DISAGREEING)
+def test_an_export_that_disagrees_with_one_beside_it_stops_and_the_cure_works(ledger, how, is_published):
+    files, later = DISAGREEING[how]
+    ledger.run(publishes=is_published, **files)
+    with pytest.raises(UserError, match=r"q1\.csv repeats rows of jan\.csv, but differs") as error:
+        ledger.run(q1=later)
+    follow_cure(ledger, error)
+    assert ledger.run() == sorted(later)
+
+
+def test_a_renamed_export_may_correct_a_date(ledger):
+    ledger.run(jan=JAN)
+    later = dated(JAN, 3, "2023-01-12") + FEB
+    assert ledger.run(jan=None, feb=later) == sorted(later)
+
+
+def test_rows_without_dates_are_not_replaced_by_next_months_that_share_one_by_chance(tmp_path):
+    items = Office(tmp_path, (Source("items", "", (PERSON, AMOUNT), subject=("person",)),), "person,amount")
+    items.run(f=["a,1", "a,2", "b,3", "b,4"])
+    for later in (["a,1", "a,5", "b,6"], ["a,5", "b,6"]):
+        with pytest.raises(UserError, match=r"deliveries\.items"):
+            items.run(f=later)
+
+
+def test_a_corrected_key_stops_and_the_cure_works(claims):
+    claims.run(f=TEN)
+    later = [*TEN[:9], "c90,a,10"]
+    with pytest.raises(UserError, match="under new ids") as error:
+        claims.run(f=later)
+    follow_cure(claims, error)
+    assert claims.run() == later
+
+
+@pytest.mark.parametrize(("office", "rows"), [("claims", TEN), ("ledger", JAN)])
+def test_a_version_without_the_label_column_keeps_the_labels_and_an_empty_one_clears_them(request, office, rows):
+    office = request.getfixturevalue(office)
+    labelled = sorted([*(f"{row},1" for row in rows[:3]), *rows[3:]])
+    office.run(f="\n".join([f"{office.header},fraud", *(f"{row}," for row in rows[3:]), *(f"{r},1" for r in rows[:3])]))
+    assert (office.run(f=rows), office.failed) == (labelled, [])
+    assert office.run(f="\n".join([f"{office.header},fraud", *(f"{row}," for row in rows)])) == sorted(rows)
 
 
 def test_rows_that_a_changed_file_dropped_are_named_with_the_command_that_removes_them(ledger):

@@ -76,6 +76,7 @@ class OwnDeliveries:
         with self.store.lock():
             intake = Intake(self.store, self._record, sources, self.options)
             typed = {extract.name: extract for extract in extracts}
+            self._refuse_other_table(typed)
             known = [
                 self._retyped(intake, each, typed[each.name]) for each in intake.record.deliveries if each.name in typed
             ]
@@ -93,6 +94,24 @@ class OwnDeliveries:
             self.findings = [found for each in sources for found in delivery_findings(intake, each, merged[each.name])]
             self.store.write(PENDING, self._record)
         return merged
+
+    def _refuse_other_table(self, typed: Mapping[str, Extract]) -> None:
+        """Its earlier version would stay as the table, and the new one be joined to it."""
+        for file, grids in self._files.items():
+            earlier = [
+                each.superseded().name
+                for each in self._accepted.deliveries
+                if each.file == file and not each.is_superseded and each.sha256 != self._versions[file]
+            ]
+            before = {typed[name].source for name in earlier if name in typed}
+            now = {each.source for each in typed.values() if any(self._grid_of(each.name) is grid for grid in grids)}
+            if before and now and not before & now:
+                names = " ".join(f'"{name}"' for name in earlier)
+                raise UserError(
+                    f"{file} has other columns than its earlier version. If it takes that file's place, run "
+                    f"`fraud-assets remove {self.store.domain} {names}`. If it is another table, give it another "
+                    f"name. If columns were renamed, map them under `columns` in {SETTINGS_FILE}."
+                )
 
     def _is_current(self, delivery: Delivery) -> bool:
         return not delivery.is_superseded and delivery.file in self._files

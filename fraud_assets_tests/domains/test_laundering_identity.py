@@ -82,6 +82,13 @@ def test_transfers_that_are_sent_again_count_once_and_keep_their_ids(tmp_path, h
     assert first.items() <= ids(both).items()
 
 
+def test_a_corrected_time_replaces_its_transfer_and_a_file_of_other_transfers_for_those_days_stops(tmp_path):
+    delivered(tmp_path, t=lines(0, 20))
+    assert sorted(delivered(tmp_path, t=[*lines(0, 19), *lines(19, 20, hours=-3)])["amount_paid"]) == list(range(5, 25))
+    with pytest.raises(UserError, match="has others for their days"):
+        delivered(tmp_path, t=[row.replace(",1,A", ",1,Z").replace(",Cheque", ",ACH") for row in lines(0, 15)])
+
+
 def test_regular_payments_in_neighbouring_files_are_no_repeats(tmp_path):
     def half_day(hour):
         own = [f"2024-03-01 {hour + n:02}:{n}7,1,C{hour}{n},2,B,9,Euro,9,Euro,ACH" for n in range(6)]

@@ -64,6 +64,14 @@ def test_a_corrected_file_reads_as_if_it_had_come_first(folder, tmp_path):
     assert all(finding.passed for finding in folder.output.findings)
 
 
+def test_a_file_that_is_written_anew_with_other_columns_does_not_leave_the_old_rows_as_the_cases(folder):
+    folder.run(f=cards(0, 12))
+    with pytest.raises(UserError, match=r'other columns .* remove cards "f\.csv \(delivery 1\)"'):
+        folder.run(f=cards(0, 10).replace("customer,day,amount", "buyer,on,total"))
+    remove_deliveries(folder.place, ["f.csv (delivery 1)"])
+    assert folder.run()["total"].count() == 10
+
+
 def test_labels_that_come_later_outlive_their_list(folder):
     folder.run(f=cards(0, 12, label=""))
     folder.run(f=None, labels="txn,fraud\n3,chargeback\n4,ok\n")

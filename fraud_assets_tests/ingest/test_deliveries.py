@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -155,6 +156,20 @@ def test_an_export_that_disagrees_with_one_beside_it_stops_and_the_cure_works(le
         ledger.run(q1=later)
     follow_cure(ledger, error)
     assert ledger.run() == sorted(later)
+
+
+def test_files_that_an_earlier_release_counted_side_by_side_are_compared(ledger):
+    ledger.settings = {"deliveries": {"ledger": "add"}}
+    ledger.run(v1=JAN, v2=changed(JAN, 3))
+    store = store_of(ledger.place)
+    record = store.read(deliveries.ACCEPTED)
+    upgraded = [replace(each, reading=deliveries.FROM_WAREHOUSE) for each in record.deliveries]
+    store.write(deliveries.ACCEPTED, replace(record, deliveries=upgraded))
+    ledger.settings = {}
+    with pytest.raises(UserError, match="differs from 1") as error:
+        ledger.run()
+    follow_cure(ledger, error)
+    assert ledger.run() == sorted(changed(JAN, 3))
 
 
 def test_a_renamed_export_may_correct_a_date(ledger):

@@ -28,7 +28,7 @@ def file_sha256(path: Path) -> str:
 
 
 @cache
-def code_version(module: str = "fraud_assets.api") -> str:
+def code_version(module: str) -> str:
     """Changes with this module, ours that it imports, the data files beside them, and the computing libraries."""
     found, waiting = {}, [module]
     while waiting:

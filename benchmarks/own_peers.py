@@ -1,5 +1,6 @@
 """What other tools make of the own-data sets. They need the extra `benchmarks`."""
 
+import os
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 
 from benchmarks.own_sets import OwnSet
 
+_THREADS = int(os.environ.get("OMP_NUM_THREADS", -1))
 _EMPTY = ["?", "???", "MISSINGVALUE", "MISSEDDATA", "NA"]
 # What a person has to tell Featuretools, and fraud-assets finds by itself.
 _ENTITIES = {
@@ -64,7 +66,7 @@ def _matrix(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _boosted(rows: pd.DataFrame, labels: pd.Series, wanted: list[str]) -> np.ndarray:
     matrix = _matrix(rows)
-    model = lightgbm.LGBMClassifier(n_estimators=300, learning_rate=0.03, random_state=0, verbose=-1)
+    model = lightgbm.LGBMClassifier(n_estimators=300, learning_rate=0.03, random_state=0, verbose=-1, n_jobs=_THREADS)
     return model.fit(matrix.loc[labels.index], labels).predict_proba(matrix.loc[wanted])[:, 1]
 
 
@@ -77,7 +79,7 @@ def flaml(blind: Blind, wanted: list[str], seconds: float) -> np.ndarray | None:
 
     if not blind.rows.shape[1]:
         return None
-    matrix, search = _matrix(blind.rows), AutoML(metric="ap", seed=0, verbose=0)
+    matrix, search = _matrix(blind.rows), AutoML(metric="ap", seed=0, verbose=0, n_jobs=_THREADS)
     labels = (
         blind.labels.loc[blind.rows.loc[blind.labels.index, blind.own.time].sort_values().index]
         if blind.own.time

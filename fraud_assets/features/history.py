@@ -140,7 +140,7 @@ class _History:
                 f"{amount.words} is {{1}}, or {{0}} times the mean of this {word}'s honest {self.plan.rows}",
                 *amount.columns,
                 cites=amount.columns,
-                if_empty=f"{self.this} has no {row} that is known to be honest",
+                if_empty=f"{self.this} has no {row} known to be honest",
             )
         moments = {}
         for name, pick, value, which in (

@@ -1,5 +1,6 @@
 """Sums up each case's child rows, as they stood at the case's time."""
 
+import hashlib
 import re
 import string
 from collections.abc import Iterator, Mapping
@@ -16,7 +17,7 @@ from fraud_assets.features.relations import Child, Relations
 from fraud_assets.ingest.columns import words
 from fraud_assets.quality.protected import protected_kind
 from fraud_assets.quality.samples import is_named_like_money
-from fraud_assets.store.connection import literal, quoted
+from fraud_assets.store.connection import quoted
 
 _MOST_OF_A_TABLE, _FEW_LEVELS, _FEW_VALUES, _RARE, _MOST_DATES = 100, 8, 20, 0.01, 4
 _MOST_RATES, _NEARLY_ALWAYS = 2, 0.9
@@ -224,9 +225,11 @@ def _of_levels(connection: duckdb.DuckDBPyConnection, child: Child, name: str) -
     query = f"SELECT DISTINCT {quoted(name)} FROM ({child.sql}) WHERE {quoted(name)} IS NOT NULL ORDER BY 1"
     levels = [level for (level,) in connection.sql(query).fetchall()]
     for level in levels[len(levels) == 2 :]:
-        share = f"count(CASE WHEN {quoted(name)} = {literal(level)} THEN 1 END){_OVER} / {_COUNT}"
+        # Names and SQL reach Dagster's log, where no cell may, so a digest stands for the level.
+        mark = hashlib.md5(level.encode(), usedforsecurity=False).hexdigest()[:8]
+        share = f"count(CASE WHEN left(md5({quoted(name)}), 8) = '{mark}' THEN 1 END){_OVER} / {_COUNT}"
         wording = f"{{0:%}} have {_said(name)} “{verbatim(level)}”"
-        yield _Aggregate(f"share_{name}_{' '.join(level.split())}", share, (name,), wording)
+        yield _Aggregate(f"share_{name}_{mark}", share, (name,), wording)
 
 
 def _said(name: str) -> str:

@@ -241,7 +241,7 @@ def test_an_approved_models_features_are_made_whatever_later_rows_suggest(tmp_pa
     first, engine = features(lambda n: 100 * (n % 10) + n % 7 + 1, "abc")
     choices = pickle.loads(engine.store.path(engine.store.get("feature_notes", None), "model").read_bytes()).choices
     later = (lambda n: 1 + n * 37 % 101, "abd")
-    assert {"amount_by_aisle_ratio", "items_share_kind_c"} <= first - features(*later)[0]
+    assert {"amount_by_aisle_ratio", "items_share_kind_4a8a08f0"} <= first - features(*later)[0]
     monkeypatch.setattr(tables, "approved_version", lambda *_: "v")
     monkeypatch.setattr(tables, "approved_choices", lambda *_: json.loads(json.dumps(choices)))
     assert first < features(*later)[0]
@@ -252,4 +252,7 @@ def test_a_row_for_a_few_cases_is_an_event_and_no_protected_attribute_is_summed_
     calls = "customer_id,who,channel,age\n7,wife,a,30\n7,wife,b,30\n8,husband,a,60\n8,husband,a,60\n"
     rows = table(own(tmp_path, SETTINGS, orders=ORDERS, refunds=refunds, calls=calls), "features")
     assert rows["refunds_count"].to_list() == [0] * 4
-    assert [name for name in rows.columns if "calls" in name] == ["calls_count", "calls_share_channel_b"]
+    assert [name for name in rows.columns if "calls" in name] == [
+        "calls_count",
+        "calls_share_channel_92eb5ffe",
+    ]  # not "b"

@@ -21,7 +21,7 @@ _FEW_REPEATS, _MOST_ATTRIBUTES = 0.01, 200
 _SAYS_NOTHING = re.compile(
     "(train|test)?(data)?|new|old|part|copy|delivery|final|export|extract|dbo|csv|tsv|txt|gz|zip|xlsx|snappy|parquet"
 )
-_NAMES_A_VALUE = re.compile(r"\b(value|val|details?)$")
+_NAMES_AN_ATTRIBUTE = re.compile(r"\b(attribute|attr|field|property|variable|metric|feature|parameter)\b|^(key|name)$")
 
 
 @dataclass(eq=False)
@@ -165,7 +165,7 @@ def _pivoted(group: Group) -> Group:
     if len(group.fields) != 3 or any(len(each.positions) < len(group.grids) for each in group.fields.values()):
         return group
     value, attribute, key = group.fields  # from the last column to the first
-    is_named_so = bool(_NAMES_A_VALUE.search(words(group.fields[value].written)))
+    is_named_so = bool(_NAMES_AN_ATTRIBUTE.search(words(group.fields[attribute].written)))
     parts = [
         pl.DataFrame({"key": keys, "attribute": names, "value": values, "line": grid.lines})
         for grid, keys, names, values in zip(group.grids, *map(group.cells, (key, attribute, value)), strict=True)
@@ -177,12 +177,15 @@ def _pivoted(group: Group) -> Group:
 
 
 def _holds_attributes(rows: pl.DataFrame, is_named_so: bool) -> bool:
-    """Each key has each attribute once; and either most keys have most of them, or the header says what they are."""
+    """Each key has each attribute once; and the header says so, or some values are numbers and others words."""
     filled = rows.drop_nulls(["key", "attribute"]).unique(["key", "attribute", "value"])
     keys, names, pairs = filled["key"].n_unique(), filled["attribute"].unique(), filled.n_unique(["key", "attribute"])
     are_names = 1 < len(names) <= _MOST_ATTRIBUTES and names.str.contains(r"^\p{L}").all()
+    is_mixed = (
+        filled.group_by("attribute").agg(pl.col("value").str.contains(r"\p{L}").mean() > 0.5)["value"].n_unique() > 1
+    )
     is_once = keys < pairs and filled.height - pairs <= _FEW_REPEATS * keys
-    return are_names and is_once and (is_named_so or 2 * pairs > keys * len(names))
+    return are_names and is_once and (is_named_so or is_mixed)
 
 
 def _wide(grid: Grid, rows: pl.DataFrame, key: str) -> Grid:

@@ -22,6 +22,7 @@ class OwnSet:
     split_by: str
     time: str | None = None
     label_delay: str | None = None
+    children: str | None = None  # the file of its claims; a case without any has nothing to be judged by
 
     @property
     def settings(self) -> str:
@@ -79,6 +80,7 @@ SETS = {
             "No",
             lambda rows: _a_quarter(rows["Provider"]),
             "PotentialFraud",
+            children="medicare/Train_Inpatient*",
         ),
     )
 }

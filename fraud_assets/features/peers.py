@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fraud_assets.features.clock import Clock
 from fraud_assets.features.plan import Measure, Plan
 from fraud_assets.features.query import Query, exact
 from fraud_assets.store.connection import quoted
@@ -84,6 +85,8 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
             origins=(*origins, suspect),
             is_past=True,
         )
+        if plan.label and group == suspect:
+            _add_ordinary_frauds(query, plan, plan.clock, measure, ratio)
     elif group != suspect:
         own = _peers(plan, suspect)
         query.add(
@@ -100,4 +103,22 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
             4,
             sentence=f"This {plan.word(suspect)}'s {measure.words} is typically {{0}} times the {word}'s usual",
             origins=(*origins, suspect),
+        )
+
+
+def _add_ordinary_frauds(query: Query, plan: Plan, clock: Clock, measure: Measure, ratio: str) -> None:
+    """A fraud that was ordinary for its customer points at the terminal, and one that was not points away from it."""
+    suspect, window = plan.entities[0], clock.windows[2]
+    for entity in plan.entities[1:] if measure == plan.amount else ():
+        least = f"min(CASE WHEN {quoted(str(plan.label))} = 1 THEN {ratio} END) {clock.known(entity, within=window)}"
+        query.add(
+            f"{entity}_least_fraud_ratio_{window.name}",
+            _for(entity, least),
+            4,
+            sentence=f"This {plan.word(entity)} had a known fraud whose {measure.words} was {{0}} times "
+            f"its {plan.word(suspect)}'s usual",
+            if_empty=f"This {plan.word(entity)} has no recent known fraud",
+            origins=(*measure.columns, suspect, entity),
+            uses_labels=True,
+            is_past=True,
         )

@@ -153,7 +153,8 @@ def _unjoined(table: Group, cases: Group, links: Sequence[Link], domain: str) ->
     if likely:
         return UserError(f"{fault} by name. {_advice(likely, domain)}")
     return UserError(
-        f"{fault} or with a table joined to it. Move the file out, map its names under `columns`, or state its key "
+        f"{fault} or with a table joined to it. Move the file out, and if it was delivered before, run "
+        f'`fraud-assets remove {domain} "{table.grids[0].name}"`. Or map its names under `columns`, or state its key '
         f'in {SETTINGS_FILE}: joins = ["{CASES}.<column> = {table.name}.<column>"]. {header_cure(table.grids[0].name)}'
     )
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fraud_assets.cli import main
-from fraud_assets.domains.conservator.sources import SOURCES
+from fraud_assets.domains.conservator.sources import sources
 from fraud_assets_tests.ingest.office import Office, unpack_home
 from harness.product import build, engine_for, query
 
@@ -20,7 +20,7 @@ HEADER = "CaseFileId,TransactionDate,Amount,TransactionCategoryId"
     ],
 )
 def test_rows_sent_again_with_names_for_category_ids_count_once(tmp_path, header, names):
-    court = Office(tmp_path, SOURCES, HEADER)
+    court = Office(tmp_path, sources({}), HEADER)
     first = ["a,2023-01-05,900,198", "a,2023-02-05,70,900", "a,2023-02-05,70,900", "b,2023-02-05,70,900"]
     court.run(ledger=first, categories="TransactionCategoryId,Description,Role\n900,Heim,care bill\n")
     again = [f"a,2023-01-05,900,{names[0]}", *[f"a,2023-02-05,70,{names[1]}"] * 2, f"a,2023-02-05,70,{names[0]}"]

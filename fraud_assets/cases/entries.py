@@ -19,6 +19,7 @@ from fraud_assets.cases.events import (
     LOSS_RECOVERED,
     NEEDS_DOCUMENTS,
     WITHDRAWN,
+    plain_text,
 )
 from fraud_assets.cases.formulas import formulas_as_text
 from fraud_assets.cases.results import Row
@@ -110,24 +111,22 @@ def read_entries(path: Path) -> list[Entry]:
 def _entry(where: str, row: Row, fields: Sequence[str]) -> Entry:
     def written(name: str) -> str:
         value = row[name]
-        return "" if value is None else f"{value:.2f}" if name in (LOSS_FOUND, LOSS_RECOVERED) else _text(str(value))
+        return (
+            "" if value is None else f"{value:.2f}" if name in (LOSS_FOUND, LOSS_RECOVERED) else plain_text(str(value))
+        )
 
     return Entry(
         where,
         row["entity_id"] or "",
         plain_name(row["period"] or "") or None,
         _SPELT.get(plain_name(row["outcome"] or "")),
-        _text(row["note"]),
-        _text(row["reviewer"]) or None,
+        plain_text(row["note"]),
+        plain_text(row["reviewer"]) or None,
         {name: written(name) for name in fields},
-        _text(row["remarks"]),
-        [line.removeprefix("• ") for line in _text(row["reasons"]).splitlines()],
+        plain_text(row["remarks"]),
+        [line.removeprefix("• ") for line in plain_text(row["reasons"]).splitlines()],
         Stamp.parse(row["stamp"]),
     )
-
-
-def _text(cell: str | None) -> str:
-    return re.sub(r"[\x00-\x08\x0b-\x1f]", "", re.sub(r"\r\n?", "\n", cell or ""))
 
 
 def _extract(grid: Grid) -> tuple[Extract, list[str]]:

@@ -1,5 +1,6 @@
 """What can happen to a case, and where its events leave it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -27,6 +28,11 @@ FIELDS = (ASSIGNEE, DUE, LOSS_FOUND, LOSS_RECOVERED, REFERRAL)
 WORKBENCH, FILE = "workbench", "file"
 
 LONGEST_NOTE, LONGEST_NAME = 30_000, 150  # a workbook's cell holds little more than that note
+
+
+def plain_text(text: str | None) -> str:
+    """With one kind of line end, and no character that a workbook cannot hold."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f]", "", re.sub(r"\r\n?", "\n", text or ""))
 
 
 @dataclass(frozen=True)

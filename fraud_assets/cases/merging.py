@@ -78,7 +78,7 @@ class FileRow:
 
     def _own_note(self, last: "Event | None") -> str:
         """A note that the workbook showed stays its author's. It shows none for an outcome that has lapsed."""
-        if not last or last.text != self.entry.note:
+        if not last or last.text.split() != self.entry.note.split():
             return self.entry.note
         was_hidden = last.evidence != self.shown.evidence and self.case.evidence.differs_from(last.evidence)
         return self.entry.note if last.kind == OUTCOME and was_hidden else ""

@@ -1,5 +1,6 @@
 """One zip file of all that a run cannot make again, taken while people work."""
 
+import getpass
 import sqlite3
 import tempfile
 import zipfile
@@ -11,7 +12,7 @@ from filelock import FileLock
 
 from fraud_assets.cases.db.connection import OTHER_ALIAS, connected, migrate, open_cases, sqlite_settings
 from fraud_assets.cases.db.copying import copy_rows
-from fraud_assets.cases.db.models import Office
+from fraud_assets.cases.db.models import AuditEntry, Office
 from fraud_assets.cases.location import FOLDER, MARKER_FILE, SQLITE, SQLITE_FILE, Marker, sqlite_path
 from fraud_assets.core.home import Home, replacing
 
@@ -21,6 +22,7 @@ KEPT_FOLDERS = (FOLDER, "deliveries", "models")
 def back_up(home: Home, target: Path) -> None:
     """The cases always go in as SQLite, so unzipping the file into an empty home restores it."""
     with open_cases(home), tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
+        AuditEntry.objects.create(username=getpass.getuser(), action="took a backup", subject=str(target))
         copy = Path(scratch, SQLITE_FILE)
         copy.touch(0o600)
         (_copy_sqlite if connection.vendor == SQLITE else _copy_postgresql)(home, copy)

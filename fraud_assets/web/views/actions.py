@@ -52,7 +52,7 @@ def _typed(visit: Visit, required: Sequence[str]) -> dict[str, Any]:
         name: f"{typed[name]:.2f}" for name in (events.LOSS_FOUND, events.LOSS_RECOVERED) if typed[name] is not None
     }
     texts = {name: "" if typed[name] is None else str(typed[name]) for name in events.FIELDS}
-    return typed | texts | losses | {"note": typed["note"].replace("\r\n", "\n")}
+    return typed | texts | losses | {"note": events.plain_text(typed["note"])}
 
 
 @dataclass(frozen=True)

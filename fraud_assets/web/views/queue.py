@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from fraud_assets.cases.case import RANDOM
 from fraud_assets.cases.db.models import NO_PERIOD, Case
-from fraud_assets.cases.queue import work_out_budget
+from fraud_assets.cases.queue import MOST_OPEN, work_out_budget
 from fraud_assets.core.errors import UserError
 from fraud_assets.report.words import DRAWN, LANES, file_name, money_name
 from fraud_assets.web.access import Visit, colleagues, domains_of, url_in
@@ -78,7 +78,9 @@ def next_case(visit: Visit) -> HttpResponse:
         candidates = cases.filter(listed.condition | Q(pk=present.pk))
     elif present:
         candidates = candidates.filter(Q(period__lt=period) | Q(position__gte=present.position), period__lte=period)
-    ids = list(listed.in_order(candidates).values_list("pk", flat=True)[: None if "sort" in listed.asked else _PAGE])
+    ids = list(
+        listed.in_order(candidates).values_list("pk", flat=True)[: None if "sort" in listed.asked else MOST_OPEN]
+    )
     later = ids[ids.index(present.pk) + 1 :] if present and present.pk in ids else ids
     if not (following := cases.filter(pk__in=later[:1]).first()):
         return HttpResponseRedirect(visit.url(**listed.asked if "list" in asked else {}, said="end"))

@@ -16,6 +16,7 @@ import pytest
 from fraud_assets.cli import main
 from fraud_assets.core.home import Home
 from fraud_assets_tests.cases.desk import events, fill, read_sheet
+from fraud_assets_tests.ingest.office import unpack_home
 from harness.product import build, engine_for, query
 
 DOCUMENTED = ("ranked", "evaluation", "findings", "rejected", "inputs", "periods", "about", "decisions")
@@ -54,6 +55,19 @@ def migrated(home, domain):
     ]
 
 
+@pytest.mark.parametrize(
+    ("archive", "domain"), [("cases/format_1", "conservator"), ("domains/laundering_format_1", "laundering")]
+)
+def test_log_1_of_either_release_migrates_whole_and_once(tmp_path, archive, domain):
+    unpack_home(Path(__file__).parents[1] / f"{archive}.tar.xz", tmp_path)
+    home = tmp_path / "home"
+    stored = [json.loads(path.read_bytes()) for path in sorted(home.glob(f"decisions/{domain}/0*.json"))]
+    written = [fields for content in stored for fields in content["decisions"]]
+    assert len(written) == 5
+    for _ in range(2):
+        assert migrated(home, domain) == [{name: own[name] for name in own if name != "edition"} for own in written]
+
+
 def decided(home, domain):
     """The status of each case that a new report does not call open."""
     assert main(["report", domain, "--home", str(home)]) == 0
@@ -66,11 +80,6 @@ def decided(home, domain):
 
 
 def test_a_stored_court_is_reported_and_keeps_its_decisions_and_years_through_a_run(home):
-    stored = [json.loads(path.read_bytes()) for path in sorted(home.glob("decisions/conservator/0*.json"))]
-    written = [fields for content in stored for fields in content["decisions"]]
-    assert len(written) == 5 and migrated(home, "conservator") == [
-        {name: value for name, value in fields.items() if name != "edition"} for fields in written
-    ]
     layout = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'published'"
     shown = {row for row in query(home, "conservator", layout) if row[0] in DOCUMENTED}
     columns = "SELECT string_agg('\"' || column_name || '\"') FROM duckdb_columns() WHERE table_name = ?"

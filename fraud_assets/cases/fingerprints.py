@@ -20,6 +20,7 @@ from fraud_assets.core.home import Home, replacing
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
 
+NO_ROWS = "none"  # is judged of a case without any, such as an accounting that was never filed
 _LAYOUTS = "layouts.json"
 # A renamed or reordered file is no new evidence, and neither is a label.
 _NOT_EVIDENCE = {"entity_id", "period", "source", "line", "label"}

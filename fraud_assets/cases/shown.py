@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fraud_assets.cases.case import LABELLED, OTHER, QUEUE, RANDOM, UNFAMILIAR, Case
 from fraud_assets.cases.events import Key
+from fraud_assets.cases.fingerprints import NO_ROWS
 from fraud_assets.core.versions import digest
 
 _LANE = "|".join((QUEUE, RANDOM, UNFAMILIAR, LABELLED, OTHER))
@@ -23,7 +24,9 @@ class Shown:
     @classmethod
     def of(cls, case: Case) -> "Shown":
         reasons = () if case.is_blind else case.reasons
-        return cls(len(case.history), case.lane, case.evidence.fingerprint, case.model_version or "", reasons)
+        return cls(
+            len(case.history), case.lane, case.evidence.fingerprint or NO_ROWS, case.model_version or "", reasons
+        )
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Stamp:
     @classmethod
     def of(cls, case: Case) -> "Stamp":
         # A row that still shows its outcome keeps the fingerprint of that, so that it is known for unchanged.
-        evidence = case.evidence.fingerprint if case.is_open else case.standing.judged
+        evidence = (case.evidence.fingerprint or NO_ROWS) if case.is_open else case.standing.judged
         return cls(len(case.history), case.lane, evidence, _tag(case.key), case.model_version or "")
 
     def is_of(self, key: Key) -> bool:
@@ -52,7 +55,7 @@ class Stamp:
     def parse(cls, text: str | None) -> "Stamp | None":
         if not (match := _STAMP.fullmatch(text or "")):
             return None
-        return cls(int(match[2]), match[3], match[4], match[5], None if match[1] == "1" else match[6] or "")
+        return cls(int(match[2]), match[3], match[4] or NO_ROWS, match[5], None if match[1] == "1" else match[6] or "")
 
 
 def _tag(key: Key) -> str:

@@ -16,7 +16,7 @@ from fraud_assets.cases.location import URL_VARIABLE, sqlite_path
 from fraud_assets.cases.record import record
 from fraud_assets.cases.tables import cited_versions
 from fraud_assets.core.home import Home
-from fraud_assets_tests.cases.desk import PEOPLE, Desk, events, write_csv
+from fraud_assets_tests.cases.desk import PEOPLE, ROWS, YEARS, Desk, events, write_csv
 from fraud_assets_tests.defs.cluster import PASSWORD
 from harness.product import ROOT, build, query
 
@@ -50,7 +50,6 @@ def test_what_was_recorded_cannot_be_changed_and_the_migrations_match_the_models
 
 
 def test_a_backup_taken_while_people_work_restores(desk, either_database, tmp_path_factory, monkeypatch):
-    (desk.home.folder("deliveries", "ledger") / "accepted.json").write_text("{}")
     (desk.home.folder("models", "ledger", "v1") / "model").write_text("fitted")
     restored, has_begun = Desk(tmp_path_factory.mktemp("restored")), threading.Event()
 
@@ -67,13 +66,14 @@ def test_a_backup_taken_while_people_work_restores(desk, either_database, tmp_pa
     everything = desk.decisions()
     monkeypatch.delenv(URL_VARIABLE, raising=False)
     zipfile.ZipFile(restored.root / "backup.zip").extractall(restored.home.root)
-    restored.run()
+    (restored.root / "data" / "ledger").mkdir(parents=True)
+    build(restored.engine(), years=YEARS)
     kept = restored.decisions()
     assert kept and kept == everything[: len(kept)]
     assert query(restored.home.root, "ledger", "SELECT count(label) FROM decisions") == [(len(kept),)]
     assert all(each.snapshot.tables for each in events(restored.home))
     assert (restored.home.root / "models/ledger/v1/model").read_text() == "fitted"
-    assert (restored.home.root / "deliveries/ledger/accepted.json").exists()
+    assert query(restored.home.root, "ledger", "SELECT count(*) FROM raw_ledger") == [(len(ROWS),)], "with no extract"
     assert (restored.root / "backup.zip").stat().st_mode & 0o077 == 0
 
 

@@ -17,7 +17,7 @@ from fraud_assets_tests.cases.desk import events, write_csv
 from harness.product import build, query
 
 
-def publish(root, ids, amounts=None, former_id=None, **columns):
+def publish(root, ids, amounts=None, former_id=None, has_rows=True, **columns):
     """The ids are in order of rank, and every third belongs to one customer."""
     places = range(1, len(ids) + 1)
     frames = {
@@ -29,6 +29,8 @@ def publish(root, ids, amounts=None, former_id=None, **columns):
             "is_main": [True] * len(ids),
         },
     }
+    if not has_rows:
+        frames["evidence"]["entity_id"] = [f"not {each}" for each in ids]
     tables = [
         Table(
             name, name, lambda _, cells=cells: Output(pl.DataFrame({"entity_id": ids, **cells})), outside=lambda _: None
@@ -66,6 +68,14 @@ def test_rules_outrank_the_budget_and_unfamiliar_rows_have_a_lane(tmp_path):
     )
     assert set(listed(queue, "queue")) == set("12345")
     assert set(listed(queue, "unfamiliar")) == {"39", "38"}
+
+
+def test_a_case_that_was_judged_without_rows_reopens_when_they_come(tmp_path):
+    publish(tmp_path, ["1", "2"], has_rows=False)
+    record(Home(tmp_path), "orders", write_csv(tmp_path / "d.csv", ["entity_id", "outcome"], [("1", "confirmed")]))
+    for has_rows, status in ((False, "confirmed"), (True, "reopened")):
+        publish(tmp_path, ["1", "2"], has_rows=has_rows)
+        assert events(Home(tmp_path))[0].case.status == status
 
 
 def test_outcomes_follow_their_rows_to_new_ids_even_where_one_old_id_had_two(tmp_path):

@@ -11,6 +11,7 @@ from django.db import transaction
 from fraud_assets.cases.db.history import append, locked
 from fraud_assets.cases.db.models import Event, MigratedLog, Snapshot
 from fraud_assets.cases.events import FILE, NEEDS_DOCUMENTS, OUTCOME, REQUEST, Standing
+from fraud_assets.cases.fingerprints import NO_ROWS
 from fraud_assets.cases.log_1 import Decision, decisions_in, log_files, revision_at
 from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
@@ -55,7 +56,7 @@ def _migrate(domain: str, decision: Decision) -> None:
         text=decision.note,
         # In that log each decision took the place of the one before.
         replaces=[each.number for each in (*standing.opinions, *standing.requests) if "import" in (each.origin or ())],
-        evidence=decision.evidence,
+        evidence=decision.evidence or NO_ROWS,
         snapshot=Snapshot.objects.create(
             rank=decision.rank, signals=decision.reasons, model_version=decision.model_version or ""
         ),

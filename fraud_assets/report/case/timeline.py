@@ -66,7 +66,7 @@ def timeline(events: Sequence[Event], casework: Casework, year: int | None = Non
     bars = [
         Bar(
             (start + n).item().strftime(pattern),
-            n % step == 0,
+            n % step == 0 and n + step <= count,
             written(total),
             total / top,
             min(own, total) / top,

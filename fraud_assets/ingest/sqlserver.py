@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
-from fraud_assets.ingest.freetds import connect_with, verifying_settings
 from fraud_assets.ingest.sqlserver_faults import URL_VARIABLE, Fault, diagnose
+from fraud_assets.ingest.sqlserver_tls import connect_verified
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -95,11 +95,10 @@ def _engine(table: str) -> sa.Engine:
                     isolation_level="AUTOCOMMIT",  # so that no lock outlives its query
                     connect_args={"readonly": True, "timeout": _LOGIN_SECONDS},
                 )
-            if settings := verifying_settings(url):
 
-                @sa.event.listens_for(engine, "do_connect")
-                def connect(dialect: Any, _: object, texts: list[str], options: dict[str, Any]) -> Any:
-                    return connect_with(settings, dialect.connect, texts[0], **options)
+            @sa.event.listens_for(engine, "do_connect")
+            def connect(dialect: Any, _: object, texts: list[str], options: dict[str, Any]) -> Any:
+                return connect_verified(dialect.connect, texts[0], _pyodbc().dataSources(), **options)
 
             return engine
     except (sa.exc.ArgumentError, ValueError):

@@ -3,16 +3,17 @@
 import os
 import re
 from datetime import date
+from pathlib import Path
+from urllib.parse import quote_plus
 
 import pytest
-import sqlalchemy as sa
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest import sqlserver
-from fraud_assets.ingest.freetds import verifying_settings
 from fraud_assets.ingest.sqlserver import URL_VARIABLE, WAITS
 from fraud_assets.ingest.sqlserver_faults import diagnose
 from fraud_assets.ingest.sqlserver_table import ServerTable
+from fraud_assets.ingest.sqlserver_tls import connect_verified
 from harness.product import ROOT
 from harness.tds.tables import loopback
 from harness.tds.tls import issue
@@ -54,9 +55,34 @@ def test_no_password_goes_to_a_server_of_another_authority_or_name(tmp_path, ser
     assert ServerTable.described(server.name).count() == 1
 
 
+@pytest.mark.parametrize("has_tls", [True, False])
+@pytest.mark.parametrize("route", ["", "&TDS_Version=auto", "&TDS_Version=7.0", "odbc_connect", "Encrypt"])
+def test_no_route_falls_back_to_a_login_without_a_check(tmp_path, server, monkeypatch, route, has_tls):
+    server.tls, server.clear_logins = issue(tmp_path / "a", "localhost")[0] if has_tls else None, 0
+    start, port = server.url.partition("?")[0], server.server_address[1]
+    text = f"Driver={{FreeTDS}};Server=localhost;Port={port};UID=reader;PWD=x;TDS_Version=7.4;Encryption=require"
+    urls = {
+        "odbc_connect": f"mssql+pyodbc:///?odbc_connect={quote_plus(text)}",
+        "Encrypt": f"{start}?driver=FreeTDS&TDS_Version=7.4&Encrypt=yes",
+    }
+    monkeypatch.setenv(URL_VARIABLE, urls.get(route, f"{start}?driver=FreeTDS&Encryption=require{route}"))
+    with pytest.raises(UserError, match="encryption"):
+        ServerTable.described(server.name)
+    assert (server.logins, server.clear_logins) == (0, 0)
+
+
 def test_another_machine_is_checked_though_the_url_does_not_ask():
-    settings = verifying_settings(sa.make_url("mssql+pyodbc://u:p@sql.invalid/court?driver=FreeTDS"))
-    assert re.search("(?s)host = sql.invalid.*encryption = require.*ca file = ", settings)
+    def connect(text):
+        return text, Path(os.environ["FREETDSCONF"]).read_text() if "FREETDSCONF" in os.environ else None
+
+    text, settings = connect_verified(connect, "DRIVER={FreeTDS};Server=sql.invalid,14;PWD={a;Server=b}}}", {})
+    assert re.search("(?s)host = sql.invalid.port = 14.encryption = require.ca file = ", settings)
+    assert ";PWD={a;Server=b}}};" in text
+    for older in ("DRIVER={ODBC Driver 17 for SQL Server};Server=sql.invalid", "dsn=ms"):
+        assert connect_verified(connect, older, {"ms": "ODBC Driver 17"}) == (f"{older};Encrypt=yes", None)
+    with pytest.raises(UserError, match="Name the host"):
+        connect_verified(connect, "dsn=Court", {"court": "FreeTDS"})
+    assert connect_verified(connect, "dsn=court;TrustServerCertificate=yes", {"court": "FreeTDS"})[1] is None
 
 
 def test_a_login_with_grants_on_some_columns_reads_those(server):

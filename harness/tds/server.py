@@ -12,6 +12,7 @@ from harness.tds.tls import Tunnel
 
 PASSWORD = "Zq7@w;x%é/unmistakable"
 _EXECUTE_SQL, _PREPARE_AND_EXECUTE = 10, 13
+_OLD_LOGIN = 2
 
 
 class LoopbackServer(socketserver.ThreadingTCPServer):
@@ -21,6 +22,7 @@ class LoopbackServer(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Session)
         self.database = Database()
         self.logins = 0
+        self.clear_logins = 0  # in any version of the protocol, without TLS
         self.queries = []  # each statement and its bound parameters
         self.refuses_logins = False
         self.login_errors = []  # the number of an error for each of the next logins
@@ -47,6 +49,10 @@ class _Session(socketserver.StreamRequestHandler):
 
     def handle(self):
         while message := self._receive():
+            is_login = message[0] in (wire.LOGIN, _OLD_LOGIN)
+            self.server.clear_logins += is_login and not isinstance(self.rfile, Tunnel)
+            if message[0] == _OLD_LOGIN:
+                return
             reply = self._reply(*message)
             drops = len(reply) > 2 * wire.PACKET_BYTES and self.server.links_to_drop > 0
             self._send(reply, len(reply) // 2 if drops else len(reply))

@@ -13,12 +13,15 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import ColumnFormat, DateOrder, DomainOptions
 from fraud_assets.ingest import dates, numbers
 from fraud_assets.ingest.columns import Column, plain_name, words
-from fraud_assets.ingest.date_order import settle_order, unswapped
+from fraud_assets.ingest.currencies import header_currency
+from fraud_assets.ingest.date_order import refuse_year_before_month_name, settle_order, unswapped
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
 from fraud_assets.ingest.remarks import BALANCE, TOTAL
+from fraud_assets.ingest.tidy import GARBLED, tidied
 
-_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!")
-_NULLS = ("NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N", *_ERRORS)
+_ERRORS = """#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL! #VALEUR!
+#NOMBRE! #N/D #¡DIV/0! #¡VALOR! #¡REF! #VALORE! #VALOR!"""
+_NULLS = ("NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "NaT", r"\N", *_ERRORS.split())
 _NO_VALUE = ("None", "none", "Null", "na")  # empty too, except where they may be a name
 FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
     ["0", "0.0", "0.00", "0,0", "no", "n", "false", "f"], 0
@@ -56,6 +59,7 @@ class Typed:
     currencies: tuple[str, ...] = ()  # the marks for which the settings give no rate
     has_sides: bool = False  # CR and DR gave the signs
     has_zone: bool = False
+    is_garbled: bool = False
     spelling: str = ""  # what had to be settled, in words
 
 
@@ -65,6 +69,7 @@ def type_cells(
     schema: Mapping[str, pl.DataType],
     options: DomainOptions,
     constants: Mapping[str, str],
+    is_ledger: bool,
 ) -> tuple[dict[Column, Typed], DateOrder | None]:
     """And the order of dates that they prove, unless the settings give this file an order of its own."""
     given = options.file_format(grid.name)
@@ -79,7 +84,7 @@ def type_cells(
     def convert(column: Column) -> Typed:
         distinct, format_ = cells.pop(column, None) or encode(column), formats[column]
         if column in amounts:
-            typed = _numbers(amounts[column], column, format_, marks.get(column, "."), is_sheet=not grid.separator)
+            typed = _numbers(amounts[column], column, format_, marks.get(column, "."), not grid.separator, is_ledger)
         elif column.kind in TEMPORAL:
             typed = _dates(distinct.values, column, format_, order.used, grid.is_1904)
         else:
@@ -91,7 +96,9 @@ def type_cells(
         together = [column for column in positions if column.kind in (*NUMERIC, *TEMPORAL)]
         cells = dict(zip(together, pool.map(encode, together), strict=True))
         amounts = {
-            c: numbers.amounts(cells[c].values, formats[c].units, c.kind == "money")
+            c: numbers.amounts(
+                cells[c].values, formats[c].units, c.kind == "money", _unit_of(c, grid.header[positions[c]])
+            )
             for c in together
             if c.kind in NUMERIC
         }
@@ -110,6 +117,11 @@ def type_cells(
     return typed, None if given.date_order else order.proven
 
 
+def _unit_of(column: Column, header: str) -> str | None:
+    """An own table's `Amount (USD)` and `Amount (EUR)` are two columns; a declared one is either."""
+    return header_currency(header)[1] if column.kind == "money" else None
+
+
 def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Distinct:
     return _emptied(_tidied(cells), (*_NULLS, *nulls))
 
@@ -125,13 +137,7 @@ def _tidied(cells: pa.ChunkedArray) -> Distinct:
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
-    text = pl.Series(encoded.dictionary)
-    if text.str.contains(r"[^ -~]|^[=']").any():
-        text = text.str.normalize("NFC").str.replace_all(r"[\x00\x1a\u200b\u200e\u200f\ufeff]", "")
-        text = text.str.replace_all(r"[\u00a0\u202f]", " ")
-        # How exports keep a spreadsheet from taking text for a number: ="007" and '007.
-        text = text.str.replace(r"""^=(?:T?\()?"([^"]*)"\)?$|^'([-+]?[A-Z]*[-0-9][-0-9A-Z.,]*)'?$""", "${1}${2}")
-    return Distinct(text.str.strip_chars(), pl.Series(encoded.indices.view(pa.uint32())), is_text)
+    return Distinct(tidied(pl.Series(encoded.dictionary)), pl.Series(encoded.indices.view(pa.uint32())), is_text)
 
 
 def _emptied(cells: Distinct, nulls: tuple[str, ...]) -> Distinct:
@@ -160,7 +166,9 @@ def _may_name_a_place(values: pl.Series, column: Column) -> bool:
     return bool(are_codes or _PLACE_NAME.search(words(column.name)))
 
 
-def _numbers(amounts: numbers.Amounts, column: Column, format_: ColumnFormat, mark: str, is_sheet: bool) -> Typed:
+def _numbers(
+    amounts: numbers.Amounts, column: Column, format_: ColumnFormat, mark: str, is_sheet: bool, is_ledger: bool
+) -> Typed:
     parsed = numbers.parse_numbers(amounts.digits, column, mark)
     if is_sheet and mark == ",":  # true numbers, among typed ones
         parsed = parsed.fill_null(numbers.parse_numbers(amounts.digits, column, "."))
@@ -168,13 +176,15 @@ def _numbers(amounts: numbers.Amounts, column: Column, format_: ColumnFormat, ma
     if amounts.units is None or amounts.sides is None:
         return Typed(parsed, spelling=spelling)
     if has_sides := bool(amounts.sides.count()):
-        parsed = numbers.debits_positive(parsed, amounts.sides)
+        parsed = numbers.debits_positive(parsed, amounts.sides, is_ledger)
     units = set(amounts.units.filter(parsed.is_not_null()).drop_nulls().unique()) - set(format_.units)
     parsed = numbers.converted(parsed, amounts.units, format_.units)
     return Typed(parsed, currencies=tuple(sorted(units)), has_sides=has_sides, spelling=spelling)
 
 
 def _dates(values: pl.Series, column: Column, format_: ColumnFormat, order: DateOrder, is_1904: bool) -> Typed:
+    if not format_.date:
+        refuse_year_before_month_name(column.name, values)
     found = dates.read_moments(values, column, order, format_.date, format_.time_zone, is_1904)
     moments = found["moment"] if format_.date else unswapped(column.name, values, found["moment"], format_.swapped)
     is_ordered = not format_.date and values.head(100).str.contains(dates.UNORDERED).any()
@@ -227,6 +237,7 @@ def _for_each_row(typed: Typed, cells: Distinct, column: Column, dtype: pl.DataT
         faults=faults.gather(cells.codes) if faults.count() else None,
         worded=worded,
         remarks=spread(typed.remarks),
+        is_garbled=column.dtype == pl.String and bool(values.str.contains(GARBLED).any()),
     )
 
 

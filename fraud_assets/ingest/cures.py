@@ -10,6 +10,7 @@ _CURES = {
         "units",
         "for a mark beside the digits, such as { pcs = 1 }, its `decimal_mark`, or its `empty` words",
     ),
+    "is not one of: debit": ("means", 'to its words, such as { uit = "debit" }, or its `verbatim` = true to ignore it'),
     "is not yes or no|is not one of": ("means", 'to what its words stand for, such as { ja = "yes" }'),
     "is not an identifier": ("verbatim", "= true if they are whole; else export them again, as text"),
     "is (below|above)": ("empty", "to the values that stand for unknown"),

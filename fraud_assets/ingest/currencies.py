@@ -1,5 +1,6 @@
 """The marks that stand for a currency beside an amount."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 
@@ -22,9 +23,9 @@ _LOCAL = {
     "MXN": "MX$ Mex$",
     "BRL": "R$",
     "EUR": "€ euro euros Euro Euros EURO eur Eur",
-    "GBP EGP": "£ gbp",
+    "GBP EGP": "£ gbp pounds Pounds",
     "JPY CNY": "¥",
-    "JPY": "円 JP¥ yen",
+    "JPY": "円 JP¥ yen Yen",
     "CNY": "元 RMB CN¥",
     "INR PKR LKR NPR": "Rs rs RS",
     "INR": "₹",
@@ -52,15 +53,24 @@ _LOCAL = {
     "THB": "฿",
     "VND": "₫ đ",
 }
-_MEANINGS = {code: {code} for code in _CODES.split()} | {
-    mark: set(codes.split()) for codes, marks in _LOCAL.items() for mark in marks.split()
-}
+_ALSO_LOWER = "AUD BRL CAD CHF CNY CZK DKK HKD HUF INR JPY MXN NOK NZD PLN SEK SGD ZAR"  # others, as ALL, are words
+_MEANINGS = {code: {code} for code in _CODES.split()} | {code.lower(): {code} for code in _ALSO_LOWER.split()}
+_MEANINGS |= {mark: set(codes.split()) for codes, marks in _LOCAL.items() for mark in marks.split()}
 
 
 def is_currency(mark: str) -> bool:
     return mark in _MEANINGS or (len(mark) == 1 and unicodedata.category(mark) == "Sc")
 
 
+def header_currency(cell: str) -> tuple[str, str | None]:
+    """`Amount (USD)` is `Amount`, in `USD`."""
+    ending = re.fullmatch(r"(.+?)[\s_(\[]+([^\s_()\[\]]{1,3})[)\]]?\s*", cell)
+    return (ending[1], ending[2]) if ending and ending[2] != "R" and is_currency(ending[2]) else (cell, None)
+
+
 def are_one_currency(marks: Collection[str]) -> bool:
-    """`$` and `USD` may be; `$` and `¥` cannot."""
-    return not marks or bool(set.intersection(*(_MEANINGS.get(mark, {mark}) for mark in marks)))
+    """`$` and `USD` may be; `$` and `¥` cannot, and who writes `C$` beside `$` means another dollar."""
+    if "$" in marks and any(re.fullmatch(r"(?!US)\w+\$", mark) for mark in marks):
+        return False
+    meanings = (_MEANINGS.get(mark) or _MEANINGS.get(mark.upper(), {mark.upper()}) for mark in marks)
+    return not marks or bool(set.intersection(*meanings))

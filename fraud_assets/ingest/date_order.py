@@ -76,6 +76,18 @@ def _may_start_with_the_year(columns: Iterable[pl.DataFrame]) -> bool:
     return any(first < last for first, last in counts) or all(first == 1 for first, _ in counts)
 
 
+def refuse_year_before_month_name(name: str, values: pl.Series) -> None:
+    """23-Jan-05 is in 2005, unless the column would then span more years than days of the month."""
+    parts = values.str.extract_groups(
+        r"^(?<a>[0-9]{2})[-/ ]?\p{L}{3}[-/ ]?(?<c>[0-2][0-9]|3[01])(?:\s|$)"
+    ).struct.unnest()
+    if parts["a"].count() == values.count() and parts["a"].n_unique() < parts["c"].n_unique():
+        raise Undecided(
+            f"it is unclear whether the year comes first or last in {name}",
+            f'{format_setting(name, "date")} = "%y-%b-%d" or "%d-%b-%y"',
+        )
+
+
 def unswapped(name: str, values: pl.Series, moments: pl.Series, setting: bool | None) -> pl.Series:
     """A spreadsheet of another locale makes true dates of those up to the 12th, wrongly, and leaves the rest text."""
     if setting is False or (setting is None and dates.is_plain(values)):

@@ -58,8 +58,14 @@ _CLEAR = (
     rf"{_WEEKDAY}{_MONTH}[-\s/]+{_DAY}[-\s,/]+{_YEAR}",
     rf"^(?<year>[0-9]{{4}})[-\s/]{_MONTH}[-\s/]{_DAY}",
 )
-# Spellings that become one of the above: 20240131133000, and `Wed Jan 31 13:30:00 PST 2024`.
+# Spellings that become one of the above, such as 20240131133000, `Wed Jan 31 13:30:00 PST 2024` and `1/31'24`.
 _RESPELT = {
+    r"^\p{L}+,? ([0-9]{1,2}(?:er|\.)? (?:de )?\p{L}+\.? (?:de )?[0-9]{4})": "${1}",
+    r"^([0-9]{1,4})[–\\_ ]([0-9]{1,2})[–\\_ ]([0-9]{4}|[0-9]{2})(\s|$)": "${1}/${2}/${3}${4}",
+    r"^([0-9]{1,2}/ ?[0-9]{1,2})'([0-9]{2,4})$": "${1}/${2}",
+    r"^([0-9]{1,2}:[0-9:]+(?: ?[ap]m)?),? ([-0-9./]{6,10})$": "${2} ${1}",
+    r"^([0-9]{8})\.0+$": "${1}",
+    r"^([-0-9./]{6,10})(?:z|\+[0-9]{2}:[0-9]{2}| ?\(\p{L}+\))$": "${1}",
     r"^((?:19|20)[0-9]{6})([0-9]{6})$": "${1} ${2}",
     r"^((?:[a-z]{3} )?[a-z]{3} +[0-9]{1,2}) ([0-9]{1,2}:[0-9:]+(?: [a-z+0-9:-]+)?) ([0-9]{4})$": "${1} ${3} ${2}",
 }
@@ -75,7 +81,10 @@ def is_plain(values: pl.Series) -> bool:
 
 
 def folded(values: pl.Series) -> pl.Series:
-    return values.str.normalize("NFKC").str.to_lowercase()
+    text = values.str.normalize("NFKC").str.to_lowercase()
+    for written, usual in _RESPELT.items():
+        text = text.str.replace(written, usual)
+    return text
 
 
 def read_moments(
@@ -93,8 +102,6 @@ def read_moments(
     else:
         found = _by_pattern(values, column, pattern) if pattern else pl.DataFrame(schema=_MOMENTS).clear(len(values))
         text = folded(values)
-        for written, usual in _RESPELT.items():
-            text = text.str.replace(written, usual)
         ordered = UNORDERED
         for place, part in zip("abc", _PLACES[order], strict=True):
             ordered = ordered.replace(f"<{place}>", f"<{part}>")

@@ -60,7 +60,7 @@ def read_file(path: Path, name: str, sources: tuple[Source, ...], options: Domai
             member, content, recogniser.known_names(), options
         )
         del content
-        grids += _without_summaries(member, _without_notes(list(found), recogniser), recogniser)
+        grids += _chosen_sheets(member, list(found), recogniser, options)
     yield from in_one_order(grids, read, options)
 
 
@@ -74,14 +74,21 @@ def _joined(*doubts: str | None) -> str | None:
     return ". ".join(filter(None, doubts)) or None
 
 
+def _chosen_sheets(name: str, grids: list[Grid], recogniser: Recogniser, options: DomainOptions) -> list[Grid]:
+    if options.file_format(name).sheets:
+        return grids
+    return _without_summaries(name, _without_notes(grids, recogniser), recogniser)
+
+
 def _without_summaries(name: str, grids: list[Grid], recogniser: Recogniser) -> list[Grid]:
-    """Beside a sheet of data, one that lacks half of the columns, as a pivot table does, is passed over."""
+    """Beside a sheet of data, one with a few of its columns and little else, as a pivot table has, is passed over."""
     if len(grids) < 2:
         return grids
     data, doubts = [], [doubt for grid in grids for doubt in grid.doubts]
-    for grid in grids:
+    headers = [set(map(plain_name, grid.header)) - {""} for grid in grids]
+    for grid, header in zip(grids, headers, strict=True):
         try:
-            recogniser.recognise(grid.name, grid.header)
+            _refuse_summary(grid, header, [g for g, h in zip(grids, headers, strict=True) if header < h], recogniser)
             data.append(replace(grid, doubts=[]))
         except OtherTable:
             doubts.append(
@@ -92,6 +99,19 @@ def _without_summaries(name: str, grids: list[Grid], recogniser: Recogniser) -> 
             error.args = (f"{error} If it is no data, name the sheets to read in {file_setting(name, 'sheets')}.",)
             raise
     return [replace(data[0], doubts=doubts), *data[1:]] if data else grids
+
+
+def _refuse_summary(grid: Grid, header: set[str], fuller: list[Grid], recogniser: Recogniser) -> None:
+    """`fuller` are the sheets that have all of its columns, and more."""
+    try:
+        source, positions = recogniser.recognise(grid.name, grid.header)
+    except UserError:
+        if fuller:
+            raise OtherTable(grid.name) from None
+        raise
+    is_other_kind = not source.required and fuller and recogniser.closest(fuller[0].header) is not source
+    if (len(positions) == 1 < len(header) and not source.required) or is_other_kind:
+        raise OtherTable(grid.name)
 
 
 def _label_under_another_name(grid: Grid, source: Source, positions: Mapping[str, int]) -> str | None:
@@ -116,7 +136,8 @@ def _without_notes(grids: list[Grid], recogniser: Recogniser) -> list[Grid]:
     ]
     names = [known.intersection(map(plain_name, grid.header)) for grid in grids]
     data = [g for g, own in zip(grids, names, strict=True) if len(own) > 1 or any(own <= each for each in enough)]
-    return data or grids
+    doubts = [doubt for grid in grids for doubt in grid.doubts]
+    return [replace(grid, doubts=[] if n else doubts) for n, grid in enumerate(data)] or grids
 
 
 def _refuse_other_table(extract: Extract, source: Source) -> None:
@@ -163,14 +184,18 @@ def _extract(
     direction = next((column for column in source.columns if column.direction_of in positions), None)
     schema = source.schema
     to_type = ledger.columns_to_type(direction, present, positions) if direction else present
-    by_column, date_order = type_cells(grid, to_type, {c.name: c.dtype for c in to_type} | schema, options, constants)
+    dtypes = {column.name: column.dtype for column in to_type} | schema
+    by_column, date_order = type_cells(grid, to_type, dtypes, options, constants, is_ledger=bool(direction))
     by_name = {column.name: _unmerged(cells, column, grid, to_type[column]) for column, cells in by_column.items()}
+    undirected = None
     if direction:
-        by_name = ledger.directed(by_name, direction, grid, positions, options)
+        by_name, undirected = ledger.directed(by_name, direction, grid, positions, options)
     typed = {column: by_name[column.name] for column in source.columns if column.name in by_name}
 
     origin = pl.DataFrame({"line": grid.lines}, schema={"line": pl.Int64}).with_columns(source=pl.lit(grid.name))
-    dropped = set_aside(written, origin.with_columns(reason=_reasons(grid, typed)), typed, is_ledger=bool(direction))
+    used = set(positions.values())
+    left_out = set_aside(written, origin.with_columns(reason=_reasons(grid, typed)), source, typed, used)
+    dropped = left_out.rows
     is_kept = ~origin["line"].is_in(dropped["line"].implode())
     rows = origin.with_columns(
         *(cells.values for cells in typed.values()),
@@ -179,14 +204,14 @@ def _extract(
     rejected = dropped.drop_nulls("reason").select(list(REJECTED))
     rows = rows.filter(is_kept) if dropped.height else rows
     no_rows = f"{grid.name} has a header and no rows" if rows.is_empty() and rejected.is_empty() else None
-    used = {place for key, place in positions.items() if not key.startswith(ledger.HINT)}
+    worded = (_words_doubt(grid, column, cells, is_kept) for column, cells in typed.items())
     return Extract(
         grid.name,
         source.name,
         [column.name for column in typed],
         rows,
         rejected,
-        _joined(*grid.doubts, no_rows, *(_words_doubt(grid, c, cells, is_kept) for c, cells in typed.items())),
+        _joined(*grid.doubts, no_rows, undirected, *left_out.doubts, *worded, _garbled_doubt(grid, typed)),
         date_order,
         _currencies(typed, is_ledger=bool(direction)),
         [column.name for column, cells in typed.items() if cells.has_zone],
@@ -220,6 +245,12 @@ def _words_doubt(grid: Grid, column: Column, cells: Typed, is_kept: pl.Series) -
         f"{grid.name}: {len(places):,} cells of {column.name} hold a word, first on line {grid.lines[places[0]]}, and "
         f"count as empty. If that is right, name the word in {format_setting(column.name, 'empty')}"
     )
+
+
+def _garbled_doubt(grid: Grid, typed: Mapping[Column, Typed]) -> str | None:
+    if not (names := [column.name for column, cells in typed.items() if cells.is_garbled]):
+        return None
+    return f"{grid.name}: {names[0]} has garbled letters. If they are not so in the file, name its `encoding`"
 
 
 def _currencies(typed: Mapping[Column, Typed], is_ledger: bool) -> dict[str, list[str]]:

@@ -20,7 +20,8 @@ _NOT_DATA_SUFFIX = re.compile(
     r"(\.(md|pdf|docx?|pptx?|rtf|eml|msg|png|jpe?g|gif|svg"  # documents
     r"|toml|ini|ya?ml|log|sql|py|ipynb|sh|bat|ps1|lnk|url"  # settings, scripts and shortcuts
     r"|crc|md5|sha1|sha256|sha512|sig|done|ok|lock|manifest"  # what a transfer leaves
-    r"|part|partial|crdownload|download|filepart|tmp|bak)|~|zone\.identifier)$",  # unfinished files and backups
+    r"|part|partial|crdownload|download|filepart|tmp|swp"  # unfinished files
+    r"|bak|old|orig)|~|zone\.identifier)$",  # backups
     re.IGNORECASE,
 )
 _NOT_DATA_NAME = re.compile(

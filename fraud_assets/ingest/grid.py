@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from ftfy import fix_encoding
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import DomainOptions
@@ -154,7 +155,7 @@ def _text(name: str, text: str, known: Collection[str], given: Sequence[str]) ->
             raise _unrecognised(name)
     refuse_columns(name, len(start.cells))
     cells, lines, ragged = delimited.parse_body(name, text, start)
-    return Grid(name, start.cells, cells, lines, ragged, start.separator)
+    return Grid(name, [fix_encoding(cell) for cell in start.cells], cells, lines, ragged, start.separator)
 
 
 def _parquet(name: str, content: bytes) -> Grid:
@@ -180,7 +181,8 @@ def _chosen(name: str, sheets: list[Sheet], wanted: Sequence[str]) -> list[Sheet
 def _workbook(name: str, sheets: list[Sheet], known: Collection[str], given: Sequence[str]) -> list[Grid]:
     """A sheet without any known column name is passed over, unless it continues the one before it."""
     grids: list[Grid] = []
-    hidden = []
+    hidden: list[str] = []
+    headless: list[Sheet] = []
     for sheet in (sheet for sheet in sheets if sheet.cells.height):
         top = sheet.cells.head(HEADER_SEARCH_ROWS).rows()
         row = max(top, key=lambda row: _header_merit(row, known))
@@ -189,30 +191,44 @@ def _workbook(name: str, sheets: list[Sheet], known: Collection[str], given: Seq
             hidden += [sheet.name] * bool(names)
         elif given and sheet.cells.width == len(given):
             grids.append(_sheet_grid(name, sheet, given, 0))
-        elif names < 2 and grids and _continues(grids[-1], top[0]):
-            grids.append(_sheet_grid(name, sheet, grids[-1].header, 0))
+        elif names < 2 and grids and (title := _title_rows(grids[-1], top)) is not None:
+            grids.append(_sheet_grid(name, sheet, grids[-1].header, title))
         elif names or not known:
             grids.append(_sheet_grid(name, sheet, [cell or "" for cell in row], top.index(row) + 1))
+        else:
+            headless.append(sheet)
     doubts = [
         f"{name} has the hidden sheet {sheet}, which was not read. Name the sheets to read in "
         f"{file_setting(name, 'sheets')}"
         for sheet in hidden
+    ] + [
+        f"{name}/{sheet.name} has rows like another sheet's, but no header, and was not read. Give it the header"
+        for sheet in headless
+        if any(_continues(grid, sheet.cells.row(sheet.cells.height // 2)) for grid in grids)
     ]
     if not grids:
         raise UserError(f"{doubts[0]}.") if doubts else _unrecognised(name) if sheets else _empty(name)
     return [replace(grids[0], name=name if len(grids) == 1 else grids[0].name, doubts=doubts), *grids[1:]]
 
 
+def _title_rows(before: Grid, top: Sequence[Sequence[str | None]]) -> int | None:
+    """How many rows of one cell stand above a sheet's rows. None unless those continue the sheet before it."""
+    title = next((n for n, row in enumerate(top) if sum(map(bool, row)) > 1), 0)
+    fits = [_continues(before, row) for row in top[title:]]
+    starts_with_data = any(map(_is_number, top[title]))
+    return title if starts_with_data and (fits[0] or 2 * sum(fits) > len(fits)) else None
+
+
+def _is_number(cell: str | None) -> bool:
+    return bool(re.match(r"\W{0,2}[0-9]", cell or ""))
+
+
 def _continues(before: Grid, row: Sequence[str | None]) -> bool:
-    """Its first row starts with a digit where, and only where, the last rows before it may."""
+    """The row starts with a digit where, and only where, the last rows before it may."""
     last = before.cells.slice(max(before.cells.num_rows - HEADER_SEARCH_ROWS, 0)).columns
-
-    def is_number(cell: str | None) -> bool:
-        return bool(re.match(r"\W{0,2}[0-9]", cell or ""))
-
-    kinds = [{is_number(cell) for cell in column.to_pylist() if cell} for column in last]
-    fits = [is_number(cell) in own for cell, own in zip(row, kinds, strict=False) if cell and own]
-    return len(row) <= len(last) and all(fits) and 2 * len(fits) > sum(map(bool, kinds)) and any(map(is_number, row))
+    kinds = [{_is_number(cell) for cell in column.to_pylist() if cell} for column in last]
+    fits = [_is_number(cell) in own for cell, own in zip(row, kinds, strict=False) if cell and own]
+    return len(row) <= len(last) and all(fits) and 2 * len(fits) > sum(map(bool, kinds)) and any(map(_is_number, row))
 
 
 def _sheet_grid(name: str, sheet: Sheet, header: Sequence[str], skipped: int) -> Grid:

@@ -1,6 +1,5 @@
 """Recognises a source by its columns, and finds each of them in a header."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.ingest import ledger
 from fraud_assets.ingest.columns import Column, Source, plain_name
 from fraud_assets.ingest.cures import header_cure
-from fraud_assets.ingest.currencies import is_currency
+from fraud_assets.ingest.currencies import header_currency
 from fraud_assets.ingest.feed import about
 
 
@@ -71,10 +70,12 @@ class Recogniser:
             raise OtherTable(f"{name} is not recognised: it {lacks} {header_cure(name)}")
         return source, positions | self._ledger_positions(source, names, positions)
 
+    def closest(self, header: Sequence[str]) -> Source:
+        return self._closest([self._name(cell) for cell in header])
+
     def _name(self, cell: str) -> str:
         """`Amount (USD)` is `Amount`."""
-        name, ending = plain_name(cell), re.fullmatch(r"(.+?)[\s_(\[]+(\w{2,3})[)\]]?\s*", cell)
-        return plain_name(ending[1]) if ending and is_currency(ending[2]) and name not in self._known else name
+        return plain_name(cell if plain_name(cell) in self._known else header_currency(cell)[0])
 
     def _without_lone_debits(self, source: Source, names: list[str], positions: dict[str, int]) -> dict[str, int]:
         """A column such as Payments is the amount only beside its credits."""
@@ -89,15 +90,13 @@ class Recogniser:
         return {name: place for name, place in positions.items() if is_paired or name not in lone}
 
     def _ledger_positions(self, source: Source, names: list[str], positions: Mapping[str, int]) -> dict[str, int]:
-        """Of the columns that are not declared, but tell a ledger's direction or currency."""
+        """Of the column of credits, beside a column of debits."""
         money = next((column.direction_of for column in source.columns if column.direction_of), None)
         if money is None or money not in positions:
             return {}
-        found = {f"{ledger.HINT}{n}": n for n, name in enumerate(names) if name in ledger.HINTS}
         credits = [names.index(name) for name in self._mapped(source, ledger.CREDIT) if name in names]
-        if credits and names[positions[money]] in self._mapped(source, ledger.DEBIT):
-            found[ledger.CREDIT_COLUMN] = credits[0]
-        return found
+        is_paired = credits and names[positions[money]] in self._mapped(source, ledger.DEBIT)
+        return {ledger.CREDIT_COLUMN: credits[0]} if is_paired else {}
 
     def _closest(self, names: list[str]) -> Source:
         """A near miss that explains more columns wins: stays with two columns misnamed are not visits."""

@@ -15,7 +15,14 @@ from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.extract import Extract
 from fraud_assets.ingest.merge import History, Merged, merge, name_order
 from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, without
-from fraud_assets.ingest.spellings import Aliases, id_columns, respelt, with_new_aliases, with_usual_categories
+from fraud_assets.ingest.spellings import (
+    Aliases,
+    exact_aliases,
+    id_columns,
+    respelt,
+    with_new_aliases,
+    with_usual_categories,
+)
 
 
 @dataclass(frozen=True)
@@ -72,11 +79,11 @@ class Intake:
         """A source whose files cannot be worked in gets a fault. Without `other_files`, only a file's own earlier
         versions are amended."""
         new = [extract for arrival in arrivals for extract in arrival.extracts]
-        if new and not self.options.exact_ids:
+        if new:
             kinds = {kind for extract in new for kind in id_columns(self.sources[extract.source]).values()}
             related = [name for name, source in self.sources.items() if kinds & set(id_columns(source).values())]
             earlier = [self.written(each) for each in self.record.deliveries if each.source in related]
-            aliases = with_new_aliases(self.record.aliases, self.sources, earlier, new)
+            aliases = with_new_aliases(self.record.aliases, self.sources, earlier, new, self.options.exact_ids)
             self.record = replace(self.record, aliases=aliases)
         fresh = [name for each in _by_name(arrivals) for name in self._enter(each, batch, reading)]
         for source in sorted(self.sources.values(), key=lambda source: bool(source.looks_up)):
@@ -108,7 +115,7 @@ class Intake:
 
     @property
     def _aliases(self) -> Aliases:
-        return {} if self.options.exact_ids else self.record.aliases
+        return exact_aliases(self.record.aliases) if self.options.exact_ids else self.record.aliases
 
     def _lookups(self, source: Source) -> dict[str, pl.DataFrame]:
         return {name: self.merged(self.sources[name], self.record.of(name)).rows for name in source.looks_up}

@@ -1,5 +1,6 @@
 """A ledger's direction, however a bank writes it: CR and DR, a column of its own, or two columns of amounts."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -7,11 +8,11 @@ import polars as pl
 
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.ingest import numbers
-from fraud_assets.ingest.cells import Typed, distinct_cells
+from fraud_assets.ingest.cells import Distinct, Typed, distinct_cells
 from fraud_assets.ingest.columns import Column, plain_name
-from fraud_assets.ingest.currencies import is_currency
-from fraud_assets.ingest.grid import Grid
-from fraud_assets.ingest.remarks import BALANCE
+from fraud_assets.ingest.cures import format_setting
+from fraud_assets.ingest.grid import TEXT_TYPES, Grid
+from fraud_assets.ingest.remarks import BALANCE, TOTAL
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -19,26 +20,36 @@ def _names(text: str) -> tuple[str, ...]:
 
 
 DEBIT = _names("""debit debits debitamount amountdebit debitamt dr withdrawal withdrawals withdrawalamount withdrawalamt
-moneyout paidout amountout outflow out payment payments disbursement disbursements expense expenses spent
-charges soll""")
+withdrawalsdebits moneyout paidout amountout outflow outflows outgoing outgoings out payment payments disbursement
+disbursements expense expenses expenditure spent charges soll débit debet debe""")
 CREDIT = _names("""credit credits creditamount amountcredit creditamt cr deposit deposits depositamount depositamt
-moneyin paidin amountin inflow in receipt receipts income received refunds haben""")
-_TWO_SIDES = _names("debitcredit creditdebit debitorcredit creditordebit drcr crdr dbcr dc cd inout sollhaben afbij")
+depositscredits moneyin paidin amountin inflow inflows incoming in receipt receipts income received refunds haben crédit
+haber""")
+_TWO_SIDES = _names("""debitcredit creditdebit debitorcredit creditordebit drcr crdr dbcr dc cd inout sollhaben afbij
+depositwithdrawal withdrawaldeposit""")
 DIRECTION = (*_TWO_SIDES, *(name + end for name in _TWO_SIDES for end in ("indicator", "ind", "flag", "code")))
+CREDIT_COLUMN = "(credit)"
 
 # Columns that are looked at, though no source declares them.
-_KINDS = _names("type transactiontype transtype txntype entrytype details indicator side flow sign")
-_CURRENCY = _names("currency currencycode ccy")
-_NOTES = _names("memo narrative narration particulars payee note notes reference remarks text")
-HINTS = (*_KINDS, *_CURRENCY, *_NOTES)
-HINT, CREDIT_COLUMN = "(hint) ", "(credit)"
+_KIND = re.compile(r"((transaction|trans?|txn|trx|entry|posting)?type|details|indicator|side|flow|sign|sh)")
+_MEANS_OF_PAYMENT = re.compile("card|pay|method|tender|funding|account")
+_CURRENCY = re.compile("(currency|ccy|curr?|währung|waehrung|devise|moneda|valuta)(code|name|iso)?")
 
-_WORDS = dict.fromkeys(
-    _names("debit debits dr db d dbit withdrawal out outgoing outflow expense disbursement purchase s soll af -"),
-    "debit",
-) | dict.fromkeys(
-    _names("credit credits cr c crdt deposit in incoming inflow income receipt refund h haben bij +"), "credit"
+
+def _words(debit: str, credit: str) -> dict[str, str]:
+    return dict.fromkeys(debit.split(), "debit") | dict.fromkeys(credit.split(), "credit")
+
+
+# The first say which side they are under any name, and the rest only in a column such as Type.
+_PLAIN_WORDS = _words(
+    "debit debits dr dbit withdrawal withdrawals outflow expense expenses disbursement moneyout paidout soll",
+    "credit credits cr crdt deposit deposits inflow income moneyin paidin haben",
 )
+_WORDS = _PLAIN_WORDS | _words(
+    "db d out outgoing purchase sent s af -", "c in incoming receipt received refund h bij +"
+)
+# Words whose side only their partner shows.
+_PAIRS = (_words("w", "d"), _words("e", "i"), *(_words("payment", each) for each in ("deposit", "receipt", "income")))
 _NO_AMOUNT = ("-", "--", "–", "—")
 
 
@@ -56,17 +67,20 @@ def columns_to_type(
 
 def directed(
     typed: Mapping[str, Typed], direction: Column, grid: Grid, positions: Mapping[str, int], options: DomainOptions
-) -> dict[str, Typed]:
-    """With the money positive for a debit, and the direction as `debit` or `credit`, where the file states one."""
+) -> tuple[dict[str, Typed], str | None]:
+    """With the money positive for a debit, and the direction as `debit` or `credit`, where the file states one.
+
+    The sentence, if any, is of rows whose direction the file leaves open.
+    """
     name, result = str(direction.direction_of), dict(typed)
-    hints = {plain_name(grid.header[place]): place for key, place in positions.items() if key.startswith(HINT)}
-    money, sides = result[name], None
+    money, sides, doubt, given = result[name], None, None, options.format_of(direction.name)
+    stated = result.pop(direction.name, None)
     if CREDIT_COLUMN in result:
         money = _netted(money, result.pop(CREDIT_COLUMN), name)
-    elif direction.name in result:
-        sides = _stated(result[direction.name].values, direction.name)
-    else:
-        sides = next(filter(None, (_implied(grid, hints[kind]) for kind in _KINDS if kind in hints)), None)
+    elif not given.verbatim and stated:
+        sides = _stated(stated.values, direction.name)
+    elif not given.verbatim:
+        sides, doubt = _implied(grid, positions, money.values, direction.name, given.means)
     if sides and sides.values.count():
         is_credit = sides.values == "credit"
         debits, credits = (_unsigned(money.values.set(other, None)) for other in (is_credit, ~is_credit))
@@ -76,9 +90,9 @@ def directed(
         sides = Typed((money.values < 0).replace_strict({True: "credit", False: "debit"}, return_dtype=pl.String))
     if sides:
         result[direction.name] = replace(sides, values=sides.values.alias(direction.name).cast(pl.Categorical))
-    for hint, place in hints.items():
-        money = _with_hint(money, hint, grid, place, options.format_of(name).units)
-    return result | {name: money}
+    if place := [n for n, cell in enumerate(grid.header) if _CURRENCY.fullmatch(plain_name(cell))]:
+        money = _in_currencies(money, distinct_cells(grid.cells.column(place[0])), options.format_of(name).units)
+    return result | {name: money}, doubt
 
 
 def _unsigned(values: pl.Series) -> pl.Series:
@@ -106,37 +120,70 @@ def _netted(debit: Typed, credit: Typed, name: str) -> Typed:
     return Typed(values, reasons, currencies=(*debit.currencies, *credit.currencies), has_sides=True)
 
 
-def _sides(values: pl.Series) -> pl.Series:
-    return (
-        values.cast(pl.String)
-        .str.to_lowercase()
-        .str.strip_chars_end(".")
-        .replace_strict(_WORDS, default=None, return_dtype=pl.String)
-    )
+def _folded(values: pl.Series) -> pl.Series:
+    return values.cast(pl.String).str.to_lowercase().str.replace_all(r"[\s._]", "")
+
+
+def _sides(words: pl.Series, known: Mapping[str, str]) -> pl.Series:
+    said = set(words.drop_nulls().unique())
+    pair = next((pair for pair in _PAIRS if known is _WORDS and set(pair) <= said), {})
+    return words.replace_strict({**known, **pair}, default=None, return_dtype=pl.String)
 
 
 def _stated(values: pl.Series, name: str) -> Typed:
-    sides = _sides(values)
+    sides = _sides(_folded(values), _WORDS)
     fault = pl.when(values.is_not_null() & sides.is_null()).then(pl.lit(f"{name} is not one of: debit, credit"))
     return Typed(sides, pl.select(fault).to_series())
 
 
-def _implied(grid: Grid, place: int) -> Typed | None:
-    """A column such as Type gives the direction only if that is all that it says. A lone C or S may be anything."""
-    cells = distinct_cells(grid.cells.column(place), (grid.header[place],))
-    said = cells.values.filter(~cells.values.str.contains(f"{BALANCE}|^-{{2,}}$")).drop_nulls()
-    sides = _sides(said)
-    if said.is_empty() or sides.null_count() or (sides.n_unique() == 1 and said.str.len_chars().eq(1).all()):
+def _implied(
+    grid: Grid, positions: Mapping[str, int], amounts: pl.Series, name: str, means: Mapping[str, str]
+) -> tuple[Typed | None, str | None]:
+    """From a column that holds nothing but sides; else, for amounts without signs, from a Type that holds both."""
+    partial: tuple[Typed | None, str | None] = None, None
+    names = [plain_name(cell) for cell in grid.header]
+    for place, header in enumerate(names):
+        is_kind = bool(_KIND.fullmatch(header))
+        is_other = place in positions.values() or _MEANS_OF_PAYMENT.search(header)
+        if (is_other and not is_kind) or grid.cells.column(place).type not in TEXT_TYPES:
+            continue
+        cells = distinct_cells(grid.cells.column(place), (grid.header[place],))
+        values = cells.values.replace(dict(means))
+        is_remark = values.str.contains(f"{BALANCE}|{TOTAL}|^(-{{2,}})?$")
+        words = _folded(pl.select(pl.when(~is_remark).then(values)).to_series())
+        sides = _sides(words, _WORDS if is_kind else _PLAIN_WORDS)
+        has_both, is_whole = sides.drop_nulls().n_unique() == 2, sides.count() == words.count() > 0
+        # A lone C or S may be anything, and so may Income under an unknown name.
+        is_clear = has_both or (words.str.len_chars().gt(1).any() if is_kind else words.is_in(["dr", "cr"]).any())
+        if is_whole and is_clear:
+            return Typed(sides.gather(cells.codes)), None
+        if is_kind and has_both and not (amounts < 0).any() and not words.str.contains("cash$|card").any():
+            is_open = (words.is_not_null() & sides.is_null()).gather(cells.codes)
+            partial = (
+                Typed(sides.gather(cells.codes)),
+                f"{grid.name}: {grid.header[place]} says debit or credit, but not on {is_open.sum():,} rows, first on "
+                f"line {grid.lines[is_open.arg_true()[0]]}, whose amounts stay as written. Give their words' sides "
+                f"in {format_setting(name, 'means')}",
+            )
+    return partial if partial[0] else (_by_filled_side(grid, names), None)
+
+
+def _by_filled_side(grid: Grid, names: list[str]) -> Typed | None:
+    """Beside the amount, a column of debits and one of credits, of which no row fills both."""
+    places = [[names.index(name) for name in side if name in names] for side in (DEBIT, CREDIT)]
+    if not all(places):
         return None
-    return Typed(_sides(cells.values).gather(cells.codes))
+    debit, credit = (
+        cells.values.str.contains("[1-9]").fill_null(False).gather(cells.codes)
+        for cells in (distinct_cells(grid.cells.column(side[0])) for side in places)
+    )
+    sides = pl.when(debit & ~credit).then(pl.lit("debit")).when(credit & ~debit).then(pl.lit("credit"))
+    return Typed(pl.select(sides).to_series()) if (debit ^ credit).sum() > (debit & credit).sum() else None
 
 
-def _with_hint(money: Typed, hint: str, grid: Grid, place: int, rates: Mapping[str, float]) -> Typed:
-    """A currency's column counts as its mark would, and a note may call the row a balance."""
-    cells = distinct_cells(grid.cells.column(place))
-    if hint in _CURRENCY:
-        marks = {mark for mark in cells.values.drop_nulls() if is_currency(mark)} - set(rates)
-        values = numbers.converted(money.values, cells.values.gather(cells.codes), rates).alias(money.values.name)
-        return replace(money, values=values, currencies=(*money.currencies, *marks))
-    remarks = cells.values.str.contains(BALANCE).fill_null(False).gather(cells.codes)
-    return replace(money, remarks=remarks if money.remarks is None else remarks | money.remarks)
+def _in_currencies(money: Typed, cells: Distinct, rates: Mapping[str, float]) -> Typed:
+    """A column of currencies counts as marks beside the amounts would."""
+    units = cells.values.gather(cells.codes)
+    marks = set(units.filter(money.values.is_not_null()).drop_nulls().unique()) - {*rates, *_NO_AMOUNT}
+    values = numbers.converted(money.values, units, rates).alias(money.values.name)
+    return replace(money, values=values, currencies=(*money.currencies, *marks))

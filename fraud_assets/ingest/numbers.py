@@ -38,15 +38,19 @@ class Amounts:
     units: pl.Series | None = None  # a currency's mark, or one from the settings
 
 
-def amounts(values: pl.Series, units: Mapping[str, float] | None = None, is_money: bool = False) -> Amounts:
-    """What stands around the digits is read once for each different notation."""
-    if not values.str.contains(r"[^0-9.,-]|.-").any():
+def amounts(
+    values: pl.Series, units: Mapping[str, float] | None = None, is_money: bool = False, unit: str | None = None
+) -> Amounts:
+    """What stands around the digits is read once for each different notation. `unit` is that of unmarked values."""
+    if not unit and not values.str.contains(r"[^0-9.,-]|.-").any():
         return Amounts(values)
     parts = (
         values.str.normalize("NFKC")
         .str.replace_all("[−–—]", "-")
         .str.replace(r"^(\p{Sc}\s*)-$|^-(\s*\p{Sc})$", "${1}0${2}")  # zero, in a spreadsheet's accounting format
-        .str.replace(r"([0-9][.,])--?", "${1}")  # 12,- has no cents
+        .str.replace(r"([0-9][.,])--?|([0-9]) ?/-", "${1}${2}")  # 12,- and 12/- have no cents
+        .str.replace(r"(?i)\bU\.?S\.? ?(\$|dollars?)", "US$$")
+        .str.replace(r"^<(.+)>$", "(${1})")
         .str.extract_groups(_PARTS)
         .struct.unnest()
     )
@@ -62,7 +66,11 @@ def amounts(values: pl.Series, units: Mapping[str, float] | None = None, is_mone
     parts = parts.join(around.hstack(read), on=["before", "after"], how="left", maintain_order="left")
     digits = pl.col("digits")
     joined = pl.when(digits.str.contains(_SPACED)).then(digits.str.replace_all("[ '’]", "")).otherwise(digits)
-    return Amounts(parts.select(pl.col("sign") + joined).to_series(), parts["side"], parts["unit"])
+    return Amounts(
+        parts.select(pl.col("sign") + joined).to_series(),
+        parts["side"],
+        parts["unit"].fill_null(pl.lit(unit, pl.String)),
+    )
 
 
 def _notation(before: str, after: str, units: Mapping[str, float]) -> tuple[str | None, str | None, str | None]:
@@ -138,13 +146,12 @@ def parse_numbers(values: pl.Series, column: Column, mark: str) -> pl.Series:
     return pl.select(pl.coalesce(plain.cast(pl.Int64, strict=False), whole.cast(pl.Int64))).to_series()
 
 
-def debits_positive(values: pl.Series, sides: pl.Series) -> pl.Series:
-    """CR is negative. So is DR where it marks the few among unmarked amounts, as it does an overdraft."""
+def debits_positive(values: pl.Series, sides: pl.Series, is_ledger: bool) -> pl.Series:
+    """CR is negative. Where only DR is marked, a ledger's other amounts are credits; elsewhere DR is an overdraft."""
     is_debit, is_bare = sides == "debit", sides.is_null() & (values != 0)
     sign = pl.when(sides == "credit").then(-values.abs()).when(is_debit).then(values.abs()).otherwise(values)
     if is_debit.all() and is_bare.any():
-        is_rarer = is_bare if is_bare.sum() < is_debit.sum() else is_debit
-        sign = pl.when(is_rarer).then(-values.abs()).otherwise(sign)
+        sign = pl.when(is_bare if is_ledger else is_debit).then(-values.abs()).otherwise(sign)
     return pl.select(sign).to_series()
 
 

@@ -2,17 +2,25 @@
 
 # Matched against a row's filled cells, joined by " | ".
 DECORATION = (
-    r"(?i)^([-=_*\s|]*|\(\d[\d,.]* rows?(\(s\))?( affected)?\)|\d[\d,.]* rows? selected\.?|completion time: .*|```\w*)$"
+    r"(?i)^([-=_*\s|]*|\(\d[\d,.]* rows?(\(s\))?( affected)?\)|\d[\d,.]* rows? selected\.?|completion time: .*|```\w*"
+    r"|page \d+( of \d+)?|[-*\s]*end of (report|statement|file)[-*\s]*|(generated|printed|exported) (on|by|at) [^|]*)$"
 )
 
-# Matched against one cell.
-_SUM = r"(grand |sub[- ]?)?(totals?|totaal|totale|sum|suma|summe|zwischensumme|gesamt(summe|ergebnis)?|sous-total)"
-PLAIN_TOTAL = rf"(?i)^[\s*]*{_SUM}[\s:*]*$"
-TOTAL = rf"(?i)^[\s*]*{_SUM}([\s:*(]|$)|\s(sub-?)?(totals?|ergebnis)[\s:*]*$"
-NO_FIRM = r"(?i)^[\s*]*(sub[- ]?totals?|(grand|monthly|yearly|annual|page) totals?|totals|total for .*)[\s:*]*$"
-_DATED = r"(\s+(as of|as at|at|on|for|from)\b.*|[^\p{L}]*)$"
+# Matched against one cell. Sum and Suma are names too, so they count only alone.
+_TOTAL = r"(grand |sub[- ]?)?(totals?|totaal|totale|summe|zwischensumme|gesamt(summe|ergebnis)?|sous-total)"
+_ALONE = rf"^[\s*]*({_TOTAL}|(grand )?suma?)[\s:*]*$"
+PLAIN_TOTAL = rf"(?i){_ALONE}|^(average|mean|median|count|all):?$"
+TOTAL = rf"(?i){_ALONE}|^[\s*]*({_TOTAL}|sum of)[\s:*(]|\s(sub-?)?(totals?|ergebnis)[\s:*]*$"
+NO_FIRM = (
+    r"(?i)^[\s*]*(sub[- ]?totals?|(grand|daily|weekly|monthly|quarterly|yearly|annual|month|year|period|page) totals?"
+    r"|totals|total for .*)[\s:*]*$"
+)
+_WHEN = r"\s+(as of|as at|at|on|for|from)\b.*"
 BALANCE = (
-    r"(?i)^[\s*]*((opening|closing|beginning|starting|start|ending|end) (ledger |account )?bal(ance)?"
-    r"|bal(ance|\.)? (((brought|carried) )?(forward|fwd)|[bc]/?(f|d|fwd))|(brought|carried) forward"
-    rf"|(anfangs|end|schluss)(saldo|bestand)|saldo (inicial|anterior|final)|(previous|prior|initial) balance){_DATED}"
+    r"(?i)^[\s*]*(((statement |account )?(opening|closing|beginning|begin|starting|start|ending|end|final) "
+    r"(ledger |account |statement |cash |book )?bal(ance)?( [bc]/?(f|d|fwd))?"
+    r"|bal(ance|\.)? (((brought|carried) )?(forward|fwd|down)|[bc]/?(f|d|fwd))|(brought|carried) forward"
+    r"|(anfangs|end|schluss|eröffnungs|begin|eind)(saldo|bestand)|saldovortrag|(alter|neuer) kontostand"
+    r"|saldo (inicial|iniziale|anterior|finale?)|solde (initial|final|précédent)|(previous|prior|initial) balance)"
+    rf"({_WHEN}|\s*[-–:(].*|[^\p{{L}}]*)|balance (as of|as at|at)\b.*)$"
 )

@@ -1,64 +1,148 @@
 """Finds the rows that are not kept: bad ones, totals, balances, and lines that were never rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from fraud_assets.ingest.cells import NUMERIC, Typed
-from fraud_assets.ingest.columns import Column
-from fraud_assets.ingest.grid import Grid
+from fraud_assets.ingest import sums
+from fraud_assets.ingest.cells import NUMERIC, TEMPORAL, Typed, distinct_cells
+from fraud_assets.ingest.columns import Column, Source, words
+from fraud_assets.ingest.grid import TEXT_TYPES, Grid
 from fraud_assets.ingest.remarks import BALANCE, DECORATION, NO_FIRM, PLAIN_TOTAL, TOTAL
 
 _EDGE_ROWS = 5
-_A_CENT = 0.011
+_INDEX, _IS_FAULTY = pl.col("index"), pl.col("reason").is_not_null()
 
 
-def set_aside(grid: Grid, judged: pl.DataFrame, typed: Mapping[Column, Typed], is_ledger: bool) -> pl.DataFrame:
-    """`judged` has each row's `reason` to be bad, if any. Lines that were never rows are given back without one."""
-    index, is_faulty = pl.col("index"), pl.col("reason").is_not_null()
-    at_end = index >= judged.height - _EDGE_ROWS
-    worded = [cells.worded for cells in typed.values() if cells.worded is not None]
-    remarks = [cells.remarks for cells in typed.values() if cells.remarks is not None]
-    marked = judged.with_row_index().with_columns(is_odd=pl.any_horizontal(is_faulty, *worded))
-    is_suspect = marked.select(pl.any_horizontal("is_odd", index < _EDGE_ROWS, at_end, *remarks)).to_series()
-    suspects = marked.filter(is_suspect)
-    amounts = [cells.values for column, cells in typed.items() if column.kind in NUMERIC]
-    described = [column for column in typed if column.kind not in (*NUMERIC, "flag") and not column.direction_of]
-    suspects = suspects.hstack(_what_they_say(grid.rows_where(is_suspect))).with_columns(
-        particulars=pl.sum_horizontal(0, *(_is_particular(c, typed[c].values[suspects["index"]]) for c in described)),
-        has_amount=pl.any_horizontal(False, *(values[suspects["index"]].is_not_null() for values in amounts)),
-    )
-    text = pl.col("cells")
-    header = " | ".join(cell.strip() for cell in grid.header if cell.strip())
-    is_decoration = (
-        text.str.contains(DECORATION) | (text == header) | pl.lit(header).str.starts_with(text + " | ") & is_faulty
-    )
-    # A row with a date, an id or a name beside the word may be a payment to a firm called Total.
-    is_bare = pl.col("particulars") <= 1
-    lacks_a_cell = pl.col("reason").str.ends_with(" is empty").fill_null(False)
-    is_summary = (is_faulty & is_bare) | pl.col("has_amount") & (lacks_a_cell | is_bare & (len(described) > 1))
-    suspects = suspects.with_columns(
-        is_decoration=is_decoration,
-        is_total=(pl.col("says_total") & (is_summary | pl.col("names_no_firm") & is_ledger))
-        | (pl.col("starts_total") & (is_faulty | at_end & is_bare)),
-        is_balance=pl.col("says_balance") & (is_faulty | is_bare | is_ledger),
-        is_units=(index == 0) & pl.col("is_odd") & ~text.str.contains(r"\d"),
-    )
-    is_total = pl.col("is_total") | index.is_in(_adding_up(suspects, amounts))
+@dataclass(frozen=True)
+class SetAside:
+    rows: pl.DataFrame  # lines that were never rows have no `reason`
+    doubts: list[str]
+
+
+def set_aside(
+    grid: Grid, judged: pl.DataFrame, source: Source, typed: Mapping[Column, Typed], read: set[int]
+) -> SetAside:
+    """`judged` has each row's `reason` to be bad, if any. `read` holds the places of the typed columns."""
+    money = next((column.direction_of for column in source.columns if column.direction_of), None)
+    amounts = [c.values for column, c in typed.items() if column.kind in NUMERIC and money in (None, column.name)]
+    others = [_remarks(grid, place) for place in range(len(grid.header)) if money and place not in read]
+    suspects = _suspects(grid, judged, typed, amounts, [each for each in others if each is not None])
+    if money and amounts:
+        suspects = _judged_in_ledger(suspects, _entries(source, typed, amounts[0]))
+    else:
+        described = [column for column in typed if column.kind not in (*NUMERIC, "flag")]
+        suspects = _judged_in_table(suspects, judged.height, has_particulars=len(described) > 1)
+    may_be_total = pl.col("says_total") | pl.col("lacks_a_cell") & (pl.col("particulars") == 0)
+    adds_up = _INDEX.is_in(sums.totals(suspects.with_columns(may_be_total=may_be_total), amounts))
     harmless = (
-        pl.when(is_total)
+        pl.when(pl.col("is_total") | adds_up)
         .then(pl.lit("a row of totals"))
         .when("is_balance")
         .then(pl.lit("a balance, not a payment"))
-        .when("is_units")
+        .when((_INDEX == 0) & pl.col("is_odd") & ~pl.col("cells").str.contains(r"\d"))
         .then(pl.lit("a row of units or notes"))
     )
-    return (
-        suspects.with_columns(bad=harmless.is_null(), reason=pl.coalesce(harmless, "reason"))
-        .filter(pl.col("is_decoration") | is_faulty)
-        .with_columns(reason=pl.when(~pl.col("is_decoration")).then("reason"))
+    text, header = pl.col("cells"), " | ".join(cell.strip() for cell in grid.header if cell.strip())
+    is_decoration = (
+        text.str.contains(DECORATION) | (text == header) | pl.lit(header).str.starts_with(text + " | ") & _IS_FAULTY
     )
+    suspects = suspects.with_columns(
+        bad=harmless.is_null(),
+        reason=pl.coalesce(harmless, "reason"),
+        is_decoration=is_decoration,
+        is_unproven=pl.col("is_unproven") & ~adds_up,
+    )
+    rows = suspects.filter(pl.col("is_decoration") | _IS_FAULTY)
+    return SetAside(
+        rows.with_columns(reason=pl.when(~pl.col("is_decoration")).then("reason")),
+        _doubts(grid.name, suspects.filter("is_unproven")),
+    )
+
+
+def _suspects(
+    grid: Grid, judged: pl.DataFrame, typed: Mapping[Column, Typed], amounts: list[pl.Series], others: list[pl.Series]
+) -> pl.DataFrame:
+    """The rows that are worth a look as they were written: odd ones, the first and last, and those with a remark."""
+    worded = [cells.worded for cells in typed.values() if cells.worded is not None]
+    remarks = [cells.remarks for cells in typed.values() if cells.remarks is not None]
+    at_edge = ~_INDEX.is_between(_EDGE_ROWS, judged.height - _EDGE_ROWS - 1)
+    marked = judged.with_row_index().with_columns(is_odd=pl.any_horizontal(_IS_FAULTY, *worded))
+    is_suspect = marked.select(pl.any_horizontal("is_odd", at_edge, *remarks, *others)).to_series()
+    suspects = marked.filter(is_suspect)
+    described = [column for column in typed if column.kind not in (*NUMERIC, "flag") and not column.direction_of]
+    return suspects.hstack(_what_they_say(grid.rows_where(is_suspect))).with_columns(
+        particulars=pl.sum_horizontal(0, *(_is_particular(c, typed[c].values[suspects["index"]]) for c in described)),
+        has_amount=pl.any_horizontal(False, *(values[suspects["index"]].is_not_null() for values in amounts)),
+        lacks_a_cell=pl.col("reason").str.ends_with(" is empty").fill_null(False),
+    )
+
+
+def _is_bare() -> pl.Expr:
+    """A row with a date, an id or a name beside the word may be a payment to a firm called Total."""
+    return pl.col("particulars") <= 1
+
+
+def _is_faulty_total() -> pl.Expr:
+    is_summary = _is_bare() | pl.col("has_amount") & pl.col("lacks_a_cell")
+    return _IS_FAULTY & (pl.col("starts_total") | pl.col("says_total") & is_summary)
+
+
+def _judged_in_table(suspects: pl.DataFrame, height: int, has_particulars: bool) -> pl.DataFrame:
+    is_named = pl.col("says_total") & pl.col("has_amount") & has_particulars & _is_bare() & ~_IS_FAULTY
+    is_last = pl.col("starts_total") & _INDEX.ge(height - _EDGE_ROWS) & _is_bare()
+    return suspects.with_columns(
+        is_total=_is_faulty_total() | is_named | is_last,
+        is_balance=pl.col("says_balance") & (_IS_FAULTY | _is_bare()),
+        is_unproven=is_named & ~pl.col("starts_total") & ~pl.col("names_no_firm"),
+    )
+
+
+def _judged_in_ledger(suspects: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    """Whoever files a ledger chooses its words, so words alone never take a dated amount out of it."""
+    claims = suspects.filter(pl.col("says_balance") | pl.col("names_no_firm"), ~_IS_FAULTY)
+    balances = claims.filter("says_balance")["index"]
+    left_out = suspects.filter(_IS_FAULTY)["index"].append(claims["index"])
+    follows = _INDEX.is_in(sums.balances(entries, balances, left_out))
+    is_claim = _INDEX.is_in(claims["index"].implode())
+    is_placed = _INDEX.is_in(sums.at_period_ends(entries, claims["index"], left_out))
+    return suspects.with_columns(
+        is_total=_is_faulty_total() | pl.col("names_no_firm") & (_IS_FAULTY | is_placed),
+        is_balance=pl.col("says_balance") & (_IS_FAULTY | follows | is_placed),
+        is_unproven=is_claim & ~follows,
+    )
+
+
+def _entries(source: Source, typed: Mapping[Column, Typed], amounts: pl.Series) -> pl.DataFrame:
+    """Each row's `amount`, `day` and `owner`, which is its person and account."""
+    owners = [
+        cells.values
+        for column, cells in typed.items()
+        if column.name in source.subject or (column.kind == "id" and "account" in words(column.name))
+    ]
+    day = next(cells.values for column, cells in typed.items() if column.kind in TEMPORAL)
+    owner = pl.struct(owners).hash() if owners else pl.lit(0)
+    return amounts.to_frame("amount").with_columns(day=day.cast(pl.Date), owner=owner).with_row_index()
+
+
+def _doubts(name: str, unproven: pl.DataFrame) -> list[str]:
+    fates = {"were set aside, in `rejected`": _IS_FAULTY, "count as payments": ~_IS_FAULTY}
+    return [
+        f"{name}: {len(lines):,} rows, first on line {lines[0]}, are called totals or balances, which the other "
+        f"rows do not bear out. They {fate}. Check that each is what it says"
+        for fate, which in fates.items()
+        if len(lines := unproven.filter(which)["line"])
+    ]
+
+
+def _remarks(grid: Grid, place: int) -> pl.Series | None:
+    """Any column of a ledger may call a row a total or a balance."""
+    if grid.cells.column(place).type not in TEXT_TYPES:
+        return None
+    cells = distinct_cells(grid.cells.column(place))
+    says = cells.values.str.contains(f"{TOTAL}|{BALANCE}").fill_null(False)
+    return says.gather(cells.codes) if says.any() else None
 
 
 def _what_they_say(written: pl.DataFrame) -> pl.DataFrame:
@@ -81,27 +165,3 @@ def _is_particular(column: Column, values: pl.Series) -> pl.Series:
     if column.dtype == pl.String and column.nullable:
         return values.cast(pl.String).str.contains(r"\p{L}").fill_null(False)
     return values.is_not_null()
-
-
-def _adding_up(suspects: pl.DataFrame, amounts: Sequence[pl.Series]) -> list[int]:
-    """The rows that say total, and hold the sums of the rows since the last total, or of all above."""
-    candidates = suspects.filter("says_total")
-    if not amounts or candidates["is_total"].all():
-        return []
-    values = np.column_stack([each.cast(pl.Float64).fill_null(0).to_numpy() for each in amounts])
-    values[suspects.filter(pl.col("is_total") | pl.col("is_balance"))["index"].to_numpy()] = 0
-    above = np.cumsum(values, axis=0) - values
-    terms = np.cumsum(values != 0, axis=0) - (values != 0)
-    found: list[int] = []
-    start, counted_twice = 0, np.zeros(len(amounts))
-    for row, is_total in candidates.select("index", "is_total").iter_rows():
-        if not is_total:
-            own, sums = values[row], np.stack([above[row] - above[start], above[row] - counted_twice])
-            has_terms = (terms[row] - terms[start] > 1) | (start > 0)
-            agrees = (np.abs(sums - own) < _A_CENT).any(axis=0) & (own != 0) & has_terms
-            if not agrees.any() or 2 * agrees.sum() < np.count_nonzero(own):
-                continue
-            found.append(row)
-            counted_twice += own
-        start = min(row + 1, len(values) - 1)
-    return found

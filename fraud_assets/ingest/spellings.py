@@ -8,6 +8,7 @@ import polars as pl
 from fraud_assets.ingest.cells import FLAGS
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.extract import Extract
+from fraud_assets.ingest.tidy import tidied
 
 Aliases = dict[str, dict[str, str]]  # for each kind of id, its later spellings and the id that each stands for
 
@@ -22,15 +23,33 @@ def id_columns(source: Source) -> dict[str, str]:
 
 
 def with_new_aliases(
-    aliases: Aliases, sources: Mapping[str, Source], earlier: Sequence[Extract], new: Sequence[Extract]
+    aliases: Aliases, sources: Mapping[str, Source], earlier: Sequence[Extract], new: Sequence[Extract], exact: bool
 ) -> Aliases:
     """Ids that differ only in leading zeros, letter case or a `.0` are one, unless one file holds both."""
     found = {}
     for kind in sorted({kind for extract in new for kind in id_columns(sources[extract.source]).values()}):
         old, arriving = (list(_ids(kind, sources, extracts)) for extracts in (earlier, new))
-        if len(old) + len(arriving) > 1 and (more := _new_aliases(aliases.get(kind, {}), old, arriving)):
-            found[kind] = aliases.get(kind, {}) | more
+        stored = _untidy_aliases(old) | aliases.get(kind, {})
+        if not exact and len(old) + len(arriving) > 1:
+            stored |= _new_aliases(stored, old, arriving)
+        if stored:
+            found[kind] = stored
     return aliases | found
+
+
+def exact_aliases(aliases: Aliases) -> Aliases:
+    """Those that are the very same id, without what saving did to it."""
+    pairs = {
+        kind: zip(own.items(), tidied(pl.Series(list(own.values()))), strict=True) for kind, own in aliases.items()
+    }
+    return {kind: {alias: kept for (alias, kept), tidy in own if alias == tidy} for kind, own in pairs.items()}
+
+
+def _untidy_aliases(old: list[pl.Series]) -> dict[str, str]:
+    """An id that was published as `="007"` stays so, though files now give it as `007`."""
+    ids = pl.concat([pl.Series([], dtype=pl.String), *old]).unique().sort()
+    pairs = pl.DataFrame({"alias": tidied(ids), "id": ids})
+    return dict(pairs.filter(~pl.col("alias").is_in(ids.implode())).rows())
 
 
 def _ids(kind: str, sources: Mapping[str, Source], extracts: Iterable[Extract]) -> Iterable[pl.Series]:

@@ -4,6 +4,7 @@ import io
 import random
 import re
 import tomllib
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -13,11 +14,13 @@ import xlsxwriter
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import DomainOptions
+from fraud_assets.domains.conservator.sources import sources
 from fraud_assets.ingest.columns import Column, Source
 from fraud_assets.ingest.cures import cure
 from fraud_assets.ingest.extract import read_file
 from fraud_assets.ingest.files import data_files
 from fraud_assets.ingest.infer import count_values, infer
+from fraud_assets_tests.ingest.office import Office
 from fraud_assets_tests.ingest.reading import read_files
 
 LEDGER = Source(
@@ -94,6 +97,36 @@ def test_signs(column):
     assert column("money", ["1", "2", "3 DR"]) == [1, 2, -3]
 
 
+def test_where_a_ledger_marks_only_debits_the_rest_are_credits(read):
+    assert read(lines(*(f"a;2023-01-31;{x};x" for x in ("1", "2", "3 DR")))).rows["Amount"].to_list() == [-1, -2, 3]
+
+
+def test_a_type_that_says_more_than_the_side_still_says_it(read):
+    rows = [f"a;2023-01-31;5;{kind}" for kind in ("Withdrawal", "Deposit", "Interest")]
+    text = lines(*rows, header="Who;Day;Amount;Type")
+    assert read(text).rows["Amount"].to_list() == [5, -5, 5]
+    assert "formats.Direction.means" in read(text).doubt
+    cured = read(text, formats={"Direction": {"means": {"Interest": "credit"}}})
+    assert (cured.rows["Amount"].to_list(), cured.doubt) == ([5, -5, -5], None)
+    assert read(text, formats={"Direction": {"verbatim": True}}).rows["Amount"].to_list() == [5, 5, 5]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [("Amount (USD)", "5"), ("Amount (JPY)", "600")],
+        [("Amount;Currency Name", "5;US Dollar", "600;Japanese Yen")],
+        [("Amount", "$5", "C$6")],
+    ],
+)
+def test_a_second_currency_is_seen_wherever_it_is_named(tmp_path, files):
+    texts = [lines(*(f"a;2023-01-31;{row}" for row in rows), header=f"Who;Day;{header}") for header, *rows in files]
+    with pytest.raises(UserError, match="more than one currency") as caught:
+        read_files(tmp_path, texts, LEDGER)
+    rates = dict.fromkeys(re.findall(r'"([^"]+)" = \.\.\.', str(caught.value)), 2)
+    assert read_files(tmp_path, texts, LEDGER, formats={"Amount": {"units": rates}})[0].rows["Amount"][0] == 10
+
+
 def test_two_currencies_stop_the_run_until_they_have_rates(read, tmp_path):
     dollars, yen = "a;2023-01-31;$5.00;x", "a;2023-01-31;¥1000;x"
     in_a_column = lines("a;2023-01-31;5;USD", "a;2023-01-31;1000;JPY", header="Who;Day;Amount;Currency")
@@ -110,6 +143,13 @@ def test_two_currencies_stop_the_run_until_they_have_rates(read, tmp_path):
     [
         ("Amount", ["5 DR", "6 DR", "2 CR"]),
         ("Amount", ["5", "6", "2 CR"]),
+        ("Amount;", ["5;DR", "6;DR", "2;CR"]),
+        ("Amount;Income/Expense", ["5;Expense", "6;Expense", "2;Income"]),
+        ("Amount;Tran Type", ["5;Payment", "6;Payment", "2;Deposit"]),
+        ("Amount;Type", ["5;Money out", "6;Money out", "2;Money in"]),
+        ("Amount;Direction", ["5;W", "6;W", "2;D"]),
+        ("Amount;Debit;Credit", ["5;5;", "6;6;0.00", "2;;2"]),
+        ("Paid out (£);Paid in (£)", ["5;", "6;", ";2"]),
         ("Amount;Debit/Credit", ["5;Debit", "6;DEBIT", "2;Credit"]),
         ("Amount;Dr Cr Indicator", ["-5;D", "-6;D", "2;C"]),
         ("Amount;Transaction Type", ["5;withdrawal", "6;withdrawal", "2;deposit"]),
@@ -161,6 +201,54 @@ def test_totals_and_balances_are_no_payments(read):
     extract = read(lines(*rows))
     assert extract.rows["Amount"].to_list() == [10, 20, 7, 8]
     assert extract.rejected["bad"].to_list() == [False] * 8
+
+
+@pytest.mark.parametrize("label", ["Opening balance", "Monthly total", "Balance b/f"])
+@pytest.mark.parametrize("name", ["What", "Teller's note"])
+def test_a_payment_cannot_hide_behind_a_label(read, label, name):
+    def with_one_on(day):
+        rows = [f"a;2023-03-{n:02};10;Rent" for n in range(2, 28, 2)]
+        return read(lines(*rows[:6], f"a;2023-03-{day};900;{label}", *rows[6:], header=f"Who;Day;Amount;{name}"))
+
+    assert with_one_on(15).rows["Amount"].sum() == 1030
+    assert re.search("line 8.*count as payments", with_one_on(15).doubt)
+    assert with_one_on(31).rows["Amount"].sum() == 130
+    assert re.search("line 8.*were set aside", with_one_on(31).doubt)
+
+
+def test_totals_and_balances_that_add_up_go_on_any_day_and_raise_no_doubt(read):
+    rows = ["500;Opening Balance - Checking", "5;Rent", "6;Rent", "11;Monthly total", "489;Balance as of 14 Jan"]
+    rows += ["489;OPENING BALANCE B/F", "7;Rent", "482;Statement closing balance"]
+    extract = read(lines(*(f"a;2023-01-{n};{row}" for n, row in enumerate(rows, start=10))))
+    assert (extract.rows["Amount"].to_list(), extract.doubt) == ([5, 6, 7], None)
+    above = read(lines(*(f"a;2023-01-10;{row}" for row in ("11;Total Rent", "5;Rent", "6;Rent"))))
+    unnamed = read(lines("a;2023-01-10;5;x", "a;2023-01-10;6;x", ";;11;", "Page 1 of 1"))
+    for extract in (above, unnamed):
+        assert (extract.rows["Amount"].to_list(), extract.rejected["bad"].to_list()) == ([5, 6], [False])
+
+
+def test_a_firm_or_a_person_is_no_total(read):
+    assert read(lines("7;2023-01-10;5;Total Wine", header="Who;Day;Amount;Vendor name")).rows.height == 1
+    source = Source("own", "", (Column("Name", "id", "", nullable=False), *LEDGER.columns[2:4]))
+    rows = ["Suma Rao;5;", "Sum Wai;7;", "Al Bo;8;x", "Total;20;", "Average;6.67;"]
+    extract = read(lines(*rows, header="Name;Amount;What"), source)
+    assert (extract.rows["Amount"].to_list(), extract.doubt) == ([5, 7, 8], None)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["Dienstag, 31. Januar 2023", "31 01 2023", "2023_01_31", "1/31'23", "20230131.0", "31/01/2023 (Tue)",
+     "2023-01-31+01:00", "13:30 31/01/2023"],
+)  # fmt: skip
+def test_more_spellings_of_a_day(read, cell):
+    assert read(lines(f"a;{cell};1;x", "a;2023-02-20;1;x")).rows["Day"][0] == DAY
+
+
+def test_a_year_before_a_months_name_is_not_taken_for_the_day(read):
+    text = lines("a;23-Jan-05;1;x", "a;23-Jan-31;1;x")
+    with pytest.raises(UserError, match='"%y-%b-%d"'):
+        read(text)
+    assert read(text, formats={"Day": {"date": "%y-%b-%d"}}).rows["Day"][1] == DAY
 
 
 def test_a_subtotal_with_its_label_for_an_id_is_no_case(read):
@@ -245,6 +333,17 @@ def test_ids_that_a_spreadsheet_wrapped_or_damaged(column, read):
     assert read(book([SHEET[0], [cut[0], DAY, 1]])).rows["Who"].to_list() == cut[:1]
 
 
+@pytest.mark.parametrize("exact_ids", [False, True])
+def test_an_id_that_was_published_wrapped_or_garbled_stays_so(tmp_path, monkeypatch, exact_ids):
+    ids = ['="007"', '="7"', "'008", "ZÃ¼rich"]
+    office = Office(tmp_path, (replace(LEDGER, year_column="Day"),), HEADER, {"exact_ids": exact_ids})
+    with monkeypatch.context() as release:
+        release.setattr("fraud_assets.ingest.cells.tidied", lambda text: text)
+        office.run(a=[f"{each};2023-01-31;1;x" for each in ids])
+    rows = office.run(b=[f"{each};2023-02-28;2;x" for each in (*ids, "009")])
+    assert sorted(row.split(",")[0] for row in rows) == sorted([*ids, *ids, "009"])
+
+
 def test_a_word_among_numbers_is_an_empty_cell_and_is_reported(column, read):
     assert column("number", ["1", "MISSEDDATA", "#DIV/0!", "1x"]) == [1, None, None, "bad"]
     source = Source("own", "", (Column("Id", "id", ""), Column("Sum", "number", "")))
@@ -280,6 +379,16 @@ def test_text_is_not_garbled(read):
     for content in (text + added, (text + added).encode("cp1252"), text.encode("utf-8-sig") + added.encode("cp1252")):
         assert read(content).rows["What"].to_list() == ["Zürich €5.00 ”", "Café"]
     assert read(lines("a;2023-01-31;1;CAFÉ’S é").encode("cp1252")).rows["What"][0] == "CAFÉ’S é"
+    names = ["Łódź", "José", "voilà", "Иванов", "東京電力", "£5", "Ångström", "Đặng"]
+    mixed = read(lines(*(f"a;2023-01-31;€1;{name}" for name in names)).encode() + added.encode("cp1252"))
+    assert (mixed.rows["What"].to_list(), mixed.doubt) == ([*names, "Café"], None)
+    assert read(lines("a;2023-01-31;1;ZÃ¼rich")).rows["What"][0] == "Zürich"
+
+
+def test_another_encoding_is_pointed_out(read):
+    content = lines("a;2023-01-31;1;東京、商店").encode("shift_jis")
+    assert "name its `encoding`" in read(content).doubt
+    assert read(content, encoding="shift_jis").rows["What"][0] == "東京、商店"
 
 
 def test_a_merged_name_is_each_rows_and_a_merged_amount_counts_once(read):
@@ -303,6 +412,27 @@ def test_sheets_that_continue_are_read_and_others_are_not(tmp_path):
     assert re.search("hidden sheet Sheet5.*Sheet4 lacks", first.doubt)
     (chosen,) = read_files(tmp_path, [content], LEDGER, files={"*.csv": {"sheets": ["Sheet5"]}})
     assert (chosen.rows.height, chosen.doubt) == (3, None)
+
+
+def test_no_sheet_of_rows_is_lost_unseen(tmp_path):
+    extracts = read_files(
+        tmp_path, [book(SHEET, [["continued"], *SHEET[1:]], [["a", DAY, 1, "401k"], *SHEET[1:]])], LEDGER
+    )
+    assert [extract.rows.height for extract in extracts] == [3, 3, 4]
+    (extract,) = read_files(tmp_path, [book(SHEET[1:], SHEET)], LEDGER)
+    assert "Sheet1 has rows like another sheet's" in extract.doubt
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [[["CaseFileId", "Sum of Amount"], [1, 5]], [["CaseFileId", "Amount"], [1, 5]],
+     [["Category", "Total"], ["Rent", 5]], [["Date", "Amount"], [DAY, 5]]],
+)  # fmt: skip
+def test_a_summary_sheet_is_not_taken_for_another_of_the_courts_tables(tmp_path, summary):
+    path = tmp_path / "a.xlsx"
+    path.write_bytes(book([["CaseFileId", "Date", "Amount", "Category"], [1, DAY, 5, "Rent"]], summary))
+    (extract,) = read_file(path, path.name, sources({}), DomainOptions())
+    assert "Sheet2 lacks" in extract.doubt
 
 
 def test_a_far_stray_cell_costs_nothing(read):

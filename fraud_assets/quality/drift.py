@@ -43,4 +43,5 @@ def _distance(before: pd.Series, after: pd.Series) -> float:
         gaps = shares[0].sub(shares[1], fill_value=0)
         return float(gaps[shares[0].add(shares[1], fill_value=0) > 0.02].abs().sum() / 2)
     first, second = (column.astype(float).fillna(-np.inf) for column in (before, after))
-    return float(ks_2samp(first, second, method="asymp").statistic)
+    with np.errstate(divide="ignore"):  # in the p-value, which is not used, of one row against one
+        return float(ks_2samp(first, second, method="asymp").statistic)

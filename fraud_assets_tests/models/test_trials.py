@@ -14,6 +14,8 @@ from fraud_assets.models.spec import Scoring
 from fraud_assets.models.trials import rolling_trials
 from harness.study import fitted
 
+pytestmark = pytest.mark.slow
+
 TREES = Scoring("case", candidates=(replace(XGBOOST, grid=({"max_depth": 5},)),))
 ROLLING = Scoring("case", candidates=(replace(LOGISTIC_REGRESSION, grid=({"strength": 1},)),), trials=rolling_trials)
 

@@ -1,14 +1,15 @@
 import ast
 
 import dagster as dg
+import pytest
 
 from fraud_assets.domains import BUILT_IN, CUSTOM
 from fraud_assets_tests.generated import pages
 from harness.product import ROOT
 
 # Each may import only itself and those before it.
-LAYERS = """core ingest quality.findings store quality tables features cases models report domains defs web definitions
-cli __main__""".split()  # noqa: SIM905
+LAYERS = """core ingest quality.findings store quality tables features cases models report domains defs web api
+definitions cli __main__""".split()  # noqa: SIM905
 
 
 def imports():
@@ -49,10 +50,14 @@ def test_the_generated_pages_and_the_asset_graph_are_current():
         assert path.read_text("utf-8") == text, "run python -m fraud_assets_tests.generated"
 
 
+@pytest.mark.slow
 def test_each_domain_has_a_job_a_schedule_and_a_sensor_and_each_asset_a_description():
     from fraud_assets.definitions import defs
 
     dg.Definitions.validate_loadable(defs)
     for automation in (defs.schedules, defs.sensors):
-        assert sorted(each.job_name for each in automation if each.name != "stale_rankings") == BUILT_IN
+        jobs = [each.job_name for each in automation if each.name != "stale_rankings"]
+        assert sorted(job.removesuffix("_refresh") for job in jobs) == BUILT_IN
     assert [spec.key for spec in defs.resolve_all_asset_specs() if not spec.description] == []
+    checks = [spec for asset in defs.assets for spec in getattr(asset, "check_specs", ())]
+    assert len(checks) > 100 and all(spec.description for spec in checks)

@@ -85,9 +85,11 @@ class Amendment:
     def _of_other_file(self) -> Effect:
         rows = self.rows
         moved = rows.unchanged() if self.has_left else NO_LINES
-        if rows.pairs.is_empty() or rows.corrected.is_empty():
+        if rows.pairs.is_empty():
             return Effect(moved)
         lacking = rows.of_its_parties(rows.deleted).height
+        if rows.corrected.is_empty():
+            return Effect(moved, is_successor=0 < lacking == rows.dropped.height < len(moved) == rows.pairs.height)
         if not self.rule and not self.has_left and lacking >= rows.pairs.height:
             return Effect()  # two exports, such as of two accounts, that happen to share a few rows
         if lacking or not self.has_left:

@@ -111,7 +111,10 @@ class Difference:
             before = self.old.rows.select(old_line="line", before=label)
             pairs = pairs.join(before, on="old_line").join(self.new.rows.select("line", now=label), on="line")
             pairs = pairs.filter(pl.col("before").is_null() | (pl.col("before") == pl.col("now"))).drop("before", "now")
-        return pairs["old_line"].alias("line")
+        # Identical rows move together, or those that stay would look like repeats of those that moved.
+        cells = list(map(pl.col, sorted(self.old.filled)))
+        staying = among(self.old.rows, without(self.old.rows, pairs["old_line"]), cells)
+        return without(self.old.rows, staying["line"])["line"]
 
     @property
     def time(self) -> str | None:
@@ -123,9 +126,12 @@ class Difference:
 
     @cached_property
     def _restated(self) -> pl.DataFrame:
-        """Where the new file has dropped an earlier period, a row of its own in that period is merely late."""
-        outside = without(self.dropped, self.on_same_day["line"]).filter(self.has_possible_date & ~self._is_in_period)
-        return self.on_same_day.filter(self._is_in_period) if self.of_its_parties(outside).height else self.on_same_day
+        """Where the new file has dropped one end of the old, a row that it adds there is merely late."""
+        rows, others = self.on_same_day, self.of_its_parties(without(self.dropped, self.on_same_day["line"]))
+        for end in self._ends:
+            if others.filter(end & self.has_possible_date).height:
+                rows = rows.filter(~end.fill_null(False))
+        return rows
 
     @cached_property
     def _redated(self) -> pl.DataFrame:
@@ -141,13 +147,11 @@ class Difference:
         for other in self.others:
             if added.height and other.rows.height:
                 added = without(added, shared_rows(other, self.new, other.rows, added).pairs["line"])
-        first, last = self._shared[self.time].min(), self._shared[self.time].max()
-        before, after = pl.col(self.time) < first, pl.col(self.time) > last
-        ends = [(rows.filter(before), added.filter(~after)), (rows.filter(after), added.filter(~before))]
         inner = rows.filter(self._is_in_period)
         found = [self._returning(inner, added.filter(self._is_in_period), [self.time])]
-        if all(end.is_empty() or self.all_return(end, near, [self.time]) for end, near in ends):
-            found += [end for end, _ in ends]
+        for end in self._ends:
+            if self.all_return(rows.filter(end), added.filter(end | self._is_in_period), [self.time]):
+                found.append(rows.filter(end))
         redated = pl.concat(found)
         return redated if max(redated.height, inner.height) < self.pairs.height else rows.clear()
 
@@ -161,6 +165,13 @@ class Difference:
     def _shared(self) -> pl.DataFrame:
         shared = self.old.rows.join(self.pairs, left_on="line", right_on="old_line", how="semi")
         return shared.filter(self.has_possible_date)
+
+    @cached_property
+    def _ends(self) -> list[pl.Expr]:
+        """Before the shared period, and after it."""
+        if not self.time or self._shared.is_empty():
+            return []
+        return [pl.col(self.time) < self._shared[self.time].min(), pl.col(self.time) > self._shared[self.time].max()]
 
     @cached_property
     def _is_in_period(self) -> pl.Expr:

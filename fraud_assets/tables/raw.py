@@ -99,7 +99,8 @@ def delivery_findings(intake: Intake, source: Source, merged: Merged) -> list[Fi
     if (left := [each for each in deliveries if each.is_left_over]) and source.name not in intake.options.deliveries:
         detail = (
             f"{sum(merged.read[each.name] for each in left):,} rows that a changed file no longer holds were kept. "
-            f'To take the latest out, run `fraud-assets remove {intake.store.domain} "{left[-1].name}"`. '
+            "To take the latest out, run "
+            f'`fraud-assets remove {intake.store.domain} "{left[-1].superseded().name}"`. '
             f"If its old rows are meant to drop off, {rule_setting('amend', source.name)}"
         )
         notes.append((False, detail))

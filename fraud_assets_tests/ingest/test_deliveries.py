@@ -89,6 +89,7 @@ OVERWRITTEN = {
         [*JAN[:2], *(f"{r}0" for r in JAN[2:])],
     ),
     "by another person's": (JAN, ["c,2023-01-11,7"], [*JAN, "c,2023-01-11,7"]),
+    "by a rolling window that corrects the last row": (ODD, changed(ODD, -1)[3:] + FEB, changed(ODD, -1) + FEB),
     "cut short": (JAN + FEB, JAN, JAN + FEB),
     "without a person": (JAN, month(1, people="a"), JAN),
     "without a year": (month(1, 2022) + JAN + month(1, 2024), month(1, 2022) + month(1, 2024), None),
@@ -172,6 +173,17 @@ def test_files_that_an_earlier_release_counted_side_by_side_are_compared(ledger)
     assert ledger.run() == sorted(changed(JAN, 3))
 
 
+def test_a_row_that_a_renamed_export_lacks_stays_with_the_command_that_removes_it(ledger):
+    ledger.run(jan=[*JAN, "a,2023-01-12,5"])
+    assert ledger.run(jan=None, feb=JAN + FEB) == sorted([*JAN, "a,2023-01-12,5", *FEB])
+    assert ledger.failed[0].startswith("1 rows") and 'remove toy "jan.csv (delivery 1)"' in ledger.failed[0]
+
+
+def test_identical_rows_both_stay_when_the_next_export_repeats_only_one(ledger):
+    ledger.run(jan=[*JAN, JAN[-1]])
+    assert ledger.run(jan=None, feb=[JAN[-1], *FEB]) == sorted([*JAN, JAN[-1], *FEB])
+
+
 def test_a_renamed_export_may_correct_a_date(ledger):
     ledger.run(jan=JAN)
     later = dated(JAN, 3, "2023-01-12") + FEB
@@ -243,6 +255,7 @@ def test_by_the_rule_replace_a_file_takes_the_place_of_its_period(ledger):
     assert ledger.run(feb=restated) == sorted(JAN + restated + MAR)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_exports_of_one_ledger_add_up_to_it_however_they_come_and_go(ledger, seed):
     draw, start = random.Random(seed), date(2022, 12, 1)

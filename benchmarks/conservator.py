@@ -24,13 +24,13 @@ def ecod(points):
     return np.max([left.sum(1), right.sum(1), skewed.sum(1)], axis=0)
 
 
-def run(files, years, root):
+def run(files, years, root, tables=("ranked", "fixed_rules", "neighbour_rank")):
     """Through the product's own tables, from files."""
     (root / "data" / "conservator").mkdir(parents=True)
     for name, rows in files.items():
         rows.write_csv(root / "data" / "conservator" / f"{name}.csv")
     engine = engine_for("conservator", root / "data", root / "home")
-    for table in ("ranked", "fixed_rules", "neighbour_rank"):
+    for table in tables:
         build(engine, table, years)
     return engine
 

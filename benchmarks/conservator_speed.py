@@ -14,7 +14,9 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from fraud_assets.domains.conservator.neighbours import neighbour_counts
-from fraud_assets.domains.conservator.simulator import simulate
+from fraud_assets.domains.conservator.simulator import REAL_SIZE, simulate
+from fraud_assets.domains.conservator.simulator.court import LEDGER, honest_court
+from fraud_assets.domains.conservator.simulator.court_schemes import plant_in_court
 
 _MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 
@@ -59,10 +61,18 @@ def write_four_years(folder):
     return simulation.transactions.height
 
 
-def four_years():
+def write_court(folder):
+    court, _ = plant_in_court(honest_court(101, REAL_SIZE + 100, 2021, 4), 101)
+    folder.mkdir(parents=True)
+    for name, rows in court.items():
+        rows.write_csv(folder / f"{name}.csv")
+    return court[LEDGER].height
+
+
+def four_years(write=write_four_years):
     with tempfile.TemporaryDirectory() as folder:
         data, home = Path(folder, "data"), Path(folder, "home")
-        rows, start = write_four_years(data / "conservator"), time.perf_counter()
+        rows, start = write(data / "conservator"), time.perf_counter()
         command = [sys.executable, "-m", "fraud_assets", "run", "conservator", "--data", data, "--home", home]
         subprocess.run(command, check=True, capture_output=True)
         seconds, usage = time.perf_counter() - start, getrusage(RUSAGE_CHILDREN)
@@ -72,5 +82,7 @@ def four_years():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["neighbours", "four-years"])
-    {"neighbours": neighbours, "four-years": four_years}[parser.parse_args().what]()
+    parser.add_argument("what", choices=["neighbours", "four-years", "court"])
+    {"neighbours": neighbours, "four-years": four_years, "court": lambda: four_years(write_court)}[
+        parser.parse_args().what
+    ]()

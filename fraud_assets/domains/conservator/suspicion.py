@@ -46,7 +46,7 @@ PERSON_COLUMNS = {
 }
 _FEWEST_TO_LEARN, _COPIES_A_PERSON, _MOST_COPIES = 100, 7, 6000
 _MOST_COPIED_ROWS = 350_000
-_BESIDE_LEARNED = 0.15  # the regression already counts the spending signals once
+BESIDE_LEARNED = 0.15  # the regression already counts the spending signals once
 _NOTEWORTHY, _LEAST_ODDS = 0.05, 1e-6
 
 
@@ -88,7 +88,7 @@ def build_features(steps: Sequence[Table], budget: float, build: Build) -> Outpu
     )
     scored = people.filter("is_scored")
     learned, finding = _learn(build, steps, scored, budget)
-    spending = pl.col("spending") * pl.when(pl.col("learned").is_null()).then(1).otherwise(_BESIDE_LEARNED)
+    spending = pl.col("spending") * pl.when(pl.col("learned").is_null()).then(1).otherwise(BESIDE_LEARNED)
     odds = spending + pl.col("records") + pl.col("learned").fill_null(0) + _LEAST_ODDS
     people = people.join(learned, on="entity_id", how="left", maintain_order="left").with_columns(
         pl.col("learned").fill_null(0).round(6),
@@ -112,7 +112,7 @@ def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: f
         nobody = pl.DataFrame(schema={"entity_id": pl.String, "learned": pl.Float64})
         return nobody, Finding("signal", "ranked", False, detail)
     training, by_rule = _training(build, steps, people, copies, payments)
-    fixed = _BESIDE_LEARNED * people["spending"].to_numpy()
+    fixed = BESIDE_LEARNED * people["spending"].to_numpy()
     families, everything = copies["family"].to_numpy(), np.ones(copies.height, bool)
     # A first pass finds the wards that look exploited, so that they are not held up as honest.
     first = fixed + people["records"].to_numpy() + training.odds(people["spending"].to_numpy(), everything, 2)[0]
@@ -121,7 +121,7 @@ def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: f
     for family in [family for family in FAMILIES if family in families]:
         real, planted = training.odds(first, families != family, 2)
         threshold = np.quantile(fixed + real, 1 - budget)
-        found[family] = (_BESIDE_LEARNED * by_rule + planted)[families == family] > threshold
+        found[family] = (BESIDE_LEARNED * by_rule + planted)[families == family] > threshold
     share = np.concatenate(list(found.values())).mean()
     detail += (
         f"Of {copies.height:,} synthetic schemes planted in copies of these ledgers, {share:.0%} would have reached "

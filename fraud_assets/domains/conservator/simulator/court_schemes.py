@@ -199,7 +199,7 @@ def _kin(victim: Victim) -> str:
     return f"{victim.rng.choice(FIRST_NAMES)} {victim.about['Name'].split()[-1]}"
 
 
-# By family. The last has no measure of its own.
+# By family.
 OF_A_WARD: dict[str, dict[str, Callable[[Victim], bool]]] = {
     "facts": {
         "opening balance": lambda v: v.about["has_earlier"] and _opening_balance(v),
@@ -216,6 +216,7 @@ OF_A_WARD: dict[str, dict[str, Callable[[Victim], bool]]] = {
         "pays self": lambda v: v.pay(v.times(5, 30), _EVERYDAY, v.about["Name"].upper()),
         "pays kin": lambda v: v.pay(v.times(4, 20), _EVERYDAY, _kin(v)),
         "vendor at home": _shell_at_home,
+        "loans to a friend": lambda v: v.pay(v.times(1, 4), (213,), f"Zed {v.rng.choice(SURNAMES)}"),
         "casino": lambda v: v.pay(v.times(5, 25), (214, 189), "ATM Northern Star Casino"),
     },
     "spending": {
@@ -225,11 +226,8 @@ OF_A_WARD: dict[str, dict[str, Callable[[Victim], bool]]] = {
         "padded fees": lambda v: _raise(v, 193, 1 + v.dollars / max(float(v.of(193)["Amount"].sum()), 1)),
         "double billing": _double_billing,
         "lost transfers": lambda v: v.pay(v.times(2, 6), (228,)),
-    },
-    "unlisted": {
         "false medical bills": lambda v: v.pay(v.times(6, 18), (209, 210, 240)),
         "lawyer's churning": lambda v: v.pay(v.times(6, 12), (191,)),
-        "loans to a friend": lambda v: v.pay(v.times(1, 4), (213,), f"Zed {v.rng.choice(SURNAMES)}"),
         "rent marked up": lambda v: _raise(v, 239, v.rng.uniform(1.5, 2)),
     },
 }

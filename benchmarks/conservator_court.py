@@ -79,10 +79,8 @@ def show(cases):
         print(f"| {name} | {rows.height} | {rows['found'].mean():.0%} | {rows['held_out'].mean():.0%} |")
     firms = cases.filter(pl.len().over("seed", "conservator_id", "period", "scheme") >= 4)
     firms = firms.unique(["seed", "conservator_id", "period"])
-    print(
-        f"\nOf {firms.height} conservators with a scheme on four wards or more, {(firms['place'] <= 0.02).sum()} rank in"
-    )
-    print("the top 2% of their year's conservators.")
+    near_the_top = (firms["place"] <= 0.02).sum()
+    print(f"\nOf {firms.height} conservators with a scheme on four wards or more, {near_the_top} are in the top 2%.")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ SCHEMES = {
     "frequent_payments": lambda rng, rows: rows + often(rng, 60, 45, "Entertainment"),
     "fees": lambda rng, rows: rows + often(rng, 4, 600, "Fees - Guardian/Conservator"),
     "gifts": lambda rng, rows: rows + often(rng, 5, 500, "Gifts Given"),
-    "property": lambda rng, rows: rows + [(100, 4000, "Personal Property - Purchase", 0)],
+    "large_purchases": lambda rng, rows: rows + [(100, 4000, "Personal Property - Purchase", 0)],
     "residence": lambda rng, rows: honest(rng, in_care=True) + often(rng, 14, 90, "197") + often(rng, 14, 90, "180"),
     "missing_income": lambda rng, rows: without(rows, "Pension", 260),
     "stopped_bills": lambda rng, rows: without(rows, "Rent", 200) + often(rng, 6, 60, "Clothing", 200),

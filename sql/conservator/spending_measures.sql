@@ -44,7 +44,7 @@ surprises AS (
         *,
         -- Without peers, only what should hardly occur is judged without a past.
         has_peers OR NOT has_past AND signal IN (
-            'gifts', 'property', 'residence', 'double_billing', 'lost_transfers', 'large_purchases'
+            'gifts', 'residence', 'double_billing', 'lost_transfers', 'large_purchases'
         ) AS by_peers,
         sqrt(least(years, 1)) AS exposure,
         CASE WHEN by_peers THEN (ln(counted / years / means + no_share) - peers_share) / share_spread * exposure END

@@ -44,7 +44,8 @@ sliced AS (
         WHEN is_open THEN 'frequent_payments' ELSE 'necessities'
     END AS signal, 'for ' || category AS subject FROM spent WHERE role <> 'fee'
     UNION ALL
-    SELECT entry, entity_id, cents, category, 'large_purchases', 'of over 3% of a year''s means for ' || category
+    SELECT entry, entity_id, cents, category, 'large_purchases',
+        'of over 3% of a year''s means, with no court order on record, for ' || category
     FROM spent WHERE is_large
     UNION ALL
     SELECT entry, entity_id, cents, category, 'large_sums', 'of over 10% of a year''s means'
@@ -60,24 +61,10 @@ sliced AS (
     SELECT entry, entity_id, cents, category, 'gifts', 'of gifts and donations with no court order on record'
     FROM spent WHERE role = 'gift'
     UNION ALL
-    SELECT entry, entity_id, cents, category, 'property', 'for personal property with no court order on record'
-    FROM spent WHERE role = 'purchase'
-    UNION ALL
     SELECT entry, entity_id, cents, category, 'residence', 'for a home or a car while living in care'
     FROM spent WHERE role IN ('home', 'home_bill') AND is_in_care
     UNION ALL
     SELECT entry, entity_id, cents, category, 'spread', 'for everyday things' FROM spent WHERE is_free AND NOT is_large
-    UNION ALL
-    SELECT entry, entity_id, cents, category, 'beyond_means', 'for anything but care and necessities'
-    FROM spent WHERE is_open
-    UNION ALL
-    SELECT entry, entity_id, cents, category, 'similar_amounts', subject
-    FROM spent JOIN (
-        SELECT low, high, format('of ${:,} to ${:,} for everyday things', low, high) AS subject
-        FROM (VALUES (10, 35), (20, 60), (35, 100), (60, 175), (100, 300), (175, 500), (300, 1000), (500, 2500))
-            AS sizes(low, high)
-    ) AS bands ON cents BETWEEN 100 * low AND 100 * high
-    WHERE is_free
     UNION ALL
     SELECT entry, entity_id, cents, category, 'round_amounts', 'in multiples of $' || step
     FROM spent JOIN (VALUES (5), (10), (50)) AS steps(step) ON cents % (100 * step) = 0
@@ -117,8 +104,8 @@ SELECT
     payments,
     total / 100 AS dollars,
     CASE
-        WHEN signal IN ('frequent_payments', 'necessities', 'spread', 'beyond_means', 'similar_amounts',
-            'round_amounts', 'weekends') THEN total - largest[1] + coalesce(largest[2], 0)
+        WHEN signal IN ('frequent_payments', 'necessities', 'spread', 'round_amounts', 'weekends')
+            THEN total - largest[1] + coalesce(largest[2], 0)
         ELSE total
     END / 100 AS counted, -- The dollars that are compared. In a habit, the largest payment counts as the second does.
     categories, -- How many the slice spans, for `residence` and `spread`.

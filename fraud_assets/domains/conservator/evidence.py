@@ -5,7 +5,7 @@ from dataclasses import astuple
 import polars as pl
 
 from fraud_assets.domains.conservator.categories import UNCATEGORISED, Catalogue, guess
-from fraud_assets.domains.conservator.signs import money_out, with_flow
+from fraud_assets.domains.conservator.signs import has_minus_signs, money_out, with_flow
 from fraud_assets.quality.findings import Finding
 from fraud_assets.tables.table import Build, Output
 
@@ -84,7 +84,7 @@ def build_evidence(build: Build) -> Output:
 
 
 def _as_ledger(statements: pl.DataFrame) -> pl.DataFrame:
-    is_signed = pl.col("Direction").is_not_null() | (pl.col("Amount") < 0).any().over("source")
+    is_signed = pl.col("Direction").is_not_null() | has_minus_signs()
     return statements.with_columns(
         Amount=money_out(),
         Direction=pl.when(is_signed).then(pl.when(money_out() < 0).then(pl.lit("credit")).otherwise(pl.lit("debit"))),

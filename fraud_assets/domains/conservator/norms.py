@@ -8,6 +8,7 @@ from fraud_assets.tables.table import Build, Output
 
 # Added before logarithms are taken, so that a rise from nothing to a trifle is no surprise.
 TRIFLING_SHARE, TRIFLING_COUNT = 0.06, 3.0
+EXCUSED = 2.0  # standard deviations above the peers that a person's own past can account for
 FEWEST_PEERS = 20
 _FEWEST_USERS, _MOST_SLICES, _LARGEST_KEPT = 3, 400, 100
 _LEAST_SPREAD, _SPREAD_IF_RARE, _RIDGE = 0.03, 0.17, 2.0

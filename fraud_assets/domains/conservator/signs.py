@@ -9,7 +9,11 @@ _COMES_IN = {"spending": "income", "transfer_out": "transfer_in"}
 def money_out() -> pl.Expr:
     """A statement's amount, positive where money left. A statement without any sign lists payments."""
     amount = pl.col("Amount")
-    return pl.when(pl.col("Direction").is_null() & (amount < 0).any().over("source")).then(-amount).otherwise(amount)
+    return pl.when(pl.col("Direction").is_null() & has_minus_signs()).then(-amount).otherwise(amount)
+
+
+def has_minus_signs() -> pl.Expr:
+    return (pl.col("Direction").is_null() & (pl.col("Amount") < 0)).any().over("source")
 
 
 def with_flow(rows: pl.DataFrame) -> pl.DataFrame:

@@ -34,7 +34,7 @@ def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
         "gambling": GAMBLING,
         "trifling_share": norms.TRIFLING_SHARE,
         "trifling_count": norms.TRIFLING_COUNT,
-        "excused": 2.0,
+        "excused": norms.EXCUSED,
     }
     queries = {table.name: table for table in sql_tables("conservator", _CHECKS, variables)}
     contradictions = queries["contradictions"]

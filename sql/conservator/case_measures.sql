@@ -100,7 +100,7 @@ care_bills AS (
     HAVING count(*) >= 2
 ),
 care_rate AS (
-    -- Rates rise for everybody, and a higher level of care adds up to a fifth.
+    -- Rates rise for everybody, and a higher level of care may add a fifth.
     SELECT
         entity_id, 'care_rate' AS signal, entries, records, paid - rate * months AS questioned,
         (times_rate / greatest(CASE WHEN count(*) OVER () >= 10 THEN median(times_rate) OVER () END, 1) - 1) / 0.3

@@ -117,7 +117,7 @@ SELECT
     [1, wealth, wealth ** 2, detail, variety, ln(years), has_income::INTEGER, care, care * wealth, care * detail,
         care * (1 - care), bills_share]::DOUBLE[] AS traits, -- What makes people peers.
     CASE WHEN has_past THEN [1, past_wealth, past_wealth ** 2, past_detail, past_variety, ln(years), has_income::INTEGER,
-        care, care * past_wealth, care * past_detail, care * (1 - care), bills_share, ln(past_span)]::DOUBLE[]
+        care, care * past_wealth, care * past_detail, care * (1 - care), ln(past_span)]::DOUBLE[]
     END AS past_traits, -- The same, as they were before any scheme of this year.
     history_id,
     getvariable('year')::INTEGER AS period

@@ -67,9 +67,7 @@ strengths AS (
         *,
         ln((coalesce(peers, 100) + 3) / (3 + coalesce(len(list_filter(excesses, lambda other: other >= excess)), 0)))
             AS rarity,
-        -- Illness makes necessities dear, so only their number is questioned.
-        CASE WHEN signal = 'necessities' THEN least(above, oftener)
-            ELSE 0.55 * above + 0.45 * greatest(oftener, 0.7 * above) END AS surprise,
+        0.55 * above + 0.45 * greatest(oftener, 0.7 * above) AS surprise,
         least(greatest(surprise, 0), 2 + rarity) * sqrt(least(excess / 0.08, 1.5)) AS strength,
         -- The slice's part in all payments, against the part that peers and the person's own past lead one to expect.
         0.4 / (1 + coalesce(past_spendings, 0) / 150) AS memory,

@@ -21,13 +21,14 @@ repeats AS (
     WINDOW same_sum AS (PARTITION BY entity_id, category, cents ORDER BY day, entry)
 ),
 twins AS (
-    -- What is paid twice nearly every time is two policies or two instalments.
+    -- What is paid twice nearly every time, on its fixed days, is two policies or two instalments.
     SELECT repeats.*, times
     FROM repeats JOIN (
         SELECT entity_id, category, cents, count(*) AS times, count(*) FILTER (gap <= 14) AS soon
         FROM repeats
         GROUP BY entity_id, category, cents
-        HAVING soon > 0 AND (times - soon < 3 OR soon < 0.75 * (times - soon))
+        HAVING soon > 0 AND (times - soon < 3 OR soon < 0.75 * (times - soon)
+            OR max(gap) FILTER (gap <= 14) - min(gap) > 3)
     ) AS sums USING (entity_id, category, cents)
     WHERE gap <= 14
 ),

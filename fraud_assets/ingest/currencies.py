@@ -72,5 +72,7 @@ def are_one_currency(marks: Collection[str]) -> bool:
     """`$` and `USD` may be; `$` and `¥` cannot, and who writes `C$` beside `$` means another dollar."""
     if "$" in marks and any(re.fullmatch(r"(?!US)\w+\$", mark) for mark in marks):
         return False
-    meanings = (_MEANINGS.get(mark) or _MEANINGS.get(mark.upper(), {mark.upper()}) for mark in marks)
-    return not marks or bool(set.intersection(*meanings))
+    names = {mark.upper().removesuffix("S") for mark in marks if " " in mark}  # US Dollar is not Canadian Dollar
+    last_words = (mark.rpartition(" ")[2] for mark in marks)
+    meanings = (_MEANINGS.get(word) or _MEANINGS.get(word.upper(), {word.upper()}) for word in last_words)
+    return not marks or (len(names) < 2 and bool(set.intersection(*meanings)))

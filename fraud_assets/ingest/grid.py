@@ -215,20 +215,20 @@ def _title_rows(before: Grid, top: Sequence[Sequence[str | None]]) -> int | None
     """How many rows of one cell stand above a sheet's rows. None unless those continue the sheet before it."""
     title = next((n for n, row in enumerate(top) if sum(map(bool, row)) > 1), 0)
     fits = [_continues(before, row) for row in top[title:]]
-    starts_with_data = any(map(_is_number, top[title]))
+    starts_with_data = any(map(_has_digit, top[title]))
     return title if starts_with_data and (fits[0] or 2 * sum(fits) > len(fits)) else None
 
 
-def _is_number(cell: str | None) -> bool:
-    return bool(re.match(r"\W{0,2}[0-9]", cell or ""))
+def _has_digit(cell: str | None) -> bool:
+    return bool(re.search("[0-9]", cell or ""))
 
 
 def _continues(before: Grid, row: Sequence[str | None]) -> bool:
-    """The row starts with a digit where, and only where, the last rows before it may."""
+    """The row has digits where, and only where, the last rows before it may."""
     last = before.cells.slice(max(before.cells.num_rows - HEADER_SEARCH_ROWS, 0)).columns
-    kinds = [{_is_number(cell) for cell in column.to_pylist() if cell} for column in last]
-    fits = [_is_number(cell) in own for cell, own in zip(row, kinds, strict=False) if cell and own]
-    return len(row) <= len(last) and all(fits) and 2 * len(fits) > sum(map(bool, kinds)) and any(map(_is_number, row))
+    kinds = [{_has_digit(cell) for cell in column.to_pylist() if cell} for column in last]
+    fits = [_has_digit(cell) in own for cell, own in zip(row, kinds, strict=False) if cell and own]
+    return len(row) <= len(last) and all(fits) and 2 * len(fits) > sum(map(bool, kinds)) and any(map(_has_digit, row))
 
 
 def _sheet_grid(name: str, sheet: Sheet, header: Sequence[str], skipped: int) -> Grid:

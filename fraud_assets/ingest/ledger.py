@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
+import pyarrow as pa
 
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.ingest import numbers
@@ -33,7 +34,7 @@ CREDIT_COLUMN = "(credit)"
 # Columns that are looked at, though no source declares them.
 _KIND = re.compile(r"((transaction|trans?|txn|trx|entry|posting)?type|details|indicator|side|flow|sign|sh)")
 _MEANS_OF_PAYMENT = re.compile("card|pay|method|tender|funding|account")
-_CURRENCY = re.compile("(currency|ccy|curr?|währung|waehrung|devise|moneda|valuta)(code|name|iso)?")
+_CURRENCY = re.compile("(currency|ccy|curr?|währung|waehrung|devise|moneda)(code|name|iso)?")
 
 
 def _words(debit: str, credit: str) -> dict[str, str]:
@@ -90,7 +91,7 @@ def directed(
         sides = Typed((money.values < 0).replace_strict({True: "credit", False: "debit"}, return_dtype=pl.String))
     if sides:
         result[direction.name] = replace(sides, values=sides.values.alias(direction.name).cast(pl.Categorical))
-    if place := [n for n, cell in enumerate(grid.header) if _CURRENCY.fullmatch(plain_name(cell))]:
+    if place := [n for n, header in enumerate(_plain_names(grid)) if _CURRENCY.fullmatch(header)]:
         money = _in_currencies(money, distinct_cells(grid.cells.column(place[0])), options.format_of(name).units)
     return result | {name: money}, doubt
 
@@ -120,6 +121,12 @@ def _netted(debit: Typed, credit: Typed, name: str) -> Typed:
     return Typed(values, reasons, currencies=(*debit.currencies, *credit.currencies), has_sides=True)
 
 
+def _plain_names(grid: Grid) -> list[str]:
+    """A column of lists or records has none that is looked for."""
+    kinds = grid.cells.schema.types
+    return ["(nested)" if pa.types.is_nested(k) else plain_name(c) for c, k in zip(grid.header, kinds, strict=True)]
+
+
 def _folded(values: pl.Series) -> pl.Series:
     return values.cast(pl.String).str.to_lowercase().str.replace_all(r"[\s._]", "")
 
@@ -141,9 +148,9 @@ def _implied(
 ) -> tuple[Typed | None, str | None]:
     """From a column that holds nothing but sides; else, for amounts without signs, from a Type that holds both."""
     partial: tuple[Typed | None, str | None] = None, None
-    names = [plain_name(cell) for cell in grid.header]
+    names = _plain_names(grid)
     for place, header in enumerate(names):
-        is_kind = bool(_KIND.fullmatch(header))
+        is_kind = not header or bool(_KIND.fullmatch(header))
         is_other = place in positions.values() or _MEANS_OF_PAYMENT.search(header)
         if (is_other and not is_kind) or grid.cells.column(place).type not in TEXT_TYPES:
             continue
@@ -153,8 +160,9 @@ def _implied(
         words = _folded(pl.select(pl.when(~is_remark).then(values)).to_series())
         sides = _sides(words, _WORDS if is_kind else _PLAIN_WORDS)
         has_both, is_whole = sides.drop_nulls().n_unique() == 2, sides.count() == words.count() > 0
-        # A lone C or S may be anything, and so may Income under an unknown name.
-        is_clear = has_both or (words.str.len_chars().gt(1).any() if is_kind else words.is_in(["dr", "cr"]).any())
+        # A lone C or S may be anything, and so may a few words in a column of notes.
+        is_usual = 2 * words.gather(cells.codes).count() > len(amounts)
+        is_clear = has_both or words.str.len_chars().gt(1).any() if is_kind else has_both and is_usual
         if is_whole and is_clear:
             return Typed(sides.gather(cells.codes)), None
         if is_kind and has_both and not (amounts < 0).any() and not words.str.contains("cash$|card").any():

@@ -11,9 +11,12 @@ _TOTAL = r"(grand |sub[- ]?)?(totals?|totaal|totale|summe|zwischensumme|gesamt(s
 _ALONE = rf"^[\s*]*({_TOTAL}|(grand )?suma?)[\s:*]*$"
 PLAIN_TOTAL = rf"(?i){_ALONE}|^(average|mean|median|count|all):?$"
 TOTAL = rf"(?i){_ALONE}|^[\s*]*({_TOTAL}|sum of)[\s:*(]|\s(sub-?)?(totals?|ergebnis)[\s:*]*$"
+_MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
+_PERIOD = rf"(({_MONTH}|q[1-4])( [0-9]{{4}})?|[0-9]{{4}})"
 NO_FIRM = (
     r"(?i)^[\s*]*(sub[- ]?totals?|(grand|daily|weekly|monthly|quarterly|yearly|annual|month|year|period|page) totals?"
-    r"|totals|total for .*)[\s:*]*$"
+    r"|totals|total for .*|total (debits|credits|withdrawals|deposits|payments|receipts|disbursements|expenses|income)"
+    rf"|total {_PERIOD}|{_PERIOD} total)[\s:*]*$"
 )
 _WHEN = r"\s+(as of|as at|at|on|for|from)\b.*"
 BALANCE = (

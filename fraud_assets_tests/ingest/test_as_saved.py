@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -165,7 +166,7 @@ def test_a_debit_is_positive_however_the_bank_says_it(read, header, cells):
     assert extract.rows.select("Amount", "Direction").rows() == [(5, "debit"), (6, "debit"), (-2, "credit")]
 
 
-@pytest.mark.parametrize(("header", "kinds"), [("Card Type", "Debit Credit"), ("Type", "Credit Cash"), ("Type", "C C")])
+@pytest.mark.parametrize(("header", "kinds"), [("Card Type", "Debit Credit"), ("Initials", "CR CR"), ("Type", "Credit Cash"), ("Type", "C C")])
 def test_other_columns_give_no_direction(read, header, kinds):
     extract = read(lines(*(f"a;2023-01-31;5;{kind}" for kind in kinds.split()), header=f"Who;Day;Amount;{header}"))
     assert extract.rows.select("Amount", "Direction").rows() == [(5, None)] * 2
@@ -225,6 +226,19 @@ def test_totals_and_balances_that_add_up_go_on_any_day_and_raise_no_doubt(read):
     unnamed = read(lines("a;2023-01-10;5;x", "a;2023-01-10;6;x", ";;11;", "Page 1 of 1"))
     for extract in (above, unnamed):
         assert (extract.rows["Amount"].to_list(), extract.rejected["bad"].to_list()) == ([5, 6], [False])
+
+
+def test_a_total_of_one_side_is_no_payment(read):
+    rows = ["5;Dr;a", "6;Cr;b", "7;Dr;c", "12;Dr;Total debits", "6;Cr;Total credits", "9;Dr;January 2023 total"]
+    text = lines(*(f"a;2023-01-20;{row}" for row in rows), header="Who;Day;Amount;Dr/Cr;What")
+    assert read(text).rows["Amount"].to_list() == [5, -6, 7]
+
+
+def test_columns_that_only_look_like_a_side_or_a_second_currency(read):
+    content, lists = io.BytesIO(), [[1], [2]]
+    rows = {"Who": ["a", "a"], "Day": [DAY, DAY], "Amount": ["$5", "$6"], "Currency": ["US Dollars", "usd"]}
+    pq.write_table(pa.table(rows | {"In": lists, "Out": lists}), content)
+    assert read(content.getvalue()).rows["Amount"].to_list() == [5, 6]
 
 
 def test_a_firm_or_a_person_is_no_total(read):
@@ -420,6 +434,8 @@ def test_no_sheet_of_rows_is_lost_unseen(tmp_path):
     )
     assert [extract.rows.height for extract in extracts] == [3, 3, 4]
     (extract,) = read_files(tmp_path, [book(SHEET[1:], SHEET)], LEDGER)
+    codes = Source("codes", "", (Column("Id", "id", ""), Column("Label", "flag", "")))
+    assert len(read_files(tmp_path, [book([["Id", "Label"], ["P1", "No"]], [["P2", "Yes"]])], codes)) == 2
     assert "Sheet1 has rows like another sheet's" in extract.doubt
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import polars as pl
 from filelock import FileLock
 
 from fraud_assets.cases.case import OTHER, load_cases
@@ -22,6 +23,7 @@ from fraud_assets.cases.results import Results, open_results
 from fraud_assets.cases.shown import Shown
 from fraud_assets.core.home import Home, replacing
 from fraud_assets.core.versions import file_sha256
+from fraud_assets.ingest.tidy import tidied
 
 
 @dataclass
@@ -100,6 +102,7 @@ def read_rows(
 
 
 def _identify(results: Results, entries: list[Entry], stored: list[Key], path: Path) -> list[tuple[Key, Entry]]:
+    entries = _as_published(results, entries, stored)
     years = _years(results, [entry.entity_id for entry in entries], stored)
     moved = _moved(results, [entry for entry in entries if entry.entity_id not in years])
     years |= {entity_id: {None} for entity_id in moved.values()}
@@ -127,6 +130,18 @@ def _identify(results: Results, entries: list[Entry], stored: list[Key], path: P
             faults.append(f"{entry.where}: period must be one of {', '.join(sorted(map(str, own)))}")
     refuse(path, faults)
     return found
+
+
+def _as_published(results: Results, entries: list[Entry], stored: list[Key]) -> list[Entry]:
+    """A case that was published as `="007"` keeps that id, though a file's cell gives it as `007`."""
+    known = _years(results, [entry.entity_id for entry in entries], stored)
+    if all(entry.entity_id in known for entry in entries) or not results.has("ranked"):
+        return entries
+    ranked = results.connection.sql("SELECT DISTINCT entity_id FROM ranked").pl()["entity_id"]
+    ids = ranked.append(pl.Series([entity_id for entity_id, _ in stored], dtype=pl.String)).sort()
+    pairs = pl.DataFrame({"read": tidied(ids), "id": ids})
+    published = dict(pairs.filter(pl.col("read") != pl.col("id"), ~pl.col("read").is_in(list(known))).rows())
+    return [replace(entry, entity_id=published.get(entry.entity_id, entry.entity_id)) for entry in entries]
 
 
 def _years(results: Results, ids: list[str], stored: list[Key]) -> dict[str, set[int | None]]:

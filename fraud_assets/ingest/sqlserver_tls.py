@@ -74,6 +74,6 @@ def _freetds_settings(server: str, given: Mapping[str, str], is_trusted: bool) -
 
 
 def _version(given: Mapping[str, str]) -> str:
-    """Left to choose, FreeTDS answers a failed handshake by logging in again without TLS."""
+    """With 7.0, which has no TLS, FreeTDS logs in unencrypted though encryption is required."""
     version = given.get("tds_version", "")
     return version if version in _WITH_TLS else "7.4"

@@ -166,7 +166,10 @@ def test_a_debit_is_positive_however_the_bank_says_it(read, header, cells):
     assert extract.rows.select("Amount", "Direction").rows() == [(5, "debit"), (6, "debit"), (-2, "credit")]
 
 
-@pytest.mark.parametrize(("header", "kinds"), [("Card Type", "Debit Credit"), ("Initials", "CR CR"), ("Type", "Credit Cash"), ("Type", "C C")])
+@pytest.mark.parametrize(
+    ("header", "kinds"),
+    [("Card Type", "Debit Credit"), ("Initials", "CR CR"), ("Type", "Credit Cash"), ("Type", "C C")],
+)
 def test_other_columns_give_no_direction(read, header, kinds):
     extract = read(lines(*(f"a;2023-01-31;5;{kind}" for kind in kinds.split()), header=f"Who;Day;Amount;{header}"))
     assert extract.rows.select("Amount", "Direction").rows() == [(5, None)] * 2

@@ -86,6 +86,7 @@ def test_the_time_is_anything_that_sorts(cells, expected):
     assert infer_time("t", count_values([pa.chunked_array([cells])])).type == expected
 
 
+@pytest.mark.slow
 def test_a_labelled_table_is_evaluated_forward_and_new_work_is_scored(tmp_path):
     header, name = ["Txn ID", "Posted At", 'Amount "USD".1', "source", "Is Fraud?"], "Card Payments (é's)"
     new = [row[:-1] for row in cards(60, seed=1)]
@@ -106,6 +107,7 @@ def test_a_labelled_table_is_evaluated_forward_and_new_work_is_scored(tmp_path):
     assert ask("SELECT DISTINCT source FROM raw_rows ORDER BY 1") == [("new.csv",), ("old.csv",)]
 
 
+@pytest.mark.slow
 def test_without_a_label_the_odd_row_comes_first_with_its_reason(tmp_path):
     rows = [row[:-1] for row in cards(200)] + [["odd", datetime(2024, 2, 1, 12), 9e5, "phone"]]
     build(own(tmp_path, 'id = "id"\ntime = "at"', all=as_csv(["id", "at", "amount", "channel"], rows)))

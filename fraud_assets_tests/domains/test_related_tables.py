@@ -44,6 +44,7 @@ def test_parents_give_columns_two_steps_deep_and_no_case_is_lost(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_children_are_summed_up_with_their_parents_and_their_children(tmp_path):
     engine = own(
         tmp_path,
@@ -227,6 +228,7 @@ def test_odd_but_valid_tables_get_their_features(tmp_path, seed):
         assert Note(**fields).reason(features.select(fields["cites"]).row(5), str)
 
 
+@pytest.mark.slow
 def test_an_approved_models_features_are_made_whatever_later_rows_suggest(tmp_path, monkeypatch):
     def features(prices, kinds):
         rows = [(n, f"u{n % 20}", f"p{n % 10}", prices(n), 1 + n * 7 % 40) for n in range(200)]

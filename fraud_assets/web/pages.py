@@ -61,6 +61,13 @@ def page(request: HttpRequest, template: str, status: int = 200, **context: Any)
     return HttpResponse(templates("fraud_assets.web").get_template(template).render(frame | context), status=status)
 
 
+def compile_templates() -> None:
+    """At the start, so that the first people in do not wait for it."""
+    environment = templates("fraud_assets.web")
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
+
+
 def domain_page(visit: Visit, template: str, **context: Any) -> HttpResponse:
     has_parties = visit.results.has(visit.results.casework.parties)
     frame = {"visit": visit, "url": visit.url, "has_parties": has_parties, "links": Pages({}, visit.domain)}

@@ -24,6 +24,7 @@ from fraud_assets.core.processes import before_stopping
 from fraud_assets.web.access import ALL_DOMAINS, administrators
 from fraud_assets.web.accounts import password_link
 from fraud_assets.web.oidc import configured_provider
+from fraud_assets.web.pages import compile_templates
 from fraud_assets.web.publications import Publications
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -106,6 +107,7 @@ def serve(home: Home, host: str, port: int, url: str | None) -> None:
         server = _listen(home, host, port, url)
         settings.PUBLICATIONS = Publications(home, scratch)
         settings.PUBLICATIONS.start()
+        compile_templates()
         settings.WELCOME = None if administrators(ALL_DOMAINS).exists() else secrets.token_urlsafe(24)
         print(f"The workbench is at {address}. Stop it with Ctrl+C.")
         if address.startswith("http:") and urlsplit(address).hostname not in LOOPBACK:

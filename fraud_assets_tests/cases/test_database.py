@@ -20,6 +20,8 @@ from fraud_assets_tests.cases.desk import PEOPLE, ROWS, YEARS, Desk, events, wri
 from fraud_assets_tests.defs.cluster import PASSWORD
 from harness.product import ROOT, build, query
 
+pytestmark = pytest.mark.slow
+
 
 def decide(desk, person, outcome="cleared", by="r1"):
     rows = [(person, 2024, outcome, f"{by} looked ✓")]
@@ -77,7 +79,6 @@ def test_a_backup_taken_while_people_work_restores(desk, either_database, tmp_pa
     assert (restored.root / "backup.zip").stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.slow
 def test_cases_move_to_postgresql_and_are_never_confused_with_anothers(desk, new_postgresql, monkeypatch, capsys):
     decide(desk, "007")
     monkeypatch.setenv(URL_VARIABLE, url := new_postgresql())
@@ -127,7 +128,6 @@ def test_building_the_decisions_table_never_opens_the_warehouse(desk, monkeypatc
     build(desk.engine(), upto="decisions")
 
 
-@pytest.mark.slow
 def test_a_home_without_cases_never_loads_django(desk):
     script = "import sys; from fraud_assets.cli import main; sys.exit(main(sys.argv[1:]) or 'django' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", script, "report", "--home", desk.home.root], cwd=ROOT) == 0

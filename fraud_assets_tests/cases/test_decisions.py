@@ -13,6 +13,8 @@ from fraud_assets.cases.record import record
 from fraud_assets_tests.cases.desk import FORMULA, PEOPLE, ROWS, SCRIPT, events, fill, read_sheet, write_csv
 from harness.product import ROOT, query
 
+pytestmark = pytest.mark.slow
+
 TOP = ("007", 2024)
 HEADER = ["entity_id", "period", "outcome", "note"]
 
@@ -279,7 +281,6 @@ def test_decisions_survive_a_backfill_and_the_loss_of_all_that_can_be_rebuilt(de
     assert read_sheet(desk.workbook)[-1]["note"] == "kept"
 
 
-@pytest.mark.slow
 def test_a_kill_during_an_import_records_none_of_it(desk):
     desk.decide_rows((*TOP, "confirmed", ""))
     path = write_csv(desk.root / "more.csv", HEADER, [("p5", 2024, "cleared", ""), ("p6", 2024, "cleared", "")])

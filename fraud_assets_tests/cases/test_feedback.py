@@ -22,6 +22,8 @@ from fraud_assets.tables.table import Build, Output, Place, Table
 from fraud_assets_tests.cases.desk import read_sheet, write_csv
 from harness.product import build, query
 
+pytestmark = pytest.mark.slow
+
 ROWS = 600
 SPEC = Scoring(
     "order",

@@ -19,6 +19,8 @@ from fraud_assets_tests.cases.desk import events, fill, read_sheet
 from fraud_assets_tests.ingest.office import unpack_home
 from harness.product import build, engine_for, query
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTED = ("ranked", "evaluation", "findings", "rejected", "inputs", "periods", "about", "decisions")
 DECIDED = {("10000", 2024): "confirmed"} | dict.fromkeys([("10017", 2024), ("10002", 2024), ("10000", 2023)], "cleared")
 

@@ -18,6 +18,7 @@ from fraud_assets_tests.cases.desk import FORMULA, PEOPLE, SCRIPT, YEARS, fill, 
 TOP = ("007", 2024)
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_the_workbook_and_in_file_names(desk):
     desk.decide_rows((*TOP, "cleared", '=HYPERLINK("x")'), ("p5", 2024, "cleared", "{=1+1}"))
     book = openpyxl.load_workbook(desk.workbook)
@@ -31,6 +32,7 @@ def test_users_text_stays_text_in_the_workbook_and_in_file_names(desk):
     assert all(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9-]*\.html", path.name) for path in files)
 
 
+@pytest.mark.slow
 def test_only_the_owner_may_read_until_they_grant_more(desk):
     desk.decide_rows((*TOP, "cleared", ""))
     folders = [path for name in ("reports", "decisions") for path in (desk.home.root / name).glob("**/")]
@@ -41,6 +43,7 @@ def test_only_the_owner_may_read_until_they_grant_more(desk):
 
 
 @pytest.mark.parametrize("entry", [{"outcome": "cleared"}, {"outcome": "claered"}, {"note": "half done"}])
+@pytest.mark.slow
 def test_a_rebuild_leaves_a_workbook_that_was_filled_in_place(desk, entry):
     work = fill(desk.workbook, desk.workbook, {TOP: entry}).read_bytes()
     for _ in range(2):
@@ -52,6 +55,7 @@ def test_a_rebuild_leaves_a_workbook_that_was_filled_in_place(desk, entry):
     assert desk.queued() == PEOPLE[1:5]
 
 
+@pytest.mark.slow
 def test_a_rebuild_spares_an_open_workbook_and_reviewers_own_files(desk):
     before = desk.workbook.stat().st_ino
     (desk.report / "~$queue.xlsx").touch()
@@ -65,6 +69,7 @@ def test_a_rebuild_spares_an_open_workbook_and_reviewers_own_files(desk):
     assert all(path.exists() for path in (desk.report / "queue-mine.xlsx", *kept)) and not gone.exists()
 
 
+@pytest.mark.slow
 def test_a_failed_rebuild_leaves_the_last_report(desk, monkeypatch):
     def files():
         return {path: path.read_bytes() for path in desk.report.rglob("*") if path.is_file()}
@@ -80,6 +85,7 @@ def test_a_failed_rebuild_leaves_the_last_report(desk, monkeypatch):
     assert not is_current(desk.home, "ledger")
 
 
+@pytest.mark.slow
 def test_a_report_is_current_until_something_changes(desk):
     build_report(desk.home, "ledger")
     assert is_current(desk.home, "ledger")
@@ -90,6 +96,7 @@ def test_a_report_is_current_until_something_changes(desk):
     assert not is_current(desk.home, "ledger")
 
 
+@pytest.mark.slow
 def test_a_long_queue_is_capped_in_every_year_and_says_so(desk, monkeypatch):
     monkeypatch.setattr(queue, "MOST_OPEN", 4)
     desk.command("report")
@@ -97,6 +104,7 @@ def test_a_long_queue_is_capped_in_every_year_and_says_so(desk, monkeypatch):
     assert "That is 8 cases, of which the first 4 are listed" in (desk.report / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_no_case_file_shows_the_rank_of_a_case_that_is_open_in_the_random_sample(desk):
     drawn = read_sheet(desk.workbook, "Random sample")[0]
     other_year = sum(YEARS) - drawn["period"]
@@ -109,6 +117,7 @@ def test_no_case_file_shows_the_rank_of_a_case_that_is_open_in_the_random_sample
     assert "In the random sample" in other and other.count("Spent on") == 1
 
 
+@pytest.mark.slow
 def test_an_unknown_domain_is_refused_before_it_becomes_a_path(desk, capsys):
     assert desk.command("report", "../x") == desk.command("decide", "../x", desk.workbook) == 1
     assert capsys.readouterr().err.count("There are results for ledger") == 2

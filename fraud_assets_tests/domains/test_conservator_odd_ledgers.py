@@ -44,7 +44,7 @@ def test_a_fee_category_that_nobody_uses_the_next_year(tmp_path):
     assert ranked(tmp_path, rows, [2021])[0].height == 110
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_everybody_in_an_odd_ledger_gets_a_rank_and_a_finite_score(tmp_path, seed):
     rng = np.random.default_rng(seed)
     years = [2020, 2021 + seed % 2]

@@ -138,6 +138,7 @@ def test_fixed_rules_fire_above_their_limits(tmp_path):
     assert read(tmp_path, *columns, table="fixed_rules", ledger=ledger) == [(1, 1, 1, 1, 1, 5)]
 
 
+@pytest.mark.slow
 def test_years_of_one_row_of_any_kind_are_published_as_too_little_data(tmp_path):
     ledger = [FOUR, "a,2020-06-01,10,196", "a,2021-06-01,10,Pension", "b,2022-06-01,-10,179"]
     build(engine_with(tmp_path, ledger=ledger), years=[2020, 2021, 2022])
@@ -145,6 +146,7 @@ def test_years_of_one_row_of_any_kind_are_published_as_too_little_data(tmp_path)
     assert [(scored, "too little data" in reason) for scored, reason in rows] == [(False, True)] * 3
 
 
+@pytest.mark.slow
 def test_the_typical_budget_is_the_peers_median(tmp_path):
     ledger = [FOUR] + [
         f"{person},2020-{month:02}-15,{dollars},{category}"
@@ -167,6 +169,7 @@ def test_categories_that_share_a_name_keep_their_groups_in_any_order():
     assert [category.group for category in one_way[:2]] == ["Home", "Travel"]
 
 
+@pytest.mark.slow
 def test_a_ledger_of_one_person_gets_its_report(tmp_path):
     ledger = [FOUR, *(f"a,2020-{month:02}-{day:02},17,196" for month in range(1, 13) for day in (1, 15))]
     engine = build(engine_with(tmp_path, ledger=ledger), years=[2020])

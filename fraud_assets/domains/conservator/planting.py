@@ -20,7 +20,8 @@ class Market:
     """Everybody's payments, from which a scheme borrows plausible categories, amounts and days."""
 
     def __init__(self, rows: np.ndarray, ward: np.ndarray, kinds: pl.DataFrame) -> None:
-        self._roles, self._flows, self._weights = kinds["role"].to_numpy(), kinds["flow"].to_numpy(), {}  # type: ignore[var-annotated]
+        self._roles, self._flows = kinds["role"].to_numpy(), kinds["flow"].to_numpy()
+        self._weights: dict[tuple, np.ndarray] = {}
         self.cents = rows["cents"][np.argsort(rows["kind"], kind="stable")]
         self.sizes = np.bincount(rows["kind"], minlength=kinds.height)
         self.sums = np.sort(self.cents)
@@ -229,7 +230,8 @@ def plant(payments: pl.DataFrame, people: pl.DataFrame, attempts: int) -> tuple[
     schemes = [(family, scheme) for family, members in FAMILIES.items() for scheme in members]
     chances = np.minimum(np.diff(bounds) / _ROWS_OF_A_FULL_LEDGER, 1) ** 2
     described = people.select("entity_id", "has_income", pl.col("means") * pl.col("years"), "care_share").rows()
-    copies, ledgers = [], [rows[:0]]
+    copies: list[tuple[str, ...]] = []
+    ledgers = [rows[:0]]
     for attempt, person in enumerate(rng.choice(people.height, attempts, p=chances / chances.sum())):
         (entity_id, has_income, means, care), own = described[person], rows[bounds[person] : bounds[person + 1]]
         first, last = int(own["day"][0]), int(own["day"][-1])

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from datetime import date, timedelta
-from typing import NamedTuple
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -28,7 +29,7 @@ _FILED = """
         AND entity_id IN (SELECT StatementCase FROM raw_statements_to_date)
         AND source NOT IN (SELECT source FROM raw_statements_to_date)
     ORDER BY ALL"""
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "entity_id": pl.String,
     "status": pl.String,
     "day": pl.Date,
@@ -44,7 +45,7 @@ _SCHEMA = {
 class Entry(NamedTuple):
     case: str
     day: date
-    amount: object
+    amount: Decimal
     description: str | None
     account: str | None
     source: str
@@ -58,8 +59,8 @@ def build_reconciliation(build: Build) -> Output:
     columns = "StatementCase", "TransactionDate", "Amount", "Description", "AccountId", "source", "line"
     bank = [Entry(*row) for row in statements.select(columns).sort(pl.all()).rows()]
     cases = {entry.case for entry in filed if entry.is_this_year}
-    spans = build.connection.sql("SELECT entity_id, first_day, last_day FROM time_on_record").fetchall()
-    spans = {case: (first, last) for case, first, last in spans if case in cases}
+    on_record = build.connection.sql("SELECT entity_id, first_day, last_day FROM time_on_record").fetchall()
+    spans = {case: (first, last) for case, first, last in on_record if case in cases}
     bank = [entry for entry in bank if entry.case in spans]
     matches = match(bank, filed)
     has_past = {entry.case for entry in filed if not entry.is_this_year}
@@ -97,7 +98,8 @@ def match(bank: list[Entry], filed: list[Entry]) -> dict[Entry, Entry]:
 def _not_at_the_bank(filed: list[Entry], bank: list[Entry], matches: dict[Entry, Entry]) -> list[Entry]:
     """Only in the accounts that the statements match, and where they cover the row's month and the time to clear."""
     accounts, taken = {(row.case, row.account) for row in matches.values()}, set(matches.values())
-    months, spans = set(), {}
+    months = set()
+    spans: dict[str, tuple[date, date]] = {}
     for entry in bank:
         months.add((entry.case, entry.day.year, entry.day.month))
         spans[entry.case] = (spans.get(entry.case, (entry.day,))[0], entry.day)

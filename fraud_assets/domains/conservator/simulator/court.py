@@ -77,6 +77,10 @@ def net_by_report(ledger: pl.DataFrame) -> pl.DataFrame:
     return ledger.group_by("CaseFileReportId").agg(net=cents.sum() / 100)
 
 
+def _days(counts: np.ndarray) -> pl.Expr:
+    return pl.duration(days=pl.lit(counts))
+
+
 def _names(rng: np.random.Generator, size: int) -> list[str]:
     return [f"{a} {b}" for a, b in zip(rng.choice(FIRST_NAMES, size), rng.choice(SURNAMES, size), strict=True)]
 
@@ -87,7 +91,7 @@ def _addresses(rng: np.random.Generator, size: int) -> list[str]:
 
 def _cases(rng: np.random.Generator, lives: Lives, first_year: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     def on(day: np.ndarray) -> pl.Expr:
-        return pl.date(pl.Series(first_year + lives.year), 1, 1) + pl.duration(days=pl.Series(day))
+        return pl.date(pl.lit(first_year + lives.year), 1, 1) + _days(day)
 
     years = pl.select(
         CaseFileId=pl.Series((10_000 + lives.person).astype(str)),
@@ -192,7 +196,7 @@ def _assets(
 
 def _reports(rng: np.random.Generator, cases: pl.DataFrame, span: tuple[date, date]) -> pl.DataFrame:
     """From anniversary to anniversary, cut at the extract's ends. One in seven is late, and a few are not in yet."""
-    rows = []
+    rows: list[tuple] = []
     for case, conservator, began, died in cases.select(
         "CaseFileId", "ConservatorId", "AppointedOn", "DateOfDeath"
     ).rows():
@@ -252,7 +256,7 @@ def _fee_entries(
     fees = ledger.filter(TransactionCategoryId=honest.FEE).join(cases.join(firms, on="ConservatorId"), on="CaseFileId")
     fees = fees.sort("CaseFileId", "TransactionDate", "Amount").with_columns(parts=(pl.col("Amount") / 150).ceil())
     fees = fees.with_columns(part=pl.int_ranges(pl.col("parts").cast(pl.Int64))).explode("part")
-    day = pl.col("TransactionDate") - pl.duration(days=pl.Series(rng.integers(30, size=fees.height)))
+    day = pl.col("TransactionDate") - _days(rng.integers(30, size=fees.height))
     is_batched = pl.col("ConservatorId").str.slice(1).cast(pl.Int64) % 3 == 0
     return fees.select(
         "ConservatorId",
@@ -269,7 +273,7 @@ def _orders(rng: np.random.Generator, ledger: pl.DataFrame) -> pl.DataFrame:
     ordered = ledger.filter(CourtOrderTransaction=1)
     return ordered.select(
         "CaseFileId",
-        OrderedOn=pl.col("TransactionDate") - pl.duration(days=pl.Series(rng.integers(3, 60, ordered.height))),
+        OrderedOn=pl.col("TransactionDate") - _days(rng.integers(3, 60, ordered.height)),
         Allows=pl.col("TransactionCategoryId").replace_strict(_ALLOWS, default="expense"),
         ApprovedAmount=pl.col("Amount").ceil(),
     ).filter(rng.random(ordered.height) > 0.05)

@@ -171,7 +171,10 @@ def _sole_vendor(wards: list[Victim]) -> list[Victim]:
 
 def _shared_invoice(wards: list[Victim]) -> list[Victim]:
     first = wards[0]
-    bill = {"InvoiceNumber": str(first.times(10_000, 99_999)), "Amount": round(first.rng.uniform(500, 2500), 2)}
+    bill: dict[str, Any] = {
+        "InvoiceNumber": str(first.times(10_000, 99_999)),
+        "Amount": round(first.rng.uniform(500, 2500), 2),
+    }
     payee = first.edits.court[LEDGER].filter(TransactionCategoryId=202)["Payee"].drop_nulls().first()
     return [ward for ward in wards[:4] if ward.pay(1, (202,), str(payee), **bill)]
 
@@ -244,10 +247,8 @@ def plant_in_court(court: Court, seed: int, share: float = 0.03) -> tuple[Court,
     edits.court[LEDGER] = court[LEDGER].with_row_index("row")
     is_first = pl.col("CaseFileReportId").is_first_distinct()
     edits.court["AccountBalances"] = court["AccountBalances"].with_columns(is_first=is_first, skimmed=0.0)
-    of_wards, of_caseloads = (
-        [(family, name, plant) for family, members in schemes.items() for name, plant in members.items()]
-        for schemes in (OF_A_WARD, OF_A_CASELOAD)
-    )
+    of_wards = [(family, *scheme) for family, members in OF_A_WARD.items() for scheme in members.items()]
+    of_caseloads = [(family, *scheme) for family, members in OF_A_CASELOAD.items() for scheme in members.items()]
     truth: list[tuple] = []
     ward_turn, firm_turn = (int(turn) for turn in edits.rng.integers(100, size=2))
     for (period,), year in _accountings(court).group_by("period", maintain_order=True):
@@ -260,8 +261,8 @@ def plant_in_court(court: Court, seed: int, share: float = 0.03) -> tuple[Court,
         firms = [rows for rows in year.partition_by("ConservatorId") if 4 <= rows.height <= (wanted - len(truth)) * 0.8]
         until, taken = len(truth) + _IN_CASELOADS * (wanted - len(truth)), set()
         while firms and len(truth) < until:
-            family, name, plant = of_caseloads[(firm_turn := firm_turn + 1) % len(of_caseloads)]
-            for victim in plant([_victim(edits, about) for about in firms.pop().to_dicts()]):
+            family, name, plant_all = of_caseloads[(firm_turn := firm_turn + 1) % len(of_caseloads)]
+            for victim in plant_all([_victim(edits, about) for about in firms.pop().to_dicts()]):
                 truth.append(_truth(victim, family, name))
                 taken.add(victim.about["CaseFileId"])
         waiting = [about for about in year.to_dicts() if about["CaseFileId"] not in taken]

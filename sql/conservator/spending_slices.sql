@@ -43,7 +43,7 @@ deposits AS (SELECT entity_id, day, cents FROM payments WHERE flow IN ('income',
 sliced AS (
     SELECT entry, entity_id, cents, category, CASE
         WHEN is_open THEN 'frequent_payments' ELSE 'necessities'
-    END AS signal, 'for ' || category AS subject FROM spent WHERE role <> 'fee'
+    END AS signal, 'for ' || category AS subject FROM spent WHERE role NOT IN ('fee', 'care_bill')
     UNION ALL
     SELECT entry, entity_id, cents, category, 'large_purchases',
         'of over 3% of a year''s means, with no court order on record, for ' || category

@@ -17,7 +17,7 @@ class Signal:
 # Measured from the ledger alone, in standard deviations. These are also learned from planted schemes.
 SPENDING = {
     "frequent_payments": Signal("spending in one category", UNUSUAL),
-    "necessities": Signal("payments for care and necessities", UNUSUAL),
+    "necessities": Signal("payments for necessities", UNUSUAL),
     "cash": Signal("cash", UNUSUAL),
     "spread": Signal("everyday spending", UNUSUAL, is_general=True),
     "fees": Signal("fees", UNUSUAL),

@@ -14,6 +14,7 @@ NOTE_COLUMNS = {
     "role": "feature; text, which only the text model reads; context, which no model reads; or unused, and not there.",
     "is_entity": "Whether it names a customer, a card or the like, whose rows belong together.",
     "origins": "The user's columns that it is made from. If one is barred, so is this.",
+    "reads": "The same for a feature of your own SQL, which is also audited like a column of the extracts.",
     "uses_labels": "Whether it is made from the labels of earlier rows.",
     "is_past": "Whether it rests only on earlier rows, or on a date no later than the row's time.",
     "is_summary": "Whether it sums up related rows, such as a provider's patients, and so is no personal attribute.",
@@ -25,6 +26,7 @@ NOTE_COLUMNS = {
 Role = Literal["feature", "text", "context", "unused"]
 
 _BLANK = re.compile(r"\{\{|\}\}|\{(\d+)(?::([^{}]+))?\}")
+_LISTS = ("origins", "reads", "cites")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 
 
@@ -40,6 +42,11 @@ class Note:
     sentence: str | None = None  # without one, the reason is the name and the value
     cites: tuple[str, ...] = ()
     if_empty: str | None = None
+    reads: tuple[str, ...] = ()
+
+    @property
+    def made_from(self) -> tuple[str, ...]:
+        return *self.origins, *self.reads
 
     def reason(self, values: Sequence[object], spell: Callable[[object], str]) -> str:
         """`values` are those of `cites`.
@@ -73,13 +80,11 @@ def plural(noun: str) -> str:
 
 
 def notes_frame(notes: Iterable[Note]) -> pl.DataFrame:
-    lists = dict.fromkeys(("origins", "cites"), pl.List(pl.String))
+    lists = dict.fromkeys(_LISTS, pl.List(pl.String))
     flags = dict.fromkeys(("is_entity", "uses_labels", "is_past", "is_summary"), pl.Boolean())
     return pl.DataFrame([asdict(note) for note in notes], dict.fromkeys(NOTE_COLUMNS, pl.String()) | lists | flags)
 
 
 def read_notes(connection: duckdb.DuckDBPyConnection) -> dict[str, Note]:
     rows = connection.table(NOTES).pl().select(*NOTE_COLUMNS).to_dicts()
-    return {
-        row["feature"]: Note(**row | {"origins": tuple(row["origins"]), "cites": tuple(row["cites"])}) for row in rows
-    }
+    return {row["feature"]: Note(**row | {name: tuple(row[name]) for name in _LISTS}) for row in rows}

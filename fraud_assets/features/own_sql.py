@@ -9,15 +9,18 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import sqlglot
 from sqlglot import TokenType, exp
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.features.notes import NOTES
+from fraud_assets.core.versions import digest
+from fraud_assets.features.notes import NOTES, Note, notes_frame
 from fraud_assets.features.relations import CASES, JOINED, RELATED
 from fraud_assets.store.connection import connection_config, literal, quoted
 from fraud_assets.tables.domain import Domain
+from fraud_assets.tables.lineage import columns_behind
 from fraud_assets.tables.sql import sql_table
 from fraud_assets.tables.table import TO_DATE, Build, Output, Table
 
@@ -59,7 +62,9 @@ def with_own_sql(domain: Domain, data: Path) -> Domain:
     own = [_table(path, domain, names) for path in paths]
     declared = list(domain.declared)
     if OWN_FEATURES in names and NOTES in domain.tables:
+        query = own[names.index(OWN_FEATURES)]
         declared = [_with_own_features(table) if table.name == "features" else table for table in declared]
+        declared = [_with_own_notes(table, query) if table.name == NOTES else table for table in declared]
     try:
         TopologicalSorter({table.name: table.parents for table in own}).prepare()
     except CycleError as error:
@@ -146,3 +151,21 @@ def _with_own_features(features: Table) -> Table:
         return replace(output, rows=f"SELECT * FROM (\n{output.rows}\n) LEFT JOIN {OWN_FEATURES} USING (entity_id)")
 
     return replace(features, build=build, inputs=(*features.inputs, OWN_FEATURES))
+
+
+def _with_own_notes(notes: Table, query: Table) -> Table:
+    """So that a feature which is made from a leak or a protected attribute is left out with it."""
+
+    def build(build: Build) -> Output:
+        output, sql = notes.build(build), query.sql or ""
+        assert isinstance(output.rows, pl.DataFrame)
+        read = [(name, column) for name in query.inputs for column in build.connection.table(name).columns]
+        added = [name for name in build.connection.table(OWN_FEATURES).columns if name not in output.rows["feature"]]
+        own = notes_frame(
+            Note(name, reads=tuple(sorted({column for _, column in origins} - {"entity_id"})))
+            for name, origins in columns_behind(sql, read, added).items()
+            if name.lower() != "entity_id"
+        )
+        return replace(output, rows=pl.concat([output.rows, own.with_columns(version=pl.lit(digest(sql)))]))
+
+    return replace(notes, build=build, inputs=tuple(dict.fromkeys((*notes.inputs, OWN_FEATURES, *query.inputs))))

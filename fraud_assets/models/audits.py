@@ -146,7 +146,7 @@ def _fairness(spec: Scoring, options: ModelOptions, build: Build) -> Output:
     places, budget = scored["index"].to_numpy(), options.review_cases or math.ceil(options.review_budget * len(scored))
     labels = np.r_[data.labels, np.full(len(data.features) - len(data.labels), np.nan)]
     # A column that is made from another protected one would only repeat it.
-    attributes = [name for name in screening.protected if not set(data.note(name).origins) & set(screening.protected)]
+    attributes = [name for name in screening.protected if not set(data.note(name).made_from) & set(screening.protected)]
     features = data.features.take(places)
     queued = (scored["rank"] <= budget).to_numpy()
     rows, findings = fairness(features[attributes], features[screening.allowed], queued, labels[places])

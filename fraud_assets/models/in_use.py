@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from fraud_assets.cases.tables import cited_versions
-from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import SETTINGS_FILE, ModelOptions
 from fraud_assets.features.notes import NOTES
@@ -18,6 +18,7 @@ from fraud_assets.models.evaluation import estimates
 from fraud_assets.models.fitting import model_version
 from fraud_assets.models.loading import TRAINING_SET, TRIALS, model_table, open_study, open_training_set
 from fraud_assets.models.metrics import Curve
+from fraud_assets.models.plan import Plan
 from fraud_assets.models.ranking import Scorer, labelled_batches
 from fraud_assets.models.reasons import Peers
 from fraud_assets.models.registry import COMPARISON, Registry, approved_version, write_json
@@ -56,6 +57,7 @@ def in_use_table(spec: Scoring, options: ModelOptions) -> Table:
 def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
     registry = Registry(build.place.home, build.place.domain)
     study, data, latest = open_study(spec, build), open_training_set(build), None
+    screening = study.plan.screening
     with registry.lock():
         if build.polars("audit_signal")["verdict"].item() == "signal":
             shares = dict(build.polars("importance").select("feature", "importance").rows())
@@ -64,6 +66,7 @@ def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
             about = _about(study, options.review_budget, shares)
             store_version(registry, latest, study, data, about, choices)
         registry.set_latest(latest.version if latest else None)
+        registry.set_protected({name: why for name, why in screening.barred.items() if name in screening.protected})
         registry.prune(cited_versions(registry.home, registry.domain))
         _keep_settings(registry, build.place)
         approved = registry.approved
@@ -73,13 +76,17 @@ def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
     detail = f"The approved version {approved} scores new work."
     if latest and latest.version == approved:
         return _output([(approved, "approved", None, None)], detail, latest)
-    scorer = _approved(registry, approved, study, data)
+    require_columns(registry, approved, data.features)
+    scorer = load_version(registry, approved, spec)
+    if leaks := [name for name in scorer.blend.columns if name in screening.leaks]:
+        detail += f" It reads {', '.join(leaks)}, which the leakage audit now leaves out."
     if latest is None:
-        return _output([(approved, "approved", None, None)], f"{detail} The labels now give no other.", scorer)
+        detail += " The labels now give no other."
+        return _output([(approved, "approved", None, None)], detail, scorer, not leaks)
     count, precisions, comparison, is_better = _compare(scorer, latest, study, data, seen_ids(registry, approved))
     write_json(registry.folder(latest.version) / COMPARISON, {approved: comparison})
     rows = [(approved, "approved", count, precisions[0]), (latest.version, "challenger", count, precisions[1])]
-    return _output(rows, f"{detail} The challenger is {latest.version}. {comparison}", scorer, not is_better)
+    return _output(rows, f"{detail} The challenger is {latest.version}. {comparison}", scorer, not (is_better or leaks))
 
 
 def _latest(study: Study, data: Dataset, importance: Mapping[str, float]) -> Scorer:
@@ -92,18 +99,6 @@ def _output(rows: list[tuple], detail: str, scorer: Scorer | None, passed: bool 
     table = pl.DataFrame(rows, {name: dtype for name, (dtype, _) in _COLUMNS.items()}, orient="row")
     metadata = {"model_version": scorer.version} if scorer else {}
     return Output(table, [Finding("approval", IN_USE, passed, detail)], metadata=metadata, model=scorer)
-
-
-def _approved(registry: Registry, version: str, study: Study, data: Dataset) -> Scorer:
-    require_columns(registry, version, data.features)
-    scorer, screening = load_version(registry, version, study.spec), study.plan.screening
-    for name in scorer.blend.columns:
-        if name in screening.protected and name in screening.barred:
-            raise UserError(
-                f"The approved model version {version} reads {name}, which {screening.barred[name]}. Approve a version "
-                f"that `fraud-assets models {registry.domain}` lists, or name it under `admit_protected`."
-            )
-    return scorer
 
 
 def _about(study: Study, budget: float, importance: Mapping[str, float]) -> Mapping[str, Any]:
@@ -124,6 +119,13 @@ def _about(study: Study, budget: float, importance: Mapping[str, float]) -> Mapp
     }
 
 
+def known_to(seen: pl.Series, plan: Plan, data: Dataset) -> np.ndarray:
+    """The labelled rows that a model of the ids `seen` could recall: those, their copies, and their entities' rows."""
+    is_seen = data.ids.is_in(seen.implode()).to_numpy()
+    groups = [plan.first_copies, *([pd.factorize(data.labelled[plan.held_out])[0]] if plan.held_out else [])]
+    return np.asarray(np.any([(each >= 0) & np.isin(each, each[is_seen]) for each in groups], axis=0))
+
+
 def _compare(
     approved: Scorer, challenger: Scorer, study: Study, data: Dataset, seen: pl.Series
 ) -> tuple[int, list[float] | list[None], str, bool]:
@@ -131,7 +133,7 @@ def _compare(
     unseen = np.full(len(data.labels), np.nan)
     for batch in labelled_batches(study, challenger.version, challenger.peers):
         unseen[batch.rows] = batch.scores
-    rows = np.flatnonzero(~np.isnan(unseen) & ~data.ids.is_in(seen.implode()).to_numpy())
+    rows = np.flatnonzero(~np.isnan(unseen) & ~known_to(seen, study.plan, data))
     rows = rows[sample_rows(len(rows), _MOST_COMPARED)]
     labels = data.labels[rows]
     where = f"{len(rows):,} labelled rows that neither saw, {labels.sum():,} of them fraud"

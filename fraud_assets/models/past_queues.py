@@ -24,11 +24,13 @@ _COLUMNS = {
     "recall": (pl.Float64(), "The share of the batch's known fraud that was queued."),
     "average_precision": (pl.Float64(), "Of the scores as they were then, over the cases that have a label."),
 }
+# As in the reviewers' queue, a share also takes in the new cases that rank within that share of all.
 _NEW_WORK = """
     SELECT entity_id, score, model_version,
         queue_rule IS DISTINCT FROM 'never' AND (
             queue_rule IS NOT NULL
-            OR row_number() OVER (ORDER BY rank) <= coalesce($cases, ceil($share * count(*) OVER ()))
+            OR row_number() OVER (ORDER BY rank) <= coalesce($cases, ceil(round($share * count(*) OVER (), 9)))
+            OR $cases IS NULL AND rank <= (SELECT ceil(round($share * count(*), 9)) FROM ranked)
         ) AS is_queued
     FROM ranked
     WHERE label IS NULL AND is_scored

@@ -35,6 +35,11 @@ class Plan:
         ]
 
     @property
+    def first_copies(self) -> np.ndarray:
+        """`originals` for every labelled row: a reviewed one stands for itself."""
+        return np.r_[self.originals, np.arange(len(self.originals), len(self.labels))]
+
+    @property
     def design_effect(self) -> float:
         return max((trial.design_effect for trial in self.trials), default=1)
 

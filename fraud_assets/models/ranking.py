@@ -30,9 +30,8 @@ class Scorer:
     blend: Blend
     peers: Peers
     uses_labels: bool = True
-    relies_on: Mapping[str, float] = field(
-        default_factory=dict
-    )  # the importance of features that no labelled row lacks
+    # The importance of each feature that no labelled row lacks.
+    relies_on: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of_outliers(cls, rows: pd.DataFrame) -> "Scorer":
@@ -66,7 +65,7 @@ class Batch:
 def labelled_batches(study: Study, version: str, peers: Peers) -> list[Batch]:
     """Each labelled row by the trial that tested it. A copy goes with its original."""
     plan, batches = study.plan, []
-    originals = np.r_[plan.originals, np.arange(len(plan.originals), len(plan.labels))]
+    originals = plan.first_copies
     for trial, fit in zip(plan.trials, study.fits[SELECTED], strict=True):
         if trial.ranks:
             scores = np.full(len(originals), np.nan)

@@ -3,7 +3,7 @@
 import json
 import pickle
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from fraud_assets.core.home import Home, replacing
 
 FORMAT_VERSION = 1
 RECORD, CARD, CHOICES, COMPARISON = "model.json", "card.md", "choices.pickle", "comparison.json"
-_APPROVALS, _LATEST = "approvals.json", "latest.json"
+_APPROVALS, _LATEST, _PROTECTED = "approvals.json", "latest.json", "protected.json"
 _OTHERS_KEPT = 10
 
 
@@ -74,6 +74,14 @@ class Registry:
 
     def set_latest(self, version: str | None) -> None:
         write_json(self.root / _LATEST, version)
+
+    @property
+    def protected(self) -> dict[str, str]:
+        """The features that the last run kept out as protected, and why. No version may read them."""
+        return dict(_read(self.root / _PROTECTED, {}))
+
+    def set_protected(self, features: Mapping[str, str]) -> None:
+        write_json(self.root / _PROTECTED, features)
 
     def add_approval(self, version: str, by: str) -> None:
         write_json(self.root / _APPROVALS, [*self.approvals(), {"version": version, "by": by, "at": now()}])

@@ -10,7 +10,7 @@ from sqlglot import exp
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, ModelOptions
 from fraud_assets.models.loading import TRAINING_LABELS
-from fraud_assets.store.connection import literal, quoted
+from fraud_assets.store.connection import connection_config, literal, quoted
 from fraud_assets.tables.table import Build, Output, Table
 
 RULE_HITS = "rule_hits"
@@ -69,17 +69,29 @@ def _hits(rules: list[Rule], evidence: str, build: Build) -> Output:
     connection, table = build.connection, quoted(evidence)
     shown = {name.casefold() for name in connection.table(table).columns}
     others = "".join(f", {quoted(n)}" for n in connection.table("features").columns if n.casefold() not in shown)
-    cases = f"{table} JOIN (SELECT entity_id{others} FROM features) USING (entity_id)"
-    hits = []
-    for name, action, condition in rules:
-        columns = f"entity_id::TEXT AS entity_id, {literal(name)} AS rule, '{action}' AS action"
-        try:
-            hits.append(connection.sql(f"SELECT DISTINCT {columns} FROM {cases} WHERE {condition}").pl())
-        except (duckdb.BinderException, duckdb.CatalogException) as error:
-            raise _faulty(name, action, f"cannot be run: {str(error).splitlines()[0].rstrip('.')}") from None
-        except (duckdb.DataError, duckdb.ProgrammingError):  # its message may quote a cell
-            raise _faulty(name, action, "compares values of different types") from None
-    return Output(pl.concat(hits).sort(pl.all()))
+    cases = connection.sql(f"FROM {table} JOIN (SELECT entity_id{others} FROM features) USING (entity_id)")
+    named = {"entity_id"} | {
+        each.name.casefold() for *_, sql in rules for each in sqlglot.parse_one(sql, "duckdb").find_all(exp.Identifier)
+    }
+    given = cases.select(", ".join(quoted(name) for name in cases.columns if name.casefold() in named))
+    # Some functions take a query as text, so only a database that can reach no file is safe.
+    with duckdb.connect(config=connection_config()) as locked:
+        locked.register("cases", given.to_arrow_table())
+        locked.execute(
+            "SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true"
+        )
+        return Output(pl.concat(_meeting(locked, *rule) for rule in rules).sort(pl.all()))
+
+
+def _meeting(locked: duckdb.DuckDBPyConnection, name: str, action: str, condition: str) -> pl.DataFrame:
+    columns = f"entity_id::TEXT AS entity_id, {literal(name)} AS rule, '{action}' AS action"
+    try:
+        return locked.sql(f"SELECT DISTINCT {columns} FROM cases WHERE {condition}").pl()
+    except (duckdb.BinderException, duckdb.CatalogException) as error:
+        raise _faulty(name, action, f"cannot be run: {str(error).splitlines()[0].rstrip('.')}") from None
+    except duckdb.Error as error:  # its message may quote a cell
+        kind = str(error).partition(":")[0]
+        raise _faulty(name, action, f"fails on some case ({kind}). Check that it compares values of one type") from None
 
 
 def _rates(rules: list[Rule], build: Build) -> Output:

@@ -27,7 +27,7 @@ from fraud_assets.models.stored import load_version, require_columns, seen_ids
 from fraud_assets.store.connection import quoted
 from fraud_assets.store.published import open_published
 from fraud_assets.tables.deliveries import scratch_place
-from fraud_assets.tables.domain import Domain
+from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.table import Place
 
@@ -59,7 +59,8 @@ def score_files(home: Home, domain: str, files: Sequence[Path], load_domains: Lo
         _report_bad_rows(engine, files)
         with engine.reading(wanted) as connection:
             connection.register("wanted", _cases_in(connection, with_sources, files))
-            return _scores(connection, spec, registry, version).sort("score", "entity_id", descending=[True, False])
+            scores = _scores(connection, spec, casework, registry, version)
+    return scores.sort("score", "entity_id", descending=[True, False])
 
 
 def write_scores(scores: pl.DataFrame, path: Path) -> None:
@@ -125,7 +126,9 @@ def _cases_in(connection: duckdb.DuckDBPyConnection, tables: Sequence[str], file
     return cases
 
 
-def _scores(connection: duckdb.DuckDBPyConnection, spec: Scoring, registry: Registry, version: str) -> pl.DataFrame:
+def _scores(
+    connection: duckdb.DuckDBPyConnection, spec: Scoring, casework: Casework, registry: Registry, version: str
+) -> pl.DataFrame:
     rows = connection.sql(f"FROM {quoted(spec.inputs)} SEMI JOIN wanted USING (entity_id) ORDER BY entity_id").pl()
     features = read_features(connection.from_arrow(rows.to_arrow()), np.arange(rows.height))
     require_columns(registry, version, features)
@@ -134,9 +137,10 @@ def _scores(connection: duckdb.DuckDBPyConnection, spec: Scoring, registry: Regi
     reasons = explain(scorer.blend, features, scorer.peers, spec, notes, uses_labels=True)["reasons"]
     scored = rows.select("entity_id", score=scorer.score(features), reasons=reasons, model_version=pl.lit(version))
     scored = scored.filter(scorer.can_judge(features))
-    seen = rows.filter(pl.col("entity_id").is_in(seen_ids(registry, version).implode()))
+    seen = rows.select("entity_id").filter(pl.col("entity_id").is_in(seen_ids(registry, version).implode()))
     if seen.height:
-        scored = scored.update(_published_scores(registry, spec, seen), "entity_id")
+        connection.register("seen", seen)
+        scored = scored.update(_published_scores(connection, registry, spec, casework), "entity_id")
     others = connection.sql("SELECT entity_id FROM wanted SEMI JOIN features USING (entity_id)").pl()
     others = others.join(scored, "entity_id", "anti")
     return pl.concat(
@@ -147,15 +151,26 @@ def _scores(connection: duckdb.DuckDBPyConnection, spec: Scoring, registry: Regi
     )
 
 
-def _published_scores(registry: Registry, spec: Scoring, seen: pl.DataFrame) -> pl.DataFrame:
-    """The model has seen these rows' labels. While they are unchanged, they keep the scores of one that had not."""
+def _published_scores(
+    connection: duckdb.DuckDBPyConnection, registry: Registry, spec: Scoring, casework: Casework
+) -> pl.DataFrame:
+    """The model has seen the labels of the cases in `seen`. While their own rows or their features are unchanged,
+    they keep the scores of one that had not. Features also move with other cases' rows.
+    """
     with open_published(registry.home, registry.domain) as warehouse:
-        warehouse.register("seen", seen)
-        shared = ", ".join(
-            quoted(name) for name in warehouse.table(quoted(spec.inputs)).columns if name in seen.columns
-        )
+        warehouse.register("seen", connection.table("seen").pl())
+        changed = []
+        for number, table in enumerate(map(quoted, (spec.inputs, casework.evidence))):
+            now = connection.sql(f"FROM {table} SEMI JOIN seen USING (entity_id)")
+            warehouse.register(f"now_{number}", now.to_arrow_table())
+            compared = set(now.columns) - {"source", "line", *casework.derived}
+            columns = ", ".join(quoted(name) for name in warehouse.table(table).columns if name in compared)
+            new, old = (
+                f"SELECT {columns} FROM {each} SEMI JOIN seen USING (entity_id)" for each in (f"now_{number}", table)
+            )
+            changed.append(f"SELECT entity_id FROM (({new} EXCEPT ALL {old}) UNION ALL ({old} EXCEPT ALL {new}))")
         return warehouse.sql(
             f"""SELECT entity_id, score, nullif(reasons, []) AS reasons, model_version FROM ranked
-                SEMI JOIN (SELECT {shared} FROM seen INTERSECT SELECT {shared} FROM {quoted(spec.inputs)})
-                USING (entity_id)"""
+                SEMI JOIN seen USING (entity_id)
+                ANTI JOIN ({" INTERSECT ".join(changed)}) USING (entity_id)"""
         ).pl()

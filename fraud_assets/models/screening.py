@@ -39,7 +39,7 @@ def screen(spec: Scoring, data: Dataset) -> Screening:
     spreading = {name: why for name, why in leaks.items() if not why.startswith(IDENTIFIER)}
     for name, origin in _made_from(data, features, spreading.__contains__).items():
         leaks.setdefault(name, f"is made from {origin}, which {leaks[origin]}")
-    protected, unlawful = _protected(spec, data, [name for name, role in roles.items() if role != "text"])
+    protected, unlawful = _protected(spec, data, list(roles))
     barred = leaks | unlawful
     allowed = [name for name in features if name not in barred]
     text = [name for name in texts if name not in barred]
@@ -65,7 +65,7 @@ def _protected(spec: Scoring, data: Dataset, columns: list[str]) -> tuple[dict[s
     own = [name for name in columns if not data.note(name).is_summary]
     given = {name: data.features[name] for name in own if not data.note(name).origins}
     # An origin need not be a feature itself: a date of birth is none.
-    given |= {origin: None for name in own for origin in data.note(name).origins if origin not in data.features}
+    given |= {origin: None for name in own for origin in data.note(name).made_from if origin not in data.features}
     kinds = {name: kind for name, column in given.items() if (kind := protected_kind(name, column))}
     if unknown := [each for each in spec.admitted if not _named([*KINDS, *data.features, *given], [each])]:
         raise UserError(
@@ -85,7 +85,7 @@ def _made_from(data: Dataset, columns: Iterable[str], is_wanted: Callable[[str],
     """Each of the columns that derives from a wanted one, by any number of steps, with that one."""
 
     def ancestors(name: str, seen: frozenset[str]) -> list[str]:
-        parents = [each for each in data.note(name).origins if each not in seen]
+        parents = [each for each in data.note(name).made_from if each not in seen]
         return [*parents, *(older for each in parents for older in ancestors(each, seen | {each}))]
 
     found = {name: next(filter(is_wanted, ancestors(name, frozenset([name]))), None) for name in columns}

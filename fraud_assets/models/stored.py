@@ -120,8 +120,14 @@ def load_version(registry: Registry, version: str, spec: Scoring) -> Scorer:
 
 
 def require_columns(registry: Registry, version: str, features: pd.DataFrame) -> None:
-    record = registry.record(version)
+    """The version may score these features: it lacks none, and reads none that it must not."""
+    record, protected = registry.record(version), registry.protected
     for name in record["typical"]:
+        if name in protected:
+            raise UserError(
+                f"Model version {version} reads {name}, which {protected[name]}. Approve a version that "
+                f"`fraud-assets models {registry.domain}` lists, or name it under `admit_protected` and run again."
+            )
         if name not in features or (name in record["categories"]) != (features[name].dtype == "category"):
             raise UserError(
                 f"Model version {version} reads the feature {name}, which these extracts and settings no longer give "

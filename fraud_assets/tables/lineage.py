@@ -1,6 +1,6 @@
 """Which columns feed each column of a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 
 import sqlglot
@@ -51,6 +51,25 @@ def column_lineage(engine: Engine, stage: Stage) -> Lineage:
         origins = declared.get(name.lower(), origins)
         lineage[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins})
     return lineage
+
+
+def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> dict[str, set[Origin]]:
+    """All that can decide each output: its lineage, and whatever picks, joins or groups the query's rows."""
+    query, traced = sqlglot.parse_one(sql, "duckdb"), _traced(sql, tuple(read))
+    clauses = query.find_all(exp.Where, exp.Join, exp.Group, exp.Having, exp.Qualify, exp.Pivot)
+    picking = {name.name.lower() for clause in clauses for name in clause.find_all(exp.Identifier)}
+    # A clause may name an alias.
+    for alias in [*query.find_all(exp.Alias)] * 2:
+        if alias.alias.lower() in picking:
+            picking |= {name.name.lower() for name in alias.find_all(exp.Identifier)}
+    spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
+    named = {name.name.lower() for name in query.find_all(exp.Identifier)}
+    behind = {}
+    for name in outputs:
+        found = traced.get(name.lower(), {_UNKNOWN})
+        also = picking if found <= set(spelt) else {*named, name.lower()}
+        behind[name] = {origin for key, origin in spelt.items() if key in found or key[1] in also}
+    return behind
 
 
 @lru_cache(256)

@@ -65,6 +65,7 @@ def test_a_name_that_cannot_be_a_tables_is_refused(tmp_path, name):
         with_queries(tmp_path, **{name: "SELECT 1"})
 
 
+@pytest.mark.slow
 def test_own_features_join_ours_and_never_see_a_label(tmp_path):
     text = "SELECT entity_id, amount % 5 = 0 AS is_round FROM joined_rows WHERE shop <> 'b'"
     engine = build(with_queries(tmp_path / "a", own_features=text), "features")

@@ -17,6 +17,8 @@ from fraud_assets.models.candidates import LOGISTIC_REGRESSION, XGBOOST
 from fraud_assets.models.registry import Registry, approve, versions
 from fraud_assets.models.rules import rule_tables
 from fraud_assets.models.stored import load_version
+from fraud_assets.tables.lineage import columns_behind
+from fraud_assets.tables.table import load_model
 from harness.product import build, engine_for, stage
 
 pytestmark = pytest.mark.slow
@@ -88,17 +90,52 @@ def test_score_needs_only_the_home_and_equals_a_run_which_refits_nothing(root, m
     assert ranked["reasons"][0].to_list() == scores["reasons"][0].to_list()
 
 
-def test_a_row_that_the_model_learned_from_keeps_the_score_of_one_that_did_not(trained):
-    scores = api.score("pay", trained / "data" / "pay" / "first.csv", home=trained / "home")
+def test_a_row_that_the_model_learned_from_keeps_the_score_of_one_that_did_not(trained, tmp_path):
+    # Rows that arrive late change the history of the labelled ones. p0 itself is amended.
+    late = FIRST[:200].with_columns(id="late" + pl.col("id"), amount=pl.col("amount") + 1, fraud=None)
+    amended = FIRST.with_columns(risk=pl.when(id="p0").then(9.0).otherwise("risk"))
+    pl.concat([amended, late], how="vertical_relaxed").write_csv(file := tmp_path / "first.csv")
+    scores = api.score("pay", file, home=trained / "home")
     ranked = stage(engine_for("pay", trained / "data", trained / "home"), "ranked").drop_nulls("label")
-    assert_frame_equal(ranked["entity_id", "score"], scores["entity_id", "score"], check_row_order=False)
+    both = ranked.join(scores, "entity_id")
+    assert both.height == 1000
+    assert both.filter(pl.col("score") != pl.col("score_right"))["entity_id"].to_list() == ["p0"]
+
+
+def test_a_version_that_reads_an_attribute_scores_nothing_once_that_is_no_longer_admitted(root):
+    run(root, 'admit_protected = ["religion"]')
+    stored = Registry(Home(root / "home"), "pay")
+    approve(stored.home, "pay", stored.latest, "Ann")
+    with pytest.raises(UserError, match="tells religion"):
+        run(root)
+    THIRD.drop("fraud").write_csv(file := root / "third.csv")
+    with pytest.raises(UserError, match="tells religion"):
+        api.score("pay", file, home=root / "home")
+
+
+def test_a_feature_of_your_own_sql_is_left_out_with_the_attribute_that_it_reads(root):
+    (folder := root / "data" / "sql" / "pay").mkdir(parents=True)
+    (folder / "own_features.sql").write_text(
+        """WITH named AS (SELECT *, X7 = 'Hindu' AS flag FROM joined_rows)
+           SELECT entity_id, flag::INT AS mute, risk * amount AS exposure FROM named"""
+    )
+    engine = build(engine_for("pay", root / "data", root / "home"), "trials")
+    screening = load_model(engine.store.path(engine.stages("trials")[-1], "model")).screening
+    assert "exposure" in screening.allowed and "made from x7" in screening.barred["mute"]
+
+
+def test_what_picks_a_querys_rows_is_behind_each_of_its_columns():
+    read = [("cases", name) for name in ("entity_id", "Sex", "amount", "city")]
+    sql = "WITH a AS (SELECT *, sex AS s FROM cases) SELECT entity_id, 2 * amount AS twice FROM a WHERE s = 'F'"
+    assert columns_behind(sql, read, ["twice"]) == {"twice": {("cases", "Sex"), ("cases", "amount")}}
 
 
 def test_an_approved_version_keeps_scoring_and_later_labels_judge_it_and_its_queue(root, capsys):
     home, at_home = Home(root / "home"), ("--home", str(root / "home"))
     (first,) = versions(home, "pay")
     assert "x7 tells religion" in first.card and "1,000 labelled rows" in first.card
-    queued = new_work(engine_for("pay", root / "data", home.root)).head(15)["entity_id"]
+    queued = new_work(engine_for("pay", root / "data", home.root)).with_row_index()
+    queued = queued.filter((pl.col("index") < 15) | (pl.col("rank") <= 65))["entity_id"]
     assert main(["approve", "pay", "nonesuch", *at_home]) == 1
     assert main(["approve", "pay", first.version, *at_home]) == 0
 
@@ -110,6 +147,7 @@ def test_an_approved_version_keeps_scoring_and_later_labels_judge_it_and_its_que
     assert in_use["average_precision"].min() > 0.4
     past = stage(engine, "past_queues")
     assert past["cases", "labelled"].rows() == [(300, 300), (200, 0)]
+    assert past["queued"][0] == len(queued)
     assert past["hit_rate"][0] == SECOND.filter(pl.col("id").is_in(queued.implode()))["fraud"].mean()
     capsys.readouterr()
     assert main(["models", "pay", *at_home]) == 0
@@ -176,6 +214,14 @@ def test_rules_and_expected_loss_order_the_queue(root):
     assert np.allclose(middle["expected_loss"], middle["score"] * middle["amount"])
     rates = stage(engine, "rules").filter(rule="shop").select("hits", "hit_rate").row(0)
     assert rates == (given.filter(shop).height, pytest.approx(FIRST.filter(shop)["fraud"].mean()))
+
+
+def test_a_rule_cannot_reach_a_file_through_a_query_in_text(root):
+    (file := root / "other.csv").write_text("hidden_name,b\n1,2\n")
+    condition = f"json_serialize_plan('FROM read_csv(''{file.as_posix()}'')') LIKE '%hidden_name%'"
+    (root / "data" / "fraud-assets.toml").write_text(f'{SETTINGS}always_queue = {{ odd = "{condition}" }}')
+    engine = build(engine_for("pay", root / "data", root / "home"), "rule_hits")
+    assert stage(engine, "rule_hits").is_empty()
 
 
 @pytest.mark.parametrize("condition", ["1 IN (FROM 'other.csv')", "true; DROP TABLE features", "amount >", "SELECT 1"])

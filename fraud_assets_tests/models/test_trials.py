@@ -9,6 +9,8 @@ from fraud_assets.features.notes import Note
 from fraud_assets.models.candidates import LOGISTIC_REGRESSION, XGBOOST
 from fraud_assets.models.dataset import Dataset
 from fraud_assets.models.evaluation import backtest, estimates
+from fraud_assets.models.in_use import known_to
+from fraud_assets.models.plan import make_plan
 from fraud_assets.models.signal import judge_signal
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.trials import rolling_trials
@@ -49,6 +51,13 @@ def test_a_real_pattern_among_customers_is_still_found_and_no_customer_is_split(
     assert judge_signal(study).verdict == "signal"
     splits = [split for trial in study.plan.trials for split in ((trial.train, trial.test), *trial.inner)]
     assert not any(np.isin(owner[test], owner[train]).any() for train, test in splits)
+
+
+def test_versions_are_not_compared_on_customers_that_the_approved_one_knows():
+    data = customers(0, 2)
+    owner = data.features["a"].to_numpy()
+    known = known_to(data.ids[:100], make_plan(TREES, data), data)
+    assert known.tolist() == np.isin(owner, owner[:100]).tolist() and 100 < known.sum() < 2000
 
 
 def test_a_strong_measure_whose_values_repeat_is_no_entity():

@@ -14,21 +14,26 @@ from fraud_assets.quality.protected import protected_kind
 RANDOM = np.random.default_rng(0)
 ADULTS, SMALL = pd.Series(RANDOM.integers(18, 80, 500)), pd.Series(RANDOM.integers(0, 15, 500))
 BY_NAME = {
-    "sex": "Geschlecht driver_sex InsuredGender is_female sexo Sex_Male applicantsex",
-    "age": "Age customer_age AgeOfPolicyHolder age_group DOB date_of_birth Alter age_at_claim x_age applicantage",
-    "race": "applicantrace Race ethnic_group",
+    "sex": "Geschlecht driver_sex InsuredGender is_female sexo Sex_Male applicantsex first_name",
+    "age": "Age customer_age AgeOfPolicyHolder age_group DOB date_of_birth Alter age_at_claim x_age applicantage "
+    "Età edad_cliente years_old BIRTHDT age_of_vehicle_owner",
+    "race": "applicantrace Race ethnic_group Surname",
     "religion": "religion Konfession",
     "nationality": "nationality Staatsangehörigkeit country_of_birth native-country",
     "marital status": "MaritalStatus is_married Familienstand",
     "pregnancy": "pregnant is_pregnant",
-    "disability": "disability has_disability",
+    "disability": "disability has_disability is_disabled",
 }
 NOT_BY_NAME = """trace_id Sussex mileage average coverage usage page account_age_days AgeOfVehicle customer_account_age
-avg_bene_age pct_female_patients card_disabled ip_country manager alternative_address policy_age"""
+avg_bene_age pct_female_patients card_disabled ip_country manager alternative_address policy_age
+Fahrzeug_Alter edad_del_vehiculo idade_da_conta age_du_compte vehicle_years_old merchant_age_months user_age_days
+man_hours good_faith_estimate dob_match date_of_birth_distinct_emails_4w n_female_patients last_name_matches"""
 BY_VALUES = [
     ("marital status", "husband,wife,own-child,unmarried,not-in-family,other-relative"),
     ("marital status", "Single,Married"),
     ("religion", "Muslim,Christian,None,Other"),
+    ("religion", "católico,musulmán,otro"),
+    ("marital status", "gehuwd,ongehuwd"),
     ("race", "White,Black,Asian,Hispanic"),
     ("sex", "M,F,U"),
     ("sex", "männlich,weiblich,divers"),
@@ -60,6 +65,24 @@ def test_a_things_age_and_a_patient_mix_are_no_attributes(values):
 @pytest.mark.parametrize(("kind", "levels"), BY_VALUES)
 def test_an_attribute_is_known_by_its_values(kind, levels):
     assert protected_kind("x7", pd.Series(levels.split(",") * 20, dtype="category")) == kind
+
+
+def test_an_age_is_known_in_bands_and_in_days():
+    bands = pd.Series(["18-25", "26-40", "41+"] * 20, dtype="category")
+    assert [protected_kind(name, bands) for name in ("car_driver_age", "age_at_claim", "car_age")] == [
+        "age",
+        "age",
+        None,
+    ]
+    assert protected_kind("age_in_days", ADULTS * 365) == "age"
+
+
+def test_free_text_that_is_named_for_an_attribute_is_left_out():
+    texts = pd.Categorical([f"note number {number}" for number in range(40)])
+    features = pd.DataFrame({"amount": RANDOM.normal(size=40).astype("f4"), "disability_notes": texts, "memo": texts})
+    notes = {name: Note(name, "text") for name in ("disability_notes", "memo")}
+    data = Dataset(pl.Series(range(40)), features, np.empty(0, np.int8), notes=notes)
+    assert screen(Scoring("case"), data).text == ["memo"]
 
 
 def screened(*admitted):

@@ -48,6 +48,7 @@ def clean(tmp_path_factory):
     ],
     ids=["pickle 0", "CRLF", "pickle 1", "pickle 2", "pickle 5", "unnamed", "trailing comma", "pandas", "numbered"],
 )
+@pytest.mark.slow
 def test_every_form_gives_the_same_people(tmp_path, clean, content):
     assert clean.height == 40
     assert stage(built(tmp_path, content), "people").equals(clean)
@@ -83,6 +84,7 @@ def test_a_faulty_pickle_is_refused_with_its_cause(content, cause):
         read_pickle(content)
 
 
+@pytest.mark.slow
 def test_rows_are_set_aside_by_their_figures_and_shifted_ones_are_reported(tmp_path):
     rows = ROWS.drop("ALL STAFF").assign(email_address="on file")
     rows.loc["VENDOR", ["other", "total_payments"]] = 5_000
@@ -104,11 +106,13 @@ def test_rows_are_set_aside_by_their_figures_and_shifted_ones_are_reported(tmp_p
     assert not finding.passed and "extract:3" in finding.detail and "EMP1001" not in finding.detail
 
 
+@pytest.mark.slow
 def test_one_total_does_not_hide_another(tmp_path, clean):
     rows = pd.concat([ROWS.loc[["ALL STAFF"]].rename({"ALL STAFF": "EVERYONE"}), ROWS])
     assert stage(built(tmp_path, rows.to_csv()), "people")["name"].equals(clean["name"])
 
 
+@pytest.mark.slow
 def test_ratios_are_shares_of_mail_and_unknown_without_it(tmp_path):
     rows = ROWS[:3].assign(
         from_messages=[40, 0, None], from_this_person_to_poi=[10, 0, None], to_messages=50, from_poi_to_this_person=5
@@ -118,6 +122,7 @@ def test_ratios_are_shares_of_mail_and_unknown_without_it(tmp_path):
     assert {name for name in features.columns if "poi" in name} == set(SCORING.barred)
 
 
+@pytest.mark.slow
 def test_the_demo_ranks_without_label_derived_features(demo):
     home = demo("insiders")
     assert query(home, "insiders", "SELECT count(*), count(label) FROM ranked") == [(200, 180)]
@@ -127,6 +132,7 @@ def test_the_demo_ranks_without_label_derived_features(demo):
 
 
 @needs_public_data
+@pytest.mark.slow
 def test_the_public_pickle(tmp_path):
     engine = build(engine_for("insiders", PUBLIC, tmp_path), "published_model")
     people, published = stage(engine, "people"), stage(engine, "published_model").filter(metric="f1")

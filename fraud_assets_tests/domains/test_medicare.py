@@ -21,6 +21,7 @@ from harness.product import PUBLIC, build, engine_for, query, run_sql, stage
 
 
 @needs_public_data
+@pytest.mark.slow
 def test_the_40_features_of_inpatient_only_providers_equal_the_published_ones(tmp_path):
     engine = build(engine_for("medicare", PUBLIC, tmp_path), "provider_totals")
     expected = pl.read_csv(PUBLIC / "expected" / "medicare_provider_features.csv").filter(op_claims=0)
@@ -47,6 +48,7 @@ def test_repeats_overlaps_and_prices(tmp_path):
     assert run_sql(table, comparable_claims=pl.DataFrame(claims))[columns].rows() == [(1, 0.5, 3, 200), (0, 0, 1, 100)]
 
 
+@pytest.mark.slow
 def test_claims_of_a_kind_that_labelled_providers_lack_change_no_model_input(demo, tmp_path):
     data = shutil.copytree(demo("medicare") / "demo-data", tmp_path / "data") / "medicare"
     visits, new = pl.read_csv(data / "outpatient.csv", infer_schema=False), pl.read_csv(data / "new_providers.csv")
@@ -74,12 +76,14 @@ def rewrite(path, change):
     change(pl.read_csv(path, infer_schema=False)).write_csv(path)
 
 
+@pytest.mark.slow
 def test_the_40_features_equal_those_of_both_pandas_peers(extracts, tmp_path):
     ours = built(extracts, "provider_totals").to_pandas().set_index("entity_id").astype(float)
     for theirs in pandas_peer.features_bare(extracts), pandas_peer.features_checked(extracts, SOURCES, tmp_path):
         assert_pandas_equal(theirs.astype(float), ours, check_like=True, check_names=False)
 
 
+@pytest.mark.slow
 def test_all_that_features_read_about_a_claim_or_its_patient_is_in_the_evidence(extracts):
     given = {name: built(extracts, name).head(500) for name in ("claims", "patients")}
     given["claims"] = given["claims"].with_columns(
@@ -98,6 +102,7 @@ def test_all_that_features_read_about_a_claim_or_its_patient_is_in_the_evidence(
     assert unseen == {"other_physician"}  # which no feature reads
 
 
+@pytest.mark.slow
 def test_a_view_feeds_nothing_from_rows_that_its_checks_never_saw(extracts):
     engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "provider_totals")
     before = stage(engine, "provider_totals")
@@ -109,6 +114,7 @@ def test_a_view_feeds_nothing_from_rows_that_its_checks_never_saw(extracts):
     assert stage(build(engine, "provider_totals"), "provider_totals")["ip_claims"].sum() == 100
 
 
+@pytest.mark.slow
 def test_published_views_work_under_any_name_and_keep_their_settings(demo, extracts):
     with duckdb.connect() as analyst:
         analyst.execute(f"ATTACH '{Home(demo('medicare')).warehouse('medicare')}' AS health (READ_ONLY)")
@@ -118,6 +124,7 @@ def test_published_views_work_under_any_name_and_keep_their_settings(demo, extra
     assert built(extracts, "patient_claims")["patient_age"].mean() == pytest.approx(usual.mean() + 20, abs=0.1)
 
 
+@pytest.mark.slow
 def test_one_file_of_both_kinds_of_claim_with_padded_codes_gives_the_same_claims(extracts):
     apart = built(extracts, "claims").drop("source", "line")
     visits = pl.read_csv(extracts / "outpatient.csv", infer_schema=False)
@@ -129,9 +136,12 @@ def test_one_file_of_both_kinds_of_claim_with_padded_codes_gives_the_same_claims
     assert_frame_equal(built(extracts, "claims").drop("source", "line"), apart, check_row_order=False)
 
 
-def test_providers_that_two_kinds_of_claim_spell_apart_fail_a_check(extracts):
+@pytest.mark.slow
+def test_providers_that_two_kinds_of_claim_spell_apart_are_one_or_fail_a_check(extracts):
     rewrite(extracts / "inpatient.csv", lambda stays: stays.with_columns(pl.col("Provider").str.to_lowercase()))
-    engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "features")
+    assert built(extracts, "features").height == 400
+    (extracts.parent / "fraud-assets.toml").write_text("[medicare]\nexact_ids = true")
+    engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "exact"), "features")
     failed = [finding.subject for finding in engine.store.get("features", None).findings if not finding.passed]
     assert failed == ["features.entity_id"]
 
@@ -143,12 +153,14 @@ def test_providers_that_two_kinds_of_claim_spell_apart_fail_a_check(extracts):
         (lambda stays: stays.select("Provider", Paid="InscClaimAmtReimbursed"), "only known column is Provider"),
     ],
 )
+@pytest.mark.slow
 def test_claims_under_other_names_are_not_taken_for_another_extract(extracts, change, cause):
     rewrite(extracts / "inpatient.csv", change)
     with pytest.raises(UserError, match=cause):
-        built(extracts, "raw_inpatient_claims")
+        built(extracts, "patient_claims")
 
 
+@pytest.mark.slow
 def test_a_label_under_another_name_is_pointed_out(extracts):
     def doubts():
         engine = build(engine_for("medicare", extracts.parent, extracts.parents[1] / "home"), "raw_providers")
@@ -162,6 +174,7 @@ def test_a_label_under_another_name_is_pointed_out(extracts):
     assert doubts() == []
 
 
+@pytest.mark.slow
 def test_ages_follow_the_claims_year(extracts):
     before = built(extracts, "patient_claims").filter("is_inpatient", pl.col("end_date").dt.year() == 2009)
     later = pl.col("ClaimEndDt").str.replace("2009", "2025")
@@ -170,6 +183,7 @@ def test_ages_follow_the_claims_year(extracts):
     assert set(both["patient_age_right"] - both["patient_age"]) == {16}
 
 
+@pytest.mark.slow
 def test_the_demo_ranks_every_provider_and_explains_the_budget(demo):
     home = demo("medicare")
     assert query(home, "medicare", "SELECT count(*), count(label), max(rank) FROM ranked") == [(400, 320, 400)]
@@ -193,6 +207,7 @@ def metadata(demo):
         )
 
 
+@pytest.mark.slow
 def test_the_ui_gets_counts_schemas_lineage_and_curves(metadata):
     totals = metadata("provider_totals")
     assert totals["dagster/row_count"].value == 400
@@ -208,6 +223,7 @@ def test_the_ui_gets_counts_schemas_lineage_and_curves(metadata):
     assert "data:image/png" in metadata("model_xgboost")["curves"].value
 
 
+@pytest.mark.slow
 def test_no_id_reaches_the_event_log(demo):
     logs = [sqlite3.connect(path).iterdump() for path in (demo("medicare") / "dagster").rglob("*.db")]
     text = "".join(line for log in logs for line in log)

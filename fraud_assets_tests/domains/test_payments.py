@@ -77,6 +77,7 @@ def test_ratios_smooth_each_denominator():
 
 
 @CANDIDATES
+@pytest.mark.slow
 def test_a_score_depends_on_neither_the_batch_nor_the_spelling_of_the_user(candidate):
     rows, labels = rows_and_labels(600)
     renamed = rows.assign(**{USER: pd.Categorical([user[::-1] for user in rows[USER]])})
@@ -106,6 +107,7 @@ def test_few_rows_with_barred_and_empty_columns_still_get_scores(candidate):
     ],
     ids=["product", "thresholds", "ratio", "category by number"],
 )
+@pytest.mark.slow
 def test_the_search_finds_a_planted_interaction(plant):
     random = np.random.default_rng(5)
     rows = pd.DataFrame(random.random((9_000, 8), np.float32), columns=list("abcdefgh"))
@@ -116,6 +118,7 @@ def test_the_search_finds_a_planted_interaction(plant):
     assert roc_auc_score(labels[3_000:], scores) > 0.96 * roc_auc_score(labels[3_000:], odds[3_000:])
 
 
+@pytest.mark.slow
 def test_the_demo_ranks_fraud_first_with_reasons_about_the_users_habits(demo):
     home = demo("payments")
     assert query(home, "payments", "SELECT count(*), count(label) FROM ranked") == [(1_200, 1_000)]

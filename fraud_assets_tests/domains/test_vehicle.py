@@ -13,6 +13,8 @@ from fraud_assets_tests.marks import needs_public_data
 from harness.product import PUBLIC, build, engine_for, query, run_sql, stage
 from harness.study import fitted
 
+pytestmark = pytest.mark.slow
+
 
 def built(root, write):
     folder = root / "data" / "vehicle"

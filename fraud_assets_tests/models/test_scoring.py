@@ -26,6 +26,8 @@ from fraud_assets.models.trials import Trial, random_trials
 from fraud_assets.models.wording import Wording
 from harness.study import fitted, ranking
 
+pytestmark = pytest.mark.slow
+
 SPEC = Scoring("case", candidates=(LOGISTIC_REGRESSION, FOCUSED_TREES))
 
 

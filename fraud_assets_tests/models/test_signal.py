@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import polars as pl
+import pytest
 
 from fraud_assets.models.candidates import FOCUSED_TREES, LOGISTIC_REGRESSION, XGBOOST
 from fraud_assets.models.dataset import Dataset
@@ -11,6 +12,8 @@ from fraud_assets.models.spec import Scoring
 from fraud_assets.models.trials import forward_trials, random_trials
 from fraud_assets.quality.copies import copies_findings, find_originals
 from harness.study import fitted, ranking
+
+pytestmark = pytest.mark.slow
 
 QUICK = (replace(LOGISTIC_REGRESSION, grid=({"strength": 0.1},)),)
 

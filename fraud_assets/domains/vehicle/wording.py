@@ -72,6 +72,8 @@ NOTES = (
     Note("driver_minus_vehicle_age", origins=("driver_age", "vehicle_age")),
     Note("holder_minus_driver_age", origins=("driver_age", "holder_age")),
     Note("young_driver", origins=("driver_age",)),
+    Note("claims_per_representative", origins=("representative",), is_past=True),
+    Note("similar_claims_surge", origins=("fault", "cover"), is_past=True),
     *(Note(f"{name}_name", "context") for name in _CYCLES),
     # A sine means nothing to a reviewer, so the reason names the month or the day.
     *(

@@ -15,6 +15,16 @@ _SECONDS = {"second": 1, "minute": 60, "hour": HOUR, "day": DAY, "week": 7 * DAY
 DELAY = rf"(?i)^(\d+(?:\.\d+)?) ?(?:({'|'.join(_SECONDS)})s?)?$"
 
 
+def first_day(period: str) -> str:
+    """SQL for the start of a month, quarter or week, such as 2024-03. Other text gives NULL."""
+    number = f"regexp_extract({period}, '^[0-9]{{4}}[-QW]+([0-9]{{1,2}})$', 1)::INTEGER - 1"
+    return (
+        f"TRY(make_date(left({period}, 4)::INTEGER, 1, 1) + "
+        f"CASE WHEN {period} LIKE '%Q%' THEN to_months(3 * ({number})) "
+        f"WHEN {period} LIKE '%W%' THEN to_weeks({number}) ELSE to_months({number}) END)"
+    )
+
+
 @dataclass(frozen=True)
 class Window:
     length: float
@@ -39,7 +49,7 @@ class Clock:
     @classmethod
     def of(cls, column: str, kind: str, label_delay: str | None, times: pl.Series | None = None) -> "Clock":
         """A number has no known unit, so its windows are powers of ten that fit the span of `times`."""
-        delay = None
+        kind, delay = kind if kind in ("number", "date", "timestamp") else "code", None
         if label_delay and (found := re.match(DELAY, label_delay)):
             if bool(found[2]) == (kind == "number"):
                 cure = "a number in the same unit, such as 7" if found[2] else 'a unit too, such as "7 days"'
@@ -60,14 +70,7 @@ class Clock:
     @property
     def time(self) -> str:
         """SQL for the time. A period stands for its first day."""
-        cell = quoted(self.column)
-        if self.type != "code":
-            return cell
-        number = f"regexp_extract({cell}, '[0-9]{{1,2}}$')::INTEGER - 1"
-        return (
-            f"make_date(left({cell}, 4)::INTEGER, 1, 1) + CASE WHEN {cell} LIKE '%Q%' THEN to_months(3 * ({number})) "
-            f"WHEN {cell} LIKE '%W%' THEN to_weeks({number}) ELSE to_months({number}) END"
-        )
+        return first_day(quoted(self.column)) if self.type == "code" else quoted(self.column)
 
     @property
     def moment(self) -> str:
@@ -85,7 +88,7 @@ class Clock:
         if self.type != "number":
             return _MONTHS if self.type == "code" else (*_DAYS, *[_A_YEAR] * (self.span >= 2 * _A_YEAR.length))
         lengths = [self.step * times for times in (1, 10, 100)]
-        return tuple(Window(length, f"{length:g}", f"{length:,g} units of time") for length in lengths)
+        return tuple(Window(length, f"{length:g}", f"{length:,.15g} units of time") for length in lengths)
 
     @property
     def filled_windows(self) -> tuple[Window, ...]:
@@ -113,7 +116,7 @@ class Clock:
     def _over(self, keys: tuple[str, ...], delay: float, within: Window | None) -> str:
         """In whole millionths, so that a frame can end just before its row. EXCLUDE makes DISTINCT quadratic."""
         scale = 1e6 / self.step
-        ticks = f"({self.time} * {scale!r})::BIGINT" if self.type == "number" else f"epoch_us({self.time})"
+        ticks = f"({self.time} * {scale!r})::HUGEINT" if self.type == "number" else f"epoch_us({self.time})"
         start = round((delay + within.length) * scale) if within else "UNBOUNDED"
         frame = f"{start} PRECEDING AND {max(round(delay * scale), 1)} PRECEDING"
         return f"OVER (PARTITION BY {', '.join(map(quoted, keys))} ORDER BY {ticks} RANGE BETWEEN {frame})"

@@ -23,7 +23,6 @@ class _History:
     def __init__(self, query: Query, plan: Plan, clock: Clock, entity: str) -> None:
         self.query, self.plan, self.clock, self.entity = query, plan, clock, entity
         self.this = f"This {plan.word(entity)}"
-        self.first = f"This is the first {plan.row} of this {plan.word(entity)}"
 
     def add(self, name: str, sql: str, sentence: str | None, *origins: str, **note: object) -> str:
         """Rows without the entity have no history, rather than one that they all share."""
@@ -48,7 +47,7 @@ class _History:
             "since_last",
             f"{clock.moment} - max({clock.moment}) {before}",
             f"{self.this}'s previous {row} was {clock.gap} earlier",
-            if_empty=self.first,
+            if_empty=f"{self.this} has no earlier {row}",
         )
         # An age that may grow without bound would only tell the date.
         age, window = f"{clock.moment} - coalesce(min({clock.moment}) {before}, {clock.moment})", clock.windows[1]
@@ -155,9 +154,12 @@ class _History:
                 if_empty=f"{self.this} has no {which.partition(' ')[2]}",
             )
         fraud, honest = quoted(moments["last_fraud"]), quoted(moments["last_honest"])
+        latest = add("since_last_outcome", f"least({fraud}, {honest})", None, step=2, role="context")
         add(
             "last_was_fraud",
             f"coalesce({fraud} <= {honest}, {fraud} IS NOT NULL)::INTEGER",
             f"{self.this}'s latest {row} with a known outcome was {{0:honest|fraud}}",
             step=2,
+            cites=(latest,),
+            if_empty=f"No outcome of this {word}'s earlier {self.plan.rows} is known yet",
         )

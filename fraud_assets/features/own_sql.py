@@ -17,6 +17,7 @@ from sqlglot import TokenType, exp
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
 from fraud_assets.features.notes import NOTES, Note, notes_frame
+from fraud_assets.features.query import free_name
 from fraud_assets.features.relations import CASES, JOINED, RELATED
 from fraud_assets.store.connection import connection_config, literal, quoted
 from fraud_assets.tables.domain import Domain
@@ -39,6 +40,7 @@ _RESERVED = (
     "evaluation",
 )
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,59}")
+_FEATURE_TYPE = re.compile(r"\w*int|u?integer|float|double|decimal|boolean|varchar|enum")
 # Their messages speak of the query alone. Others may quote a cell.
 _TELLABLE = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException, duckdb.OutOfMemoryException)
 
@@ -153,6 +155,17 @@ def _with_own_features(features: Table) -> Table:
     return replace(features, build=build, inputs=(*features.inputs, OWN_FEATURES))
 
 
+def _new_columns(rows: duckdb.DuckDBPyRelation, taken: Collection[str]) -> list[str]:
+    """`SELECT *` would show models each row's file, line and date, which tell when fraud was found."""
+    kinds = {name: kind.id for name, kind in zip(rows.columns, rows.types, strict=True) if name.lower() != "entity_id"}
+    for name, kind in kinds.items():
+        if free_name(name, taken) != name:
+            raise UserError(f"{OWN_FEATURES}.sql gives {name}, a name that is taken. Give entity_id and new columns.")
+        if not _FEATURE_TYPE.fullmatch(kind):
+            raise UserError(f"{OWN_FEATURES}.sql gives {name} as {kind}. A feature is a number, a flag or text.")
+    return list(kinds)
+
+
 def _with_own_notes(notes: Table, query: Table) -> Table:
     """So that a feature which is made from a leak or a protected attribute is left out with it."""
 
@@ -160,11 +173,11 @@ def _with_own_notes(notes: Table, query: Table) -> Table:
         output, sql = notes.build(build), query.sql or ""
         assert isinstance(output.rows, pl.DataFrame)
         read = [(name, column) for name in query.inputs for column in build.connection.table(name).columns]
-        added = [name for name in build.connection.table(OWN_FEATURES).columns if name not in output.rows["feature"]]
+        taken = [*build.connection.table(JOINED).columns, *output.rows["feature"]]
+        added = _new_columns(build.connection.table(OWN_FEATURES), taken)
         own = notes_frame(
             Note(name, reads=tuple(sorted({column for _, column in origins} - {"entity_id"})))
             for name, origins in columns_behind(sql, read, added).items()
-            if name.lower() != "entity_id"
         )
         return replace(output, rows=pl.concat([output.rows, own.with_columns(version=pl.lit(digest(sql)))]))
 

@@ -50,7 +50,7 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
     quartiles = quoted(query.helper(f"{name}_quartiles", _for(group, quartiles)))
     median = query.add(f"{name}_median", f"{quartiles}[2]", 2, role="context", origins=origins)
     told: dict[str, Any] = {
-        "sentence": f"{measure.words} is {{1}}; the median of this {word}'s "
+        "sentence": f"{measure.words} is {{1}}; its usual size in this {word}'s "
         f"{{3:{'earlier ' * bool(plan.clock)}{plan.row}}} is {{2}}",
         "cites": (measure.name, median, size),
         "if_empty": f"{measure.words} cannot be compared with this {word}'s usual",

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from fraud_assets.features.clock import DAY, Clock
+from fraud_assets.features.clock import DAY, Clock, first_day
 from fraud_assets.features.query import free_name, select
+from fraud_assets.ingest.columns import plain_name
 from fraud_assets.store.connection import literal, quoted
 
 CASES, RELATED, JOINED, TABLE_NAME = "raw_rows", "raw_related", "joined_rows", "table_name"
@@ -116,8 +117,11 @@ class Relations:
                 cell, named = _cell(join, column.name), self.times.get(join.table)
                 if named not in (None, column.name):
                     continue
+                is_the_time = bool(named) or plain_name(column.name) == plain_name(clock.column)
                 if clock.type == "number":
-                    moments += [cell] * (column.type == "number" and (bool(named) or column.name == clock.column))
+                    moments += [cell] * (is_the_time and column.type == "number")
+                elif is_the_time and clock.type == "code" and column.type in ("code", "category"):
+                    moments.append(f"epoch({first_day(cell)})")
                 elif column.type in ("date", "timestamp"):
                     if is_own and clock.type != "timestamp":
                         cell += "::DATE"

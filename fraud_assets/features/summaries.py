@@ -14,7 +14,7 @@ from fraud_assets.features.clock import Clock
 from fraud_assets.features.notes import Note
 from fraud_assets.features.query import exact, free_name, select, verbatim
 from fraud_assets.features.relations import Child, Relations
-from fraud_assets.ingest.columns import words
+from fraud_assets.ingest.columns import plain_name, words
 from fraud_assets.quality.protected import protected_kind
 from fraud_assets.quality.samples import is_named_like_money
 from fraud_assets.store.connection import quoted
@@ -192,7 +192,8 @@ def _usable(child: Child, clock: Clock | None) -> dict[str, str]:
     for name in sorted(child.types, key=lambda name: (name in child.borrowed, name.lower())):
         stem = name.rstrip(string.digits)
         is_code = stem != name and child.types[name] != "number"
-        if not (is_code and stem in series) and not (clock and clock.type == "number" and name == clock.column):
+        is_the_time = clock and clock.type in ("number", "code") and plain_name(name) == plain_name(clock.column)
+        if not (is_code and stem in series) and not is_the_time:
             names[name] = child.types[name]
         series.add(stem)
     return names

@@ -147,6 +147,7 @@ def test_the_sheets_of_a_workbook_may_be_related_tables(tmp_path):
         ('joins = "rows.customer_id = people.id"', "no such table. There are rows, items"),
         ('joins = "customer_id"', "table.column = table.column"),
         ('times = { lines = "x" }', "`times` .* names lines"),
+        ('times = { items = "n" }', "names n, which holds no time"),
         ('entities = "buyer"', "`entities` .* names buyer"),
         ('label_delay = "soon"', 'write label_delay as "7 days"'),
     ],
@@ -258,3 +259,40 @@ def test_a_row_for_a_few_cases_is_an_event_and_no_protected_attribute_is_summed_
         "calls_count",
         "calls_share_channel_92eb5ffe",
     ]  # not "b"
+
+
+@pytest.mark.parametrize(("settings", "others"), [("", ""), ('times = { listed = "since" }', "7,2025-01-01\n")])
+def test_a_blacklist_counts_only_from_its_dates(tmp_path, settings, others):
+    orders = ORDERS + "5,8,2024-01-30,9,\n"
+    listed = "customer_id,since\n8,2024-01-25\n" + others
+    rows = table(own(tmp_path, SETTINGS + settings, orders=orders, listed=listed), "features")
+    assert rows["listed_count"].to_list() == [0, 0, 0, 0, 1]
+    assert not [name for name in rows.columns if name.startswith(("since", "days_from"))]
+
+
+def test_children_count_as_of_the_cases_period_and_a_row_without_one_is_rejected(tmp_path):
+    bills = "id,customer_id,month,x\n1,7,2024-01,1\n2,7,2024-03,2\n3,7,?,3\n"
+    calls = "customer_id,Month,n,m\n7,2024-01,1,1\n7,2024-02,2,1\n7,2024-03,4,1\n"
+    rows = table(own(tmp_path, 'id = "id"\ntime = "month"', bills=bills, calls=calls), "features")
+    assert rows["calls_count"].to_list() == [0, 2]
+
+
+def test_a_time_that_is_no_time_is_named(tmp_path):
+    with pytest.raises(UserError, match=r"at is no date, .* in a\.csv, line 2"):
+        table(own(tmp_path, SETTINGS + 'types = { at = "code" }', a="id,at,x,y\n1,spring,1,0\n"), "features")
+
+
+def test_an_empty_column_does_not_take_the_place_of_the_key(tmp_path):
+    orders, customers = "id,customer_id,card_id,x\n1,7,,1\n2,7,,2\n", "customer_id,card_id,n,m\n7,a,3,1\n8,b,4,2\n"
+    assert table(own(tmp_path, 'id = "id"', a=orders, b=customers), "features")["n"].to_list() == [3, 3]
+
+
+def test_an_export_that_gained_columns_is_more_cases_even_if_its_id_has_no_name(tmp_path):
+    old, new = "Unnamed: 0,x\n1,5\n2,6\n", "Unnamed: 0,x,a,b,c\n3,7,1,1,1\n"
+    assert table(own(tmp_path, 'id = "Unnamed: 0"', a=old, b=new), "features")["x"].to_list() == [5, 6, 7]
+
+
+def test_only_digits_under_a_partys_name_are_a_code(tmp_path):
+    rows = as_csv(["id", "store", "card_number"], [(n, n * 1.37, 5000 + n) for n in range(30)])
+    types = table(own(tmp_path, 'id = "id"', a=rows), "column_types")
+    assert types["type"].to_list() == ["code", "number", "code"]

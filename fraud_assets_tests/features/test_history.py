@@ -117,7 +117,8 @@ def test_without_a_time_peers_are_all_rows():
     [
         ("number", [1.0, 2.0, 12.0, 500.0], "10", "user_count_10", [0, 1, 1, 0]),
         ("number", [1.0, 2.0, 12.0, 500.0], "10", "user_frauds_10", [0, 0, 2, 0]),
-        ("code", ["2023-11", "2023-12", "2024-02", "2024-06"], "1 month", "user_count_3m", [0, 1, 2, 0]),
+        ("number", [2e13, 2e13, 2e13 + 1, 2e13 + 50], "1", "user_count_10", [0, 0, 2, 0]),
+        ("category", ["2023-11", "2023-12", "2024-02", "2024-06"], "1 month", "user_count_3m", [0, 1, 2, 0]),
         ("code", ["2023Q4", "2024-Q1", "2024Q2", "2025Q3"], "1 month", "user_count_6m", [0, 1, 2, 0]),
     ],
 )
@@ -146,6 +147,16 @@ def test_entities_repeat_and_are_named_so_or_have_many_values():
     }
     rows = pl.DataFrame(columns).cast(pl.String)
     assert find_entities(rows, dict.fromkeys(columns, "code")) == ["CustomerNo", "device_id", "merchant", "Prod"]
+
+
+def test_a_reason_calls_no_row_honest_whose_outcome_is_unknown():
+    rows = pl.DataFrame({"entity_id": [*"12"], "at": [1.0, 9.0], "user": "a", "card": "u", "amount": 1.0, "fraud": 0})
+    made, notes = features(rows, plan_of(rows, "2", "number"))
+    note = notes["user_last_was_fraud"]
+    assert [note.reason(values, str) for values in made.select(note.cites).rows()] == [
+        "No outcome of this user's earlier payments is known yet",
+        "This user's latest payment with a known outcome was honest",
+    ]
 
 
 def test_a_reason_has_plurals_units_and_the_users_braces():

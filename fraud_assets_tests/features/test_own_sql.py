@@ -73,3 +73,11 @@ def test_own_features_join_ours_and_never_see_a_label(tmp_path):
     for folder, text in (("b", "SELECT entity_id, y FROM raw_rows"), ("c", "FROM labels")):
         with pytest.raises(UserError, match=r"own_features\.sql"):
             build(with_queries(tmp_path / folder, own_features=text), "features")
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"), [("*", "a name that is taken"), ("entity_id, DATE '2024-01-01' AS day", "day as date")]
+)
+def test_own_features_are_new_columns_that_a_model_may_read(tmp_path, columns, message):
+    with pytest.raises(UserError, match=message):
+        build(with_queries(tmp_path, own_features=f"SELECT {columns} FROM joined_rows"), "features")

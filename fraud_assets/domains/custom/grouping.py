@@ -37,15 +37,26 @@ class Group:
     def fields(self) -> dict[str, Field]:
         """By plain name."""
         fields = line_up([grid.header for grid in self.grids], self.options.columns)
-        return {plain_name(each.written) or each.written: each for each in reversed(fields) if not each.is_unnamed}
+        named = set(map(_key, self.options.roles.values()))
+        return {
+            _key(each.written): each for each in reversed(fields) if not each.is_unnamed or _key(each.written) in named
+        }
 
     def has(self, name: str | None) -> bool:
-        return name is not None and (plain_name(name) or name) in self.fields
+        return name is not None and _key(name) in self.fields
+
+    def column(self, name: str) -> Field:
+        return self.fields[_key(name)]
+
+    @property
+    def data_columns(self) -> set[str]:
+        """All but the id, the label and those that are ignored."""
+        return set(self.fields) - set(map(_key, (self.options.id, self.options.label or "", *self.options.ignore)))
 
     def cells(self, name: str) -> list[pl.Series]:
         """A column's text, for each extract that has it."""
         if name not in self._values:
-            places = self.fields[plain_name(name) or name].positions
+            places = self.column(name).positions
             self._values[name] = [_text(self.grids[number], place) for number, place in places.items()]
         return self._values[name]
 
@@ -53,32 +64,44 @@ class Group:
         """Within an extract; and rows that are wholly alike, or a few slips, do not count against it."""
         if not self.has(name):
             return False
-        numbers = self.fields[plain_name(name) or name].positions
+        numbers = self.column(name).positions
         return all(_is_key(self.grids[n], cells) for n, cells in zip(numbers, self.cells(name), strict=True))
+
+
+def _key(name: str) -> str:
+    return plain_name(name) or name
 
 
 def group_extracts(grids: Sequence[Grid], options: Options) -> list[Group]:
     """Extracts that share most of their columns are one table. One with only ids and labels is a table of its own."""
-    apart = {plain_name(name) for name in (options.id, options.label or "", *options.ignore)}
-    found: list[tuple[bool, set[str], list[Grid]]] = []
+    found: list[tuple[Group, list[Grid]]] = []
     for grid in grids:
         alone = Group("", [grid], options)
-        has_id, names = alone.has(options.id), set(alone.fields) - apart
-        for has, theirs, members in found:
-            if has == has_id and _are_alike(names, theirs):
+        for first, members in found:
+            if _are_alike(alone, first) or _continues(alone, first) or _continues(first, alone):
                 members.append(grid)
                 break
         else:
-            found.append((has_id, names, [grid]))
+            found.append((alone, [grid]))
     groups: list[Group] = []
-    for *_, members in found:
+    for _, members in found:
         groups.append(Group(table_name(members[0].name, [group.name for group in groups]), members, options))
     return groups
 
 
-def _are_alike(one: set[str], other: set[str]) -> bool:
-    shared, larger = len(one & other), max(len(one), len(other))
-    return 2 * shared > larger or (2 * shared == larger and (one <= other or other <= one))
+def _are_alike(one: Group, other: Group) -> bool:
+    fewer, more = sorted((one.data_columns, other.data_columns), key=len)
+    shares_most = 2 * len(fewer & more) > len(more) or (2 * len(fewer) == len(more) and fewer <= more)
+    return shares_most and one.has(one.options.id) == other.has(one.options.id)
+
+
+def _continues(extract: Group, main: Group) -> bool:
+    """A smaller extract with all the columns of the main one, and other ids, is more cases, whatever else it has."""
+    key = main.options.id
+    if not (main.has(key) and extract.has(key) and set() < main.data_columns < extract.data_columns):
+        return False
+    (ids,), (known,) = extract.cells(key), main.cells(key)
+    return len(ids) <= len(known) and 2 * ids.is_in(known.implode()).sum() < len(ids)
 
 
 def table_name(extract: str, taken: Sequence[str]) -> str:
@@ -105,11 +128,10 @@ def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[
     if len(groups) == 1:
         return groups[0], []
     keyed = [group for group in with_id if group.is_key(options.id)] or with_id
-    bare = {plain_name(name) for name in (options.id, options.label or "", *options.ignore)}
 
     def merit(group: Group) -> tuple[object, ...]:
         cells = sum(grid.cells.num_rows * grid.cells.num_columns for grid in group.grids)
-        return bool(set(group.fields) - bare), group.has(options.time), group.has(options.amount), cells
+        return bool(group.data_columns), group.has(options.time), group.has(options.amount), cells
 
     cases = max(keyed, key=merit)
     others = [group for group in groups if group is not cases]
@@ -121,20 +143,20 @@ def split_cases(groups: Sequence[Group], options: Options) -> tuple[Group, list[
                 f"which has one row for each {options.id}. Name a column of that file as `{role}`, or none."
             )
     lists = [
-        _ids_and_labels(grid, options) if set(group.fields) - bare else grid
+        _ids_and_labels(grid, options) if group.data_columns else grid
         for group in others
-        if group in keyed or not set(group.fields) - bare
+        if group in keyed or not group.data_columns
         for grid in group.grids
         if Group("", [grid], options).has(options.label)
     ]
     others = [group for group in others if any(len(grid.lines) or not grid.sheet for grid in group.grids)]
-    related = [_pivoted(group) for group in others if set(group.fields) - bare or not group.has(options.label)]
+    related = [_pivoted(group) for group in others if group.data_columns or not group.has(options.label)]
     return Group(cases.name, [*cases.grids, *lists], options), related
 
 
 def _ids_and_labels(grid: Grid, options: Options) -> Grid:
-    fields = Group("", [grid], options).fields
-    places = [fields[plain_name(name) or name].positions[0] for name in (options.id, str(options.label))]
+    alone = Group("", [grid], options)
+    places = [alone.column(name).positions[0] for name in (options.id, str(options.label))]
     return replace(
         grid,
         name=f"{grid.name}/labels",

@@ -33,10 +33,11 @@ class Link:
 
     @cached_property
     def is_parent(self) -> bool:
-        """A table with one row each for a minority of the cases, as refunds have, holds events, and so is a child."""
-        if not (self.table.is_key(self.column) and self.to_table.is_key(self.to_column)):
-            return self.table.is_key(self.column)
-        return 2 * len(_distinct(self.table, self.column)) >= len(_distinct(self.to_table, self.to_column))
+        """A table with a row for only a minority, as refunds or a blacklist have, holds events, and so is a child."""
+        if self.table.name in self.table.options.times or not self.table.is_key(self.column):
+            return False
+        keys = _keys(self.to_table, self.to_column)
+        return 2 * keys.is_in(_distinct(self.table, self.column).implode()).sum() >= len(keys)
 
     @property
     def setting(self) -> str:
@@ -80,13 +81,9 @@ def _stated(cases: Group, others: Sequence[Group], options: Options) -> dict[Gro
                 )
         (to, theirs), (table, own) = sides[::-1] if sides[1][0] == CASES else sides
         stated.setdefault(tables[table], []).append(
-            (tables[to], _written(tables[to], theirs), _written(tables[table], own))
+            (tables[to], tables[to].column(theirs).written, tables[table].column(own).written)
         )
     return stated
-
-
-def _written(table: Group, name: str) -> str:
-    return table.fields[plain_name(name) or name].written
 
 
 def _by_name(table: Group, start: Link | None, to: Group, options: Options, domain: str) -> list[Link]:
@@ -98,7 +95,8 @@ def _by_name(table: Group, start: Link | None, to: Group, options: Options, doma
         is_key = (table.is_key(own), to.is_key(theirs))
         reaches = any(is_key) or (is_named and (start is None or start.is_parent))
         if reaches and _match(table, own, to, theirs, both_ways=is_bare):
-            scored.append(((not is_bare, is_id, is_named, *is_key, plain_name(own).endswith("id")), link))
+            is_filled = bool(len(_distinct(table, own)) and len(_distinct(to, theirs)))  # an empty column fits any
+            scored.append(((is_filled, not is_bare, is_id, is_named, *is_key, plain_name(own).endswith("id")), link))
     best = [link for score, link in scored if score == max(score for score, _ in scored)]
     if len(best) > 1:
         raise UserError(f"{table.grids[0].name} can be joined in several ways. {_advice(best, domain)}")
@@ -125,6 +123,10 @@ def _match(table: Group, own: str, to: Group, theirs: str, both_ways: bool = Fal
     one, other = _distinct(table, own), _distinct(to, theirs)
     shared = one.is_in(other.implode()).sum()
     return shared >= (_NEARLY_ALL * max(len(one), len(other)) if both_ways else least * min(len(one), len(other)))
+
+
+def _keys(table: Group, name: str) -> pl.Series:
+    return pl.select(_folded(pl.lit(pl.concat(table.cells(name)).drop_nulls()))).to_series()
 
 
 def _distinct(table: Group, name: str) -> pl.Series:

@@ -36,7 +36,9 @@ class Planned:
             return Column(name, "id", self.guess.why, nullable=False)
         if self.role == FEATURE and self.guess.type == "code" and is_named_like_an_entity(name):
             return Column(name, "id", self.guess.why)  # two cards that a spreadsheet rounded must not become one
-        return self.guess.column(name, nullable=self.role != "time")
+        if self.role == "time":  # `?` is no period, as it is no date
+            return replace(self.guess.column(name, False), nulls=replace(self.guess, type="date").column(name).nulls)
+        return self.guess.column(name)
 
     @property
     def record(self) -> dict[str, str | bool | None]:
@@ -138,7 +140,7 @@ def _inferred(field: Field, counts: pl.DataFrame, options: Options) -> tuple[str
     if field.role == "time":
         return "time", infer_time(field.written, counts, options.format_of(field.written))
     guess, has_many = infer(field.written, counts, options.format_of(field.written)), counts.height > _MANY_VALUES
-    if guess.type == "number" and has_many and is_named_like_a_party_number(field.written):
+    if guess.type == "number" and has_many and is_named_like_a_party_number(field.written) and _are_digits(counts):
         return FEATURE, Guess("code", "digits under the name of a party")
     if guess.type in ("text", "category") and has_many and not _NAMES_NO_PROSE.search(words(field.written)):
         lengths = counts["value"].str.count_matches(r"\S+")
@@ -147,6 +149,11 @@ def _inferred(field: Field, counts: pl.DataFrame, options: Options) -> tuple[str
         ):
             return FEATURE, Guess("text", "free text")
     return SHOWN if guess.type == "text" else FEATURE, guess
+
+
+def _are_digits(counts: pl.DataFrame) -> bool:
+    """A column `phone` of 23.45 holds bills."""
+    return 2 * counts["value"].str.contains(r"^[0-9]+(\.0)?$").sum() > counts.height
 
 
 def _is_unlabelled(grid: Grid, label: int | None) -> pl.Series:

@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.core.versions import digest
 from fraud_assets.domains.custom.grouping import CASES
 from fraud_assets.domains.custom.layout import role_names
@@ -27,6 +29,7 @@ from fraud_assets.tables.table import Build, Output, Place, Table
 
 COLUMN_TYPES, JOINS, SUMMARIES, DETAILS = "column_types", "joins", "summaries", "related_rows"
 EVERY_CASE = reconciled("rows", "count(*)", **{SOURCE.table: "count(*)"})
+_UNTIMED = f"SELECT source, line FROM {SOURCE.table} WHERE ({{}}) IS NULL ORDER BY ALL LIMIT 1"
 _COLUMN_TYPES = {
     "column_name": "As the extract spells it.",
     "stored_as": "Its name in the other tables.",
@@ -132,6 +135,16 @@ def clock_of(build: Build, options: Options, times: pl.Series | None = None) -> 
     return Clock.of(time["stored_as"][0], time["type"][0], options.label_delay, times) if time.height else None
 
 
+def _checked_clock(build: Build, options: Options) -> Clock | None:
+    """Rows without a time would be their own history."""
+    clock = clock_of(build, options)
+    if clock and (rows := build.connection.sql(_UNTIMED.format(clock.time)).fetchall()):
+        raise UserError(
+            f"{options.time} is no date, number or period such as 2024-03 in {rows[0][0]}, line {rows[0][1]}."
+        )
+    return clock
+
+
 def _reading(build: Build) -> Reading:
     reading: Reading = build.model(SOURCE.table)
     return reading
@@ -152,12 +165,14 @@ def _column_types(build: Build) -> Output:
 
 
 def _joins(options: Options, build: Build) -> Output:
-    relations, clock = _reading(build).related.relations, clock_of(build, options)
-    undated = [
-        child.join
-        for child in relations.children(clock)
-        if clock and not child.is_dated and child.case_key != "entity_id"
-    ]
+    relations, clock = _reading(build).related.relations, _checked_clock(build, options)
+    children = [child for child in relations.children(clock) if clock and not child.is_dated]
+    if named := [child.join.table for child in children if child.join.table in options.times]:
+        raise UserError(
+            f"`times` in {SETTINGS_FILE} names {options.times[named[0]]}, which holds no time that compares with "
+            f"{options.time}. Name another column, or its type under `types`."
+        )
+    undated = [child.join for child in children if child.case_key != "entity_id"]
     rows, findings = [], []
     for join in relations.joins:
         (counts,) = build.connection.sql(relations.matches_sql(join)).fetchall()
@@ -193,7 +208,7 @@ def _joined_rows(build: Build) -> Output:
 
 
 def _labels(options: Options, build: Build) -> Output:
-    label, clock = role_names(options).get("label"), clock_of(build, options)
+    label, clock = role_names(options).get("label"), _checked_clock(build, options)
     columns = ["entity_id", f"{quoted(label) if label else 'NULL'}::TINYINT AS label"]
     if clock:
         columns += [f"{clock.time} AS time", *[f"{clock.known_at} AS known_at"] * (clock.delay is not None)]

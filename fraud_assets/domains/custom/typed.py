@@ -61,7 +61,7 @@ def type_related(table: Group, links: Sequence[Link], options: Options) -> Typed
     own = [link for link in links if link.table is table]
     keys = [*(link.column for link in own), *(link.to_column for link in links if link.to_table is table)]
     planned = plan_related(table.grids, options, keys)
-    kept, link = _kept(planned), own[0]
+    kept, link = _kept(planned), max(own, key=lambda link: link.is_parent)
     key = (find([each.field for each in planned], link.column, "joins").stored,)
     kinds = id_kinds(links, options)
     columns = [

@@ -54,9 +54,12 @@ class Drill:
         self.data, self.home = scratch / "data", home or scratch / "home"
         self.folder = self.data / DOMAIN
         self.folder.mkdir(parents=True)
-        simulations = [simulate(seed, 40, 2023, 1) for seed in (1, 2)]
-        simulations[0].categories.write_csv(self.folder / "categories.csv")
-        self.ledgers, self.results, self.version = [each.transactions for each in simulations], [], 1
+        simulation = simulate(1, 40, 2023, 1)
+        simulation.categories.write_csv(self.folder / "categories.csv")
+        is_corrected = pl.int_range(pl.len()) % 50 == 25
+        corrected = pl.when(is_corrected).then(pl.col("Amount") + 900).otherwise("Amount").alias("Amount")
+        self.ledgers = [simulation.transactions, simulation.transactions.with_columns(corrected)]
+        self.results, self.version = [], 1
         for _ in self.ledgers:
             self.amend()
             assert (ending := self.run()).status == 0, ending.output

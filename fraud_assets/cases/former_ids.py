@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import duckdb
 
-from fraud_assets.cases.fingerprints import Layouts, fingerprint_sql, layout_of
+from fraud_assets.cases.events import Key
+from fraud_assets.cases.fingerprints import Evidence, Layouts, fingerprint_sql, layout_of, measure_evidence
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
 
@@ -41,3 +42,34 @@ def find_by_content(
             found[each] = min(ids, key=lambda new: new in taken)
             taken.add(found[each])
     return found
+
+
+def find_by_former_key(
+    connection: duckdb.DuckDBPyConnection, casework: Casework, keys: Collection[Key]
+) -> dict[Key, tuple[Key, bool]]:
+    """For each key whose rows have another id now: their case, and whether the key still names a case."""
+    rows = connection.execute(
+        f"""SELECT entity_id, period, min((new_id, new_period)),
+                (entity_id, period) IN (SELECT (entity_id::TEXT, period) FROM {quoted(casework.evidence)})
+            FROM {_regrouped_rows(casework)} WHERE entity_id IN (SELECT unnest(?::TEXT[]))
+            GROUP BY entity_id, period""",
+        [[entity_id for entity_id, _ in keys]],
+    ).fetchall()
+    found = {(entity_id, period): (successor, is_reused) for entity_id, period, successor, is_reused in rows}
+    return {key: found[key] for key in keys if key in found}
+
+
+def measure_former_rows(
+    connection: duckdb.DuckDBPyConnection, casework: Casework, layouts: Layouts
+) -> dict[Key, Evidence]:
+    """By their former keys."""
+    layout = layout_of(connection.sql(f"FROM {quoted(casework.evidence)}").columns, casework)
+    return measure_evidence(connection, _regrouped_rows(casework), layout, layouts)
+
+
+def _regrouped_rows(casework: Casework) -> str:
+    assert casework.former_key
+    former_id, former_period = casework.former_key
+    return f"""(SELECT * REPLACE ({former_id} AS entity_id, ({former_period})::INTEGER AS period),
+                    now.entity_id::TEXT AS new_id, now.period AS new_period
+                FROM {quoted(casework.evidence)} AS now WHERE {former_id} <> now.entity_id)"""

@@ -33,6 +33,8 @@ class Casework:
     details: str | None = None  # the table of related rows behind a case: entity_id, table_name, source, line
     panels: tuple[tuple[str, str], ...] = ()  # the title and name of more tables with an entity_id to show in a case
     former_id: str | None = None  # SQL over the evidence: the id that earlier releases gave, where it was another
+    # In a yearly domain, SQL over the evidence: the id and year that a row has before a lookup table gives it others.
+    former_key: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)

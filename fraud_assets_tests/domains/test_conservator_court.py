@@ -4,7 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from fraud_assets.cases.case import load_cases
+from fraud_assets.cases.progress import read_histories, read_progress
 from fraud_assets.cases.record import record
+from fraud_assets.cases.results import open_results
 from fraud_assets.domains.conservator.names import name_key, usual_spellings
 from fraud_assets.domains.conservator.signals import RECORDS
 from fraud_assets_tests.domains.test_conservator_reading import engine_with
@@ -188,6 +191,27 @@ def test_an_accounting_stays_whole_and_a_decided_case_stays_closed_when_the_next
         (2021, 0),
         (2022, None),
     ]
+
+
+def test_decisions_on_reports_follow_their_rows_once_the_reports_have_cases(tmp_path):
+    # Report 1 is case 7's, and report 2 is case 1's. Report 3 lies in two calendar years.
+    days = {"1": "2021-03-01", "2": "2021-04-01", "3": "2020-12-01"}
+    ledger = ["IncomeExpenseReportId,TransactionDate,Amount,Category", "3,2021-02-01,9,196"]
+    ledger += [f"{report},{day},5{report},196" for report, day in days.items()]
+    home = build(engine_with(tmp_path, ledger=ledger), years=[2020, 2021]).place.home
+    outcomes = "entity_id,period,outcome\n1,2021,confirmed\n2,2021,cleared\n3,2020,cleared\n"
+    (tmp_path / "outcomes.csv").write_text(outcomes)
+    record(home, "conservator", tmp_path / "outcomes.csv", "auditor")
+    reports = [REPORTS, "1,7,2021-01-01,2021-12-31,", "2,1,2021-01-01,2021-12-31,", "3,8,2020-07-01,2021-06-30,"]
+    for _ in range(2):
+        build(engine_with(tmp_path, reports=reports), years=[2020, 2021])
+        with open_results(home, "conservator") as results:
+            lanes = read_progress(results).lanes
+            cases = load_cases(results, lanes, read_histories(results, lanes))
+        statuses = {key: case.status for key, case in cases.items()}
+        assert statuses == {("7", 2021): "confirmed", ("1", 2021): "cleared", ("8", 2021): "reopened"}
+    labels = query(home.root, "conservator", "SELECT entity_id, label FROM ranked ORDER BY 1")
+    assert labels == [("1", 0), ("7", 1), ("8", 0)]
 
 
 def test_without_orders_ticks_are_listed_and_without_categories_the_cost_is_said(tmp_path):

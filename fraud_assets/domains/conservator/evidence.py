@@ -18,6 +18,7 @@ COLUMNS = {
     "role": "What the category means to an auditor.",
     "flow": "spending, income, transfer_out, transfer_in or adjustment.",
     "accounting_id": "The accounting that it belongs to, where periods are known.",
+    "filed_id": "The id by the ledger alone. Where that is a report's, `reports` gives the person.",
     "period": "The year in which that accounting ends, or else the payment's.",
 }
 INPUTS = ("raw_transactions_to_date", "raw_statements_to_date", "raw_categories", "accountings")
@@ -36,17 +37,24 @@ _PLACED = """
         ) OR ReportId IN (SELECT report_id FROM accountings WHERE period = $year)
           OR CaseFileId IN (SELECT report_id FROM accountings WHERE period = $year)
     ),
+    -- In an export that names no person, CaseFileId holds the report. One number may be a case's and a report's.
+    naming_reports AS (
+        SELECT filed.source FROM {rows} AS filed LEFT JOIN accountings ON report_id = CaseFileId
+        GROUP BY filed.source
+        HAVING count(*) FILTER (TransactionDate BETWEEN starts_on AND ends_on)
+            > count(*) FILTER (CaseFileId IN (SELECT entity_id FROM accountings))
+    ),
     named AS (
         SELECT
-            recent.*, coalesce(by_report.entity_id, by_id.entity_id) AS reports_case,
+            recent.*, coalesce(by_id.entity_id, by_report.entity_id) AS reports_case,
             coalesce(by_id.entity_id, CaseFileId, by_report.entity_id) AS known_case,
-            coalesce(by_report.report_id, by_id.report_id) AS named_id,
-            coalesce(by_report.period, by_id.period) AS named_period
+            coalesce(by_id.report_id, by_report.report_id) AS named_id,
+            coalesce(by_id.period, by_report.period) AS named_period
         FROM recent
         LEFT JOIN accountings AS by_report ON by_report.report_id = recent.ReportId
-        -- In an export that names no person, CaseFileId holds the report.
-        LEFT JOIN (FROM accountings WHERE report_id NOT IN (SELECT entity_id FROM accountings)) AS by_id
-            ON by_id.report_id = recent.CaseFileId
+        LEFT JOIN naming_reports ON naming_reports.source = recent.source
+        LEFT JOIN accountings AS by_id
+            ON by_id.report_id = CASE WHEN naming_reports.source IS NOT NULL THEN recent.CaseFileId END
     ),
     placed AS (
         SELECT
@@ -120,9 +128,8 @@ def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
     """Sorted by content, so that no result depends on the order in which a file or a server gave the rows."""
     report = pl.col("ReportId")
     is_someone_else = report.is_in(raw["CaseFileId"].drop_nulls().unique().implode())
-    rows = _with_categories(raw, categories).with_columns(
-        entity_id=pl.coalesce("known_case", pl.when(is_someone_else).then("report " + report).otherwise(report))
-    )
+    filed_id = pl.coalesce("CaseFileId", pl.when(is_someone_else).then("report " + report).otherwise(report))
+    rows = _with_categories(raw, categories).with_columns(entity_id=pl.coalesce("known_case", filed_id))
     return (
         with_flow(rows)
         .select(
@@ -145,6 +152,7 @@ def evidence(raw: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
             report_id=report,
             conservator_id="ConservatorId",
             accounting_id="accounting_id",
+            filed_id=filed_id,
             period="period",
             source="source",
             line="line",

@@ -82,7 +82,9 @@ class Results:
         return self.connection.sql(query, params=parameters or None).pl()
 
     def rows(self, query: str, *parameters: object) -> list[Row]:
-        return self.frame(query, *parameters).to_dicts()
+        result = self.connection.execute(query, parameters or None)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, cells, strict=True)) for cells in result.fetchall()]
 
     def of_cases(self, table: str, keys: Iterable[Key]) -> str:
         """A FROM item with those cases' rows. It holds until the next call."""

@@ -47,6 +47,6 @@ def sample_features(results: Results, names: Sequence[str], labels: Sequence[int
 
 
 def comparable(frame: pl.DataFrame) -> pl.DataFrame:
-    numbers = [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
-    frame = frame.cast({name: pl.Float64 if name in numbers else pl.String for name in frame.columns})
-    return frame.with_columns(pl.Series(name, frame[name]).set(~frame[name].is_finite(), None) for name in numbers)
+    frame = frame.cast({name: pl.Float64 if dtype.is_numeric() else pl.String for name, dtype in frame.schema.items()})
+    numbers = pl.col(pl.Float64)
+    return frame.with_columns(pl.when(numbers.is_finite()).then(numbers))

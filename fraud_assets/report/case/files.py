@@ -43,7 +43,8 @@ def case_files(results: Results, cases: Sequence[Case]) -> Iterator[CaseFile]:
     order = results.row_order(casework.evidence)
     evidence, citations = results.grouped(casework.evidence, keys, order), cited_rows(results, cases)
     strips, years, panels = compare_with_peers(results, cases), _years(results, keys), _panels(results, keys)
-    links, neighbours = links_of(results, keys), neighbouring_rows(results, keys)
+    links = links_of(results, keys)
+    neighbours = neighbouring_rows(results, links)
     totals = {capacity.period: capacity.total for capacity in results.once(work_out_budget).capacities}
     budgets = results.grouped("budget_comparison", keys, "greatest(dollars, typical_dollars) DESC, category_group")
     for case in cases:

@@ -1,6 +1,8 @@
 """What cases have in common, such as a conservator, a payee or an account, and the page of each such party."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from fraud_assets.cases.events import Key
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.case.source_rows import RowTable, row_table
 from fraud_assets.report.words import spaced
-from fraud_assets.store.connection import quoted
+from fraud_assets.store.connection import literal, quoted
 
 MOST_CASES, _MOST_LINKS, _MOST_PARTNERS, _ROWS_EACH_WAY = 200, 12, 40, 10
 _SAME_PARTY = "a.kind = b.kind AND a.party_id = b.party_id AND a.period IS NOT DISTINCT FROM b.period"
@@ -62,54 +64,67 @@ def _parties(results: Results) -> str:
     return f"(SELECT * REPLACE (party_id::TEXT AS party_id){period} FROM {quoted(table)})"
 
 
+def _among(column: str, values: Iterable[str]) -> str:
+    """A condition that DuckDB plans far sooner than a join, which is most of the time that one case takes."""
+    texts = (literal(value).replace("\0", "' || chr(0) || '") for value in sorted(set(values)))
+    return f"{column} IN ({', '.join(texts)})"
+
+
 def links_of(results: Results, keys: Sequence[Key]) -> dict[Key, list[Row]]:
     """Kinds with few links come first. Each link has the party's name, and the number of cases that share it."""
     if not results.has(table := results.casework.links):
         return {}
-    rows = results.rows(
-        f"""WITH own AS (SELECT DISTINCT * FROM {_links(results, results.of_cases(str(table), keys))}),
-            shared AS (SELECT kind, party_id, period, count(DISTINCT entity_id) AS cases
-                       FROM {_links(results)} a SEMI JOIN own b ON {_SAME_PARTY} GROUP BY ALL),
-            counted AS (SELECT a.*, cases, count(*) OVER (PARTITION BY entity_id, a.period, a.kind) AS of_kind,
-                               count(*) OVER (PARTITION BY entity_id, a.period) AS links
-                        FROM own a JOIN shared b ON {_SAME_PARTY})
-            SELECT a.*, coalesce(b.name, a.party_id) AS name, b.rank, b.reasons,
-                   row_number() OVER (PARTITION BY entity_id, a.period ORDER BY of_kind, a.kind, a.note IS NULL,
-                                      a.amount DESC, a.cases DESC, a.party_id) AS place
-            FROM counted a LEFT JOIN {_parties(results)} b ON {_SAME_PARTY}
-            QUALIFY place <= {_MOST_LINKS} ORDER BY place"""
-    )
-    links: dict[Key, list[Row]] = {}
-    for row in rows:
-        links.setdefault((row["entity_id"], row["period"]), []).append(row)
-    return links
-
-
-def neighbouring_rows(results: Results, keys: Sequence[Key]) -> dict[Key, RowTable]:
-    """The rows of each case's main party, around its own."""
-    casework = results.casework
-    if not casework.links or not results.has(casework.links, "is_main"):
+    if not (own := results.rows(f"SELECT DISTINCT * FROM {_links(results, results.of_cases(str(table), keys))}")):
         return {}
+    wanted = _among("party_id", (row["party_id"] for row in own))
+    counts = results.rows(
+        f"""SELECT kind, party_id, period, count(DISTINCT entity_id) AS cases FROM {_links(results)}
+            WHERE {wanted} GROUP BY ALL"""
+    )
+    query = f"SELECT kind, party_id, period, name, rank, reasons FROM {_parties(results)} WHERE {wanted}"
+    named = {party_of(row): row for row in results.rows(query)} if results.has(results.casework.parties) else {}
+    cases, links = {party_of(row): row["cases"] for row in counts}, dict[Key, list[Row]]()
+    for row in own:
+        party = named.get(party_of(row), {"name": None, "rank": None, "reasons": None})
+        row |= party | {"name": party["name"] or row["party_id"], "cases": cases[party_of(row)]}
+        links.setdefault((row["entity_id"], row["period"]), []).append(row)
+    return {key: _leading_links(rows) for key, rows in links.items()}
+
+
+def _leading_links(rows: list[Row]) -> list[Row]:
+    of_kind = Counter(row["kind"] for row in rows)
+
+    def order(row: Row) -> tuple[object, ...]:
+        size = math.inf if row["amount"] is None else -row["amount"]
+        return of_kind[row["kind"]], row["kind"], row["note"] is None, size, -row["cases"], row["party_id"]
+
+    ordered = enumerate(sorted(rows, key=order))
+    return [row | {"links": len(rows)} for place, row in ordered if place < _MOST_LINKS or row["is_main"]]
+
+
+def neighbouring_rows(results: Results, links: Mapping[Key, Sequence[Row]]) -> dict[Key, RowTable]:
+    """The rows of each case's main party, around its own."""
+    if not (main := {key: party_of(row) for key, rows in links.items() for row in rows if row["is_main"]}):
+        return {}
+    casework = results.casework
     order = ", ".join(f"a.{quoted(name)}" for name in filter(None, [casework.time, "source", "line"]))
     rows = results.rows(
-        f"""WITH own AS (FROM {_links(results, results.of_cases(casework.links, keys))} WHERE is_main),
-            members AS (SELECT a.* FROM {_links(results)} a SEMI JOIN own b ON {_SAME_PARTY}),
-            numbered AS (SELECT a.entity_id, a.period, b.kind, b.party_id, a AS cells,
-                                row_number() OVER (PARTITION BY b.kind, b.party_id, b.period ORDER BY {order}) AS n
-                         FROM {results.keyed(casework.evidence)} a JOIN members b ON {_SAME_CASE}),
-            middles AS (SELECT a.entity_id, a.period, a.kind, a.party_id, min(n) AS n
-                        FROM numbered a SEMI JOIN own b ON {_SAME_CASE} AND {_SAME_PARTY} GROUP BY ALL)
-            SELECT a.entity_id, a.period, b.cells FROM middles a JOIN numbered b
-            ON {_SAME_PARTY} AND b.n BETWEEN a.n - {_ROWS_EACH_WAY} AND a.n + {_ROWS_EACH_WAY} ORDER BY b.n"""
+        f"""SELECT b.kind, b.party_id, b.period, a AS cells
+            FROM {results.keyed(casework.evidence)} a JOIN {_links(results)} b ON {_SAME_CASE}
+            WHERE {_among("b.party_id", (party.party_id for party in main.values()))}
+            QUALIFY bool_or({_among("a.entity_id", (entity_id for entity_id, _ in main))}) OVER (
+                PARTITION BY b.kind, b.party_id, b.period ORDER BY {order}
+                ROWS BETWEEN {_ROWS_EACH_WAY} PRECEDING AND {_ROWS_EACH_WAY} FOLLOWING)
+            ORDER BY {order}"""
     )
-    groups: dict[Key, list[Row]] = {}
-    for row in rows:
-        groups.setdefault((row["entity_id"], row["period"]), []).append(row["cells"])
-    return {
-        key: row_table(own, marked={place for place, row in enumerate(own) if row["entity_id"] == key[0]})
-        for key, own in groups.items()
-        if len(own) > 1
-    }
+    cells, tables = {party: [row["cells"] for row in own] for party, own in _by_party(rows).items()}, {}
+    for key, party in main.items():
+        ids = [row["entity_id"] for row in cells.get(party, ())]
+        if key[0] in ids and len(ids) > 1:
+            middle = ids.index(key[0])
+            near = cells[party][max(middle - _ROWS_EACH_WAY, 0) : middle + _ROWS_EACH_WAY + 1]
+            tables[key] = row_table(near, marked={n for n, row in enumerate(near) if row["entity_id"] == key[0]})
+    return tables
 
 
 def leading_parties(results: Results, most: int) -> dict[str, list[Row]]:

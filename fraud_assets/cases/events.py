@@ -55,6 +55,8 @@ class Standing:
     fields: dict[str, str] = field(default_factory=lambda: dict.fromkeys(FIELDS, ""))
     sign_off: "Event | None" = None
     note: "Event | None" = None  # the last outcome, request or comment that has words
+    endorsed: set[int] = field(default_factory=set)  # the numbers of outcomes that a supervisor signed or settled on
+    given: list["Event"] = field(default_factory=list)  # outcomes that nobody has withdrawn, though some are replaced
 
     @classmethod
     def after(cls, events: Iterable["Event"]) -> "Standing":
@@ -65,6 +67,11 @@ class Standing:
                 standing.requests = [each for each in standing.requests if each.number not in event.replaces]
             if event.kind == OUTCOME:
                 standing.opinions.append(event)
+                standing.given.append(event)
+            elif event.kind == WITHDRAWAL:
+                standing.given = [each for each in standing.given if each.number not in (event.replaces or ())]
+            elif event.kind in (SIGN_OFF, SETTLEMENT):
+                standing.endorsed |= {each.number for each in standing.opinions if event.value in ("", each.value)}
             elif event.kind == REQUEST:
                 standing.requests.append(event)
             elif event.kind in FIELDS:
@@ -92,6 +99,11 @@ class Standing:
     def judged(self) -> str:
         """The fingerprint of the rows that the outcome rests on."""
         return self.decision.evidence if self.opinions and self.decision else ""
+
+    def is_author(self, name: str) -> bool:
+        """Of the outcome that stands. It stays theirs when a file gives it again under another name."""
+        alike = [each for each in self.given if (each.value, each.evidence) == (self.outcome, self.judged)]
+        return name.casefold() in [each.author.casefold() for each in (*self.opinions, *alike)]
 
     def status(self, has_changed: bool) -> str:
         """`has_changed` tells whether the rows differ from those that were judged."""

@@ -74,6 +74,8 @@ class FileRow:
             merge.changes.remove(judgement)
             merge.changes += [Change(COMMENT, text=note)] * all(event.text != note for event in history) * bool(note)
             merge.objection = "it withdraws no outcome that its author saw or gave" if now.outcome else None
+            if any(each.number in now.endorsed for each in now.opinions):
+                merge.objection = "only a supervisor, in the workbench, can withdraw a signed or settled outcome"
         return merge
 
     def _own_note(self, last: "Event | None") -> str:
@@ -89,9 +91,9 @@ class FileRow:
         if not outcome or (is_as_shown and not note):
             return None
         change = Change({NEEDS_DOCUMENTS: REQUEST, WITHDRAWN: WITHDRAWAL}.get(outcome, OUTCOME), text=note)
-        has_changed = self.case.evidence.differs_from(now.judged)
-        # Only the workbench, which knows who speaks, can undo what a supervisor has signed.
-        opinions = [] if now.sign_off and not has_changed else now.opinions
+        # Only the workbench, which knows who speaks, can undo what a supervisor has signed or settled.
+        has_changed = self.case.evidence.differs_from
+        opinions = [each for each in now.opinions if each.number not in now.endorsed or has_changed(each.evidence)]
         ended = [event for event in opinions if self._replaces(event)]
         ended += [event for event in now.requests if change.kind == OUTCOME or self._replaces(event)]
         return replace(change, value=outcome * (outcome in LABELS), replaces=[event.number for event in ended])

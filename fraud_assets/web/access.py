@@ -13,10 +13,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from fraud_assets.cases.db.models import AuditEntry, Person
 from fraud_assets.cases.results import Results
+from fraud_assets.core.errors import UserError
 
 REVIEWER, SUPERVISOR, ADMINISTRATOR = ROLES = ("reviewer", "supervisor", "administrator")  # each may do more
 ALL_DOMAINS = ""
-_LONGEST_SUBJECT = 1_000
+_LONGEST_ACTION = 20
 
 
 def role_in(request: HttpRequest, domain: str) -> str | None:
@@ -47,7 +48,7 @@ def audit(request: HttpRequest, action: str, subject: str = "", domain: str = ""
         address=request.META["REMOTE_ADDR"],
         domain=domain,
         action=action,
-        subject=subject[:_LONGEST_SUBJECT],
+        subject=subject,
     )
 
 
@@ -95,13 +96,18 @@ def in_domain(view: Callable[[Visit], HttpResponse], role: str, action: str) -> 
             raise Http404
         granted = role_in(request, domain)
         is_allowed = granted is not None and ROLES.index(granted) >= ROLES.index(role)
-        subject = unquote_plus(request.META.get("QUERY_STRING", "")).replace("\0", "")
+        asked = (request.POST.get("action", "")[:_LONGEST_ACTION], unquote_plus(request.META.get("QUERY_STRING", "")))
+        subject = " ".join(asked).replace("\0", "").strip()
         audit(request, action if is_allowed else f"was refused: {action}", subject, domain)
         if not granted:
             raise Http404  # as for a domain that does not exist
         if not is_allowed:
             raise PermissionDenied
-        with publication.results.in_this_thread() as results:
-            return view(Visit(request, granted, results))
+        try:
+            with publication.results.in_this_thread() as results:
+                return view(Visit(request, granted, results))
+        except (PermissionDenied, UserError):
+            audit(request, f"was refused: {action}", subject, domain)
+            raise
 
     return guarded

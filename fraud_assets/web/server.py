@@ -1,8 +1,11 @@
 """Sets Django up for one home, and serves it with waitress."""
 
+import gc
+import getpass
 import logging
 import secrets
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,7 +19,7 @@ from django.db import connection
 from filelock import FileLock, Timeout
 
 from fraud_assets.cases.db.connection import keep_open, open_cases
-from fraud_assets.cases.db.models import Office, Person
+from fraud_assets.cases.db.models import AuditEntry, Office, Person
 from fraud_assets.cases.location import SQLITE, server_lock_path
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
@@ -85,6 +88,9 @@ def reset_link(home: Home, address: str, username: str) -> str:
         configure(address)
         if not (person := Person.objects.filter(username__iexact=username, is_active=True).first()):
             raise UserError(f"No open account is named {username}.")
+        AuditEntry.objects.create(
+            username=getpass.getuser(), action="made a link to set a password", subject=person.username
+        )
         return password_link(person)
 
 
@@ -116,6 +122,8 @@ def serve(home: Home, host: str, port: int, url: str | None) -> None:
             print(
                 f"Open this link to make the first account, which administers it:\n{address}/welcome/{settings.WELCOME}"
             )
+    gc.freeze()  # so that no page waits for a sweep of all that was imported
+    sys.setswitchinterval(0.001)  # a thread waits this long for a busy one after each row that it reads
     with before_stopping(lambda: shutil.rmtree(scratch, ignore_errors=True)):
         server.run()
 

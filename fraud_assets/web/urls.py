@@ -40,8 +40,8 @@ _TO_READ = {
     "trail": (trail.of_domain, ADMINISTRATOR, "viewed the audit trail"),
 }
 _TO_CHANGE = {
-    "case/save": (actions.save_form, REVIEWER, "saved a case"),
-    "assign": (actions.assign, REVIEWER, "assigned cases"),
+    "case/save": (actions.save_form, REVIEWER, "asked to save a case"),
+    "assign": (actions.assign, REVIEWER, "asked to assign cases"),
     "approve": (management.approve, SUPERVISOR, "asked to approve a model"),
     "team/grant": (people.grant, ADMINISTRATOR, "asked to change a role"),
 }

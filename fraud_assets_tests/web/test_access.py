@@ -11,6 +11,7 @@ from django.db import DatabaseError
 
 from fraud_assets.cases.db.connection import open_cases
 from fraud_assets.cases.db.models import AuditEntry, Case, Person
+from fraud_assets.cases.record import record
 from fraud_assets.web import oidc, urls
 from fraud_assets_tests.cases.desk import Desk, events
 from harness.oidc import CLIENT_ID, CLIENT_SECRET, provider
@@ -135,9 +136,54 @@ def test_a_form_is_held_to_its_authors_role(office):
     assert chief.open_case(address)("sign_off").status_code == 302
     # A file can dispute a signed outcome, but neither replace it nor pass for a person who signed in.
     (office.root / "late.csv").write_text("entity_id,period,outcome,reviewer\np5,2024,confirmed,supervisor\n")
-    assert office.command("decide", "health", office.root / "late.csv", "--settle") == 0
+    for _ in range(2):
+        assert office.command("decide", "health", office.root / "late.csv", "--settle") == 0
     text = chief.get(address).text
     assert "These outcomes differ" in text and "Confirmed by supervisor (in a file)" in text
+
+
+@pytest.mark.parametrize(("case", "endorsement"), [("p6", "sign_off"), ("p7", "settle")])
+def test_only_a_supervisor_takes_back_what_was_signed_or_settled(office, case, endorsement):
+    reviewer, supervisor, chief = (office.visitors[name] for name in ("reviewer", "supervisor", "chief"))
+    address = f"/d/health/case?id={case}&period=2024"
+    reviewer.open_case(address)("decide", outcome="confirmed")
+    if endorsement == "settle":
+        chief.open_case(address)("decide", outcome="cleared")
+    assert supervisor.open_case(address)(endorsement, outcome="confirmed", note="Seen").status_code == 302
+    assert reviewer.open_case(address)("withdraw", number=1).status_code == 403
+    reviewer.open_case(address)("decide", outcome="cleared")
+    assert "These outcomes differ" in reviewer.get(address).text
+    assert supervisor.open_case(address)("withdraw", number=1).status_code == 302
+    assert events(office.home, case__domain="health", case__entity_id=case)[0].case.outcome == "cleared"
+
+
+def test_an_outcome_stays_its_authors_when_a_file_gives_it_again(office):
+    supervisor, address = office.visitors["supervisor"], "/d/health/case?id=p8&period=2024"
+    supervisor.open_case(address)("decide", outcome="confirmed")
+    (path := office.root / "again.csv").write_text("entity_id,period,outcome,note\np8,2024,confirmed,Reworded\n")
+    assert record(office.home, "health", path, "someone", settles=True).recorded == {"confirmed": 1}
+    assert "other than the author" in supervisor.open_case(address)("sign_off").text
+
+
+def test_two_requests_that_read_alike_are_each_received_from_one_page(office):
+    reviewer, address = office.visitors["reviewer"], "/d/health/case?id=p9&period=2024"
+    assert "four digits" in reviewer.open_case(address)("request", note="Receipts", due="0031-01-01").text
+    for due in ("2040-01-01", "2040-02-01"):
+        reviewer.open_case(address)("request", note="Receipts", due=due)
+    save = reviewer.open_case(address)
+    for number in (1, 2, 2):
+        save("receive", number=number)
+    assert [each.replaces for each in events(office.home, case__entity_id="p9", kind="receipt")] == [[1], [2]]
+
+
+def test_the_trail_tells_a_refused_save_and_names_the_case_however_long_the_address(office):
+    reviewer = office.visitors["reviewer"]
+    assert reviewer.open_case(f"/d/health/case?list={'x' * 1_000}&{CASE}")("sign_off").status_code == 403
+    assert reviewer.get("/people").status_code == 403
+    with open_cases(office.home):
+        people, save = AuditEntry.objects.filter(username="reviewer").order_by("-pk")[:2]
+    assert (people.action, save.action) == ("was refused: viewed the people", "was refused: asked to save a case")
+    assert save.subject.startswith("sign_off") and save.subject.endswith(CASE)
 
 
 def test_the_random_sample_is_blind_on_every_page(office):
@@ -145,7 +191,9 @@ def test_the_random_sample_is_blind_on_every_page(office):
     with open_cases(office.home):
         drawn = Case.objects.filter(domain="ledger", lane="random", period=2024).first()
     case = urlencode({"id": drawn.entity_id, "period": 2024})
+    assert "/party?" not in chief.get(f"/d/ledger/case?{case}").text
     chief.open_case(f"/d/ledger/case?{case}")("decide", outcome="cleared")
+    assert "/party?" in chief.get(f"/d/ledger/case?{case}").text
     assert "Spent on" in chief.get("/d/ledger/?lane=queue").text
     for address in ("?lane=random&view=all&sort=rank", f"case/judged?{case}&number=1"):
         assert not re.search(r"Spent on|rank \d|Rank </span>", chief.get(f"/d/ledger/{address}").text)
@@ -200,6 +248,7 @@ def test_a_closed_account_is_out_at_once_and_the_last_administrator_stays(office
     port = office.server.address.rpartition(":")[2]
     link = command("serve", "--home", office.home.root, "--port", port, "--reset", "chief").stdout.strip()
     assert "Choose a password" in Visitor(office.server.address).get(link).text
+    assert "made a link to set a password" in chief.get("/trail?what=chief").text
 
 
 def test_openid_connect_opens_only_the_account_that_was_made_for_that_person(office):

@@ -84,10 +84,12 @@ def save(
 
 def _snapshot(results: Results, case: Case, shown: Shown, tables: Tables | None) -> Snapshot:
     snapshot = Snapshot(model_version=shown.model_version, reasons=list(shown.reasons))
-    if shown.model_version == (case.model_version or ""):
+    if shown.model_version == (case.model_version or "") and not case.evidence.differs_from(shown.evidence):
         snapshot.rank, snapshot.reasons = case.rank, list(case.reasons)
     snapshot.signals = list(case.signals)
     if tables and case.evidence.is_as(shown.evidence):
+        if snapshot.reasons != list(case.reasons):  # the rows that are cited now are those of other reasons
+            tables = {name: rows for name, rows in tables.items() if name != results.reason_rows}
         snapshot.packed_rows = Snapshot.pack(tables)
     if case.evidence.kept and shown.evidence == case.evidence.fingerprint:
         snapshot.fingerprints = {"columns": results.layout, **vars(case.evidence.kept)}

@@ -41,6 +41,7 @@ def main(arguments: Namespace) -> int:
         print(f"  ! and {more:,} more rows")
     if warnings:
         print("  To have the last word, decide in the current workbook or the workbench, or add --settle.")
+        print("  Only a supervisor, in the workbench, can replace an outcome that was signed or settled.")
     build_report(home, name)
     print("\n".join(f"  {line}" for line in report_lines(home, name)))
     return 0

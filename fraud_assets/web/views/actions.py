@@ -3,12 +3,15 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 from urllib.parse import parse_qsl
 
 from django import forms
 from django.conf import settings
 from django.core import signing
+from django.core.exceptions import PermissionDenied
+from django.core.validators import MinValueValidator
 from django.db import transaction
 from django.http import Http404, HttpResponse, HttpResponseRedirect
 
@@ -26,6 +29,7 @@ from fraud_assets.web.pages import cleaned, whole_number
 from fraud_assets.web.views.case import load_case, salt
 
 _OUTCOMES = [(name, name) for name in events.LABELS]
+_ENDINGS = (events.WITHDRAWAL, events.RECEIPT)
 _KEEP = "*"  # as the assignee of many cases: each keeps its own. No name can be this.
 
 
@@ -35,7 +39,11 @@ class _Fields(forms.Form):
     outcome = forms.ChoiceField(choices=_OUTCOMES)
     note = forms.CharField(max_length=events.LONGEST_NOTE)
     assignee = forms.CharField(max_length=events.LONGEST_NAME)
-    due = forms.DateField(input_formats=["%Y-%m-%d"])
+    # A browser takes a year typed as 31 for 0031, which no workbook can hold.
+    due = forms.DateField(
+        input_formats=["%Y-%m-%d"],
+        validators=[MinValueValidator(date(1900, 3, 1), "Give all four digits of the year.")],
+    )
     loss_found = forms.DecimalField(min_value=0, max_value=events.LARGEST_LOSS, decimal_places=2)
     loss_recovered = forms.DecimalField(min_value=0, max_value=events.LARGEST_LOSS, decimal_places=2)
     referral = forms.CharField(max_length=events.LONGEST_NAME)
@@ -67,13 +75,17 @@ class _Save:
     def is_own(self, event: Event) -> bool:
         return event.channel == events.WORKBENCH and event.author == self.visit.username
 
+    def may_take_back(self, event: Event) -> bool:
+        return self.visit.is_at_least(SUPERVISOR) or (self.is_own(event) and event.number not in self.now.endorsed)
+
 
 def _decide(save: _Save) -> list[Change]:
     """It replaces the author's own outcome, and any on rows that have changed since. A colleague's stays beside it."""
     evidence = save.case.evidence
     is_current = not evidence.differs_from(save.shown.evidence)
     lapsed = [each for each in save.before.opinions if is_current and evidence.differs_from(each.evidence)]
-    ended = {each.number for each in (*filter(save.is_own, save.now.opinions), *lapsed, *save.before.requests)}
+    own = [each for each in save.now.opinions if save.is_own(each) and save.may_take_back(each)]
+    ended = {each.number for each in (*own, *lapsed, *save.before.requests)}
     return [Change(events.OUTCOME, save.typed["outcome"], save.typed["note"], sorted(ended)), *_set_fields(save)]
 
 
@@ -99,8 +111,8 @@ def _may_assign(visit: Visit, standing: Standing, assignee: str) -> bool:
 
 def _withdraw(save: _Save) -> list[Change]:
     ended = [each for each in save.now.opinions if each.number == save.typed["number"]]
-    if not all(map(save.is_own, ended)):
-        save.visit.require(SUPERVISOR)
+    if not all(map(save.may_take_back, ended)):
+        raise PermissionDenied
     return [Change(events.WITHDRAWAL, text=save.typed["note"], replaces=[each.number]) for each in ended]
 
 
@@ -119,7 +131,7 @@ def _sign_off(save: _Save) -> list[Change]:
         raise UserError("The outcome has changed since you opened this page. Load it again before you sign.")
     if now.status(save.case.evidence.differs_from(now.judged)) not in events.LABELS:
         raise UserError("Only a confirmed or cleared case can be signed off.")
-    if save.visit.username.casefold() in [each.author.casefold() for each in now.opinions]:
+    if now.is_author(save.visit.username):
         raise UserError("Someone other than the author of the outcome must sign it off.")
     return [Change(events.SIGN_OFF, text=save.typed["note"])]
 
@@ -169,9 +181,9 @@ def save_form(visit: Visit) -> HttpResponse:
         step = _Save(visit, case, shown, typed, Standing.after(history[: shown.revision]), Standing.after(history))
         if not all(map(step.is_own, since)):
             said = "meanwhile"
-        # A form that is sent twice counts once.
+        # A form that is sent twice counts once. Two withdrawals or receipts look alike, but end different things.
         own = list(filter(step.is_own, since))
-        last_save = [event for event in own if event.at == own[-1].at]
+        last_save = [event for event in own if event.at == own[-1].at and event.kind not in _ENDINGS]
         return [change for change in action(step) if not any(map(change.repeats, last_save))]
 
     tables = judged_tables(visit.results, [case.key])[case.key] if name in ("decide", "request") else None

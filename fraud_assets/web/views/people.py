@@ -35,13 +35,15 @@ def add_person(typed: Mapping[str, str], password: str | None = None) -> Person:
     return person
 
 
-def require_administrator(request: HttpRequest) -> None:
+def require_administrator(request: HttpRequest, action: str) -> None:
     if role_in(request, ALL_DOMAINS) != ADMINISTRATOR:
+        audit(request, f"was refused: {action}")
         raise PermissionDenied
+    audit(request, action)
 
 
 def accounts(request: HttpRequest) -> HttpResponse:
-    require_administrator(request)
+    require_administrator(request, "asked to change an account" if request.method == "POST" else "viewed the people")
     invited = None
     if request.method == "POST":
         with transaction.atomic():

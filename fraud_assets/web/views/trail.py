@@ -17,7 +17,7 @@ def of_domain(visit: Visit) -> HttpResponse:
 
 
 def of_accounts(request: HttpRequest) -> HttpResponse:
-    require_administrator(request)
+    require_administrator(request, "viewed the audit trail")
     return page(request, "trail.html", **_entries(request, ""))
 
 

@@ -126,11 +126,11 @@ class Table:
             named[name] = f"{before}\n\n{text}".strip(), blocked or blocking
         return named
 
-    @property
+    @cached_property
     def views(self) -> tuple[str, ...]:
         """The inputs of the table and of its checks."""
         return tuple(dict.fromkeys([*self.inputs, *(name for check in self.checks for name in check.inputs)]))
 
-    @property
+    @cached_property
     def parents(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(view.removesuffix(TO_DATE) for view in self.views))

@@ -9,8 +9,7 @@ months AS (
     SELECT
         entity_id, is_past, category, role, flow, date_trunc('month', day) AS month, sum(cents) / 100 AS dollars,
         min(day) AS first_paid, max(day) AS last_paid, list(entry) AS entries,
-        arg_max({'record': 'earlier payment', 'day': day, 'description': format('{}: ${:,.2f}', category, cents / 100),
-            'amount': NULL::DOUBLE, 'source': source, 'line': line}, entry) AS last_row
+        max(entry) AS last_entry
     FROM regular
     WHERE role = 'regular_income' AND flow = 'income' OR role LIKE '%bill' AND flow = 'spending'
     GROUP BY entity_id, is_past, category, role, flow, month
@@ -19,7 +18,7 @@ streams AS (
     SELECT
         entity_id, is_past, category, role, flow, sum(dollars::DECIMAL(28, 2))::DOUBLE AS total,
         min(first_paid) AS began, max(last_paid) AS ended, flatten(list(entries)) AS entries,
-        arg_max(last_row, month) AS last_row,
+        arg_max(last_entry, month) AS last_entry,
         -- Income that is cut in spring must not set its own level.
         CASE WHEN count(*) >= CASE WHEN role IN ('regular_income', 'care_bill') THEN 2 ELSE 3 END
             AND count(*) >= 0.6 * (1 + datediff('month', began, ended))
@@ -30,13 +29,15 @@ streams AS (
 ),
 carried AS (
     SELECT
-        circumstances.entity_id, category, role, flow, level AS past_level, ended AS past_end, last_row AS past_row
+        circumstances.entity_id, category, role, flow, level AS past_level, ended AS past_end,
+        last_entry AS past_entry
     FROM streams JOIN circumstances ON history_id = streams.entity_id
     WHERE is_past AND level IS NOT NULL AND ended >= first_day - 65
 ),
 due AS (
     SELECT
-        entity_id, category, flow, coalesce(total, 0) AS paid, coalesce(entries, []) AS own_entries, past_row, means, years,
+        entity_id, category, flow, coalesce(total, 0) AS paid, coalesce(entries, []) AS own_entries, past_entry,
+        means, years,
         CASE WHEN flow = 'income' THEN greatest(level, past_level) ELSE coalesce(level, past_level) END AS monthly,
         least(began, CASE WHEN past_end IS NOT NULL THEN greatest(past_end + 30, first_day) END) AS due_from,
         -- A move into care ends the home's bills.
@@ -103,8 +104,15 @@ measures AS (
         format('{} came to ${:,.0f} from {} to {}, where {:.0f} month{} at the usual ${:,.0f} would be ${:,.0f}',
             category, round(paid), due_from, greatest(due_until, due_from), months_due,
             CASE WHEN months_due > 1 THEN 's' ELSE '' END, round(monthly), usual) AS facts,
-        own_entries AS entries, list_filter([past_row], lambda shown: shown IS NOT NULL) AS records
-    FROM shortfalls
+        own_entries AS entries, coalesce(shown, []) AS records
+    FROM shortfalls LEFT JOIN (
+        SELECT
+            entry AS past_entry,
+            [{'record': 'earlier payment', 'day': day, 'description': format('{}: ${:,.2f}', category, cents / 100),
+                'amount': NULL::DOUBLE, 'source': source, 'line': line}] AS shown
+        FROM payments_to_date
+        WHERE period = getvariable('year') - 1 AND entry IN (SELECT past_entry FROM shortfalls)
+    ) AS earlier USING (past_entry)
     UNION ALL BY NAME
     SELECT
         entity_id, 'new_habit' AS signal, category AS subject, total - usual AS questioned, usual, excess, surprise,

@@ -65,13 +65,15 @@ sliced AS (
     SELECT entry, entity_id, cents, category, 'residence', 'for a home or a car while living in care'
     FROM spent WHERE role IN ('home', 'home_bill') AND is_in_care
     UNION ALL
-    SELECT entry, entity_id, cents, category, 'spread', 'for everyday things' FROM spent WHERE is_free AND NOT is_large
+    SELECT entry, entity_id, cents, category, 'spread',
+        'of under 3% of a year''s means, apart from regular bills, necessities and the conservator''s fees'
+    FROM spent WHERE is_free AND NOT is_large
     UNION ALL
     SELECT entry, entity_id, cents, category, 'round_amounts', 'in multiples of $' || step
     FROM spent JOIN (VALUES (5), (10), (50)) AS steps(step) ON cents % (100 * step) = 0
     WHERE is_free AND cents % 500 = 0
     UNION ALL
-    SELECT entry, entity_id, cents, category, 'weekends', 'for everyday things on weekends'
+    SELECT entry, entity_id, cents, category, 'weekends', 'on weekends, apart from regular bills, necessities and the conservator''s fees'
     FROM spent WHERE is_free AND isodow(day) >= 6
     UNION ALL
     SELECT entry, entity_id, cents, category, 'double_billing',

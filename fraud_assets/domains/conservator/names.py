@@ -48,6 +48,7 @@ def name_key(text: str | None) -> str:
     return " ".join(kept)
 
 
+@lru_cache(2**16)
 def address_key(text: str | None) -> str:
     return " ".join(_STREET_WORDS.get(word, word) for word in _words(text or ""))
 

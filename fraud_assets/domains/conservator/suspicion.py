@@ -46,6 +46,7 @@ PERSON_COLUMNS = {
 }
 _FEWEST_TO_LEARN, _COPIES_A_PERSON, _MOST_COPIES = 100, 7, 6000
 _MOST_COPIED_ROWS = 350_000
+_FOR_REASONS = {"entries": "BIGINT[]", "facts": "TEXT"}
 BESIDE_LEARNED = 0.15  # the regression already counts the spending signals once
 _NOTEWORTHY, _LEAST_ODDS = 0.05, 1e-6
 
@@ -127,7 +128,7 @@ def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: f
         f"Of {copies.height:,} synthetic schemes planted in copies of these ledgers, {share:.0%} would have reached "
         f"the top {100 * budget:g}% by spending, each judged by a model that was taught no scheme of its family ("
         + ", ".join(f"{family} {reached.mean():.0%}" for family, reached in found.items())
-        + "). Real schemes may be better hidden."
+        + "). The signals were made for such schemes; those of other kinds are found far less often."
     )
     finding = Finding("signal", "ranked", bool(share >= min(3 * budget, (1 + budget) / 2)), detail)
     return people.select("entity_id", learned=learned), finding
@@ -170,5 +171,6 @@ def _measure_copies(build: Build, steps: Sequence[Table], copies: pl.DataFrame, 
     connection.execute("CREATE TEMP TABLE payments AS FROM copied_payments")
     for step in steps:
         # A copy needs no reasons, and listing its rows would take most of the time.
-        columns = "* REPLACE (NULL::BIGINT[] AS entries)" if "entries" in step.columns else "*"
+        blanks = ", ".join(f"NULL::{kind} AS {name}" for name, kind in _FOR_REASONS.items() if name in step.columns)
+        columns = f"* REPLACE ({blanks})" if blanks else "*"
         connection.execute(f"CREATE TEMP TABLE {step.name} AS SELECT {columns} FROM ({step.build(build).rows}\n)")

@@ -65,11 +65,12 @@ def _records(max_rejected_share: float) -> list[Table]:
     )
     complete = Check(
         "reconciliation",
-        """SELECT count(*) + (SELECT count(*) - count(DISTINCT (source, line)) FROM checked)
+        """WITH later AS (FROM accountings WHERE period > (SELECT year(min(TransactionDate)) FROM raw_transactions))
+           SELECT count(*) + (SELECT count(*) - count(DISTINCT (source, line)) FROM checked)
            FROM raw_transactions ANTI JOIN checked USING (source, line)
-           WHERE coalesce(CaseFileId, ReportId) IS NOT NULL AND NOT EXISTS (
-               FROM accountings WHERE period > year(TransactionDate)
-                   AND (entity_id = CaseFileId OR report_id = CaseFileId OR report_id = ReportId))""",
+           ANTI JOIN (SELECT unnest([entity_id, report_id]) AS CaseFileId FROM later) AS ids USING (CaseFileId)
+           ANTI JOIN later ON report_id = ReportId
+           WHERE coalesce(CaseFileId, ReportId) IS NOT NULL""",
         "{} rows are repeated, or neither here nor of a case with an accounting that ends later",
         inputs=("raw_transactions", "accountings"),
     )

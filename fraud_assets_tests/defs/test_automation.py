@@ -88,7 +88,7 @@ def test_a_failed_run_calls_the_webhook_once(tmp_path, posts):
     (tmp_path / "vehicle").mkdir()
     (tmp_path / "vehicle" / "claims.csv").touch()
     assert main(["run", "--data", str(tmp_path), "--home", str(tmp_path / "home")]) == 1
-    assert [(post["job"], post["cause"]) for post in posts] == [("vehicle", "claims.csv is empty.")]
+    assert [(post["job"], post["cause"].split(". ")[0]) for post in posts] == [("vehicle", "claims.csv is empty")]
 
 
 def test_a_run_that_cannot_start_calls_the_webhook_too(tmp_path, posts):

@@ -17,7 +17,6 @@ from fraud_assets.cases.progress import Progress
 from fraud_assets.cases.queue import select_queue
 from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
-from fraud_assets.defs.automation import all_years
 from harness.product import COMMAND, build, engine_for
 
 
@@ -26,7 +25,7 @@ def publish(domain: str, root: Path) -> None:
     (root / "data" / domain).mkdir(parents=True)
     write(root / "data" / domain, size)
     engine = engine_for(domain, root / "data", root)
-    build(engine, years=all_years(engine))
+    build(engine, years=engine.years_with_rows())
 
 
 def bare_tables(home: Home, domain: str) -> tuple[int, float]:

@@ -7,6 +7,7 @@ import dagster as dg
 from filelock import FileLock
 
 from fraud_assets.core.home import replacing
+from fraud_assets.defs.cluster import COMPUTE_QUEUE, QUEUE_TAG
 from fraud_assets.defs.names import asset_key, identifier
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.raw import has_source
@@ -60,6 +61,7 @@ def extract_asset(engine: Engine, table: Table, years: Years) -> dg.SourceAsset:
         group_name=identifier(engine),
         description=f"The files or server table behind {table.name}.",
         partitions_def=years if table.yearly else None,
+        op_tags={QUEUE_TAG: COMPUTE_QUEUE},
     )
     def observe() -> dg.DataVersion | dg.DataVersionsByPartition:
         versions = extract_versions(engine, table)

@@ -21,17 +21,23 @@ from dagster_celery.tasks import create_task
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import chosen_data, chosen_home
 from fraud_assets.core.processes import before_stopping, end_children, handle_stop_signals
 from fraud_assets.defs.cluster import BROKER_VARIABLE, CELERY_SETTINGS, LEASE_SECONDS
+from fraud_assets.defs.wiring import build_definitions
+from fraud_assets.domains.engines import load_engines
 
-# Each step gets a fresh process, which sees the current settings. These are loaded once, before it forks.
-_PRELOADED = ("fraud_assets.defs.wiring", "fraud_assets.models.tables", "great_expectations", "matplotlib.figure")
+# Each step gets a fresh process, which sees the current settings. These, and the queries, are loaded before it forks.
+_PRELOADED = ("great_expectations", "matplotlib.figure")
 
 
 def serve(queues: Sequence[str], processes: int) -> None:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     for module in _PRELOADED:
         import_module(module)
+    with suppress(UserError):  # the step that needs the settings reports it
+        build_definitions(load_engines(chosen_data(), chosen_home()))
     url = os.environ[BROKER_VARIABLE]
     app = make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
     create_task(app)

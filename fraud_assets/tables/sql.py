@@ -8,7 +8,7 @@ query in place of its rows, for a long table that is quicker to work out again t
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any
 
@@ -43,7 +43,7 @@ def sql_variant(domain: str, file: str, name: str, description: str, **other_inp
 
 
 def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Mapping[str, Any] | None = None) -> Table:
-    query = sqlglot.parse_one(text, "duckdb")
+    query, inputs = _parsed(text)
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
     description, key, is_view = _header(text)
 
@@ -55,9 +55,7 @@ def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Map
     text = text.strip().removesuffix(";")
     used = {variable: value for variable, value in (variables or {}).items() if variable in text}
     build = partial(_select, _with_values(query, used) if is_view else text, used)
-    return Table(
-        name, description, build, _inputs(query), key, tuple(checks), (), columns, "sql", is_view=is_view, sql=text
-    )
+    return Table(name, description, build, inputs, key, tuple(checks), (), columns, "sql", is_view=is_view, sql=text)
 
 
 def _select(query: str, variables: Mapping[str, Any], build: Build) -> Output:
@@ -83,6 +81,9 @@ def _header(text: str) -> tuple[str, tuple[str, ...], bool]:
     return " ".join(line for line in lines if not re.match("key:|view$", line)), tuple(key), "view" in lines
 
 
-def _inputs(query: exp.Query) -> tuple[str, ...]:
+@cache
+def _parsed(text: str) -> tuple[exp.Expr, tuple[str, ...]]:
+    """The query, and the tables that it reads."""
+    query = sqlglot.parse_one(text, "duckdb")
     sources = [source for scope in traverse_scope(query) for source in scope.sources.values()]
-    return tuple(sorted({source.name for source in sources if isinstance(source, exp.Table) and source.name}))
+    return query, tuple(sorted({source.name for source in sources if isinstance(source, exp.Table) and source.name}))

@@ -34,3 +34,8 @@ def demo(tmp_path_factory):
         return home
 
     return home_of
+
+
+def pytest_itemcollected(item):
+    if "demo" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)

@@ -37,6 +37,7 @@ def workplace(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_commands_programs_and_queries_run(workplace, capsys):
     # Installing and testing are what CI itself does.
     shown = [words for words in ON_ONE_MACHINE if words[0] not in ("make", "pip") and words[1] != "ui"]
@@ -53,6 +54,7 @@ def test_the_commands_programs_and_queries_run(workplace, capsys):
                 warehouse.execute(query)
 
 
+@pytest.mark.slow
 def test_the_ui_serves_every_job_and_the_demos_history(demo, tmp_path):
     shutil.copytree(demo("insiders"), tmp_path / "fraud-assets-demo")
     words, port = next(words[1:] for words in ON_ONE_MACHINE if words[1] == "ui"), cluster.free_port()
@@ -79,6 +81,7 @@ def test_the_ui_serves_every_job_and_the_demos_history(demo, tmp_path):
     assert {job["name"] for job in answer["repositoriesOrError"]["nodes"][0]["jobs"]} >= set(BUILT_IN)
 
 
+@pytest.mark.slow
 def test_dagster_loads_the_workspace_file(tmp_path):
     ((_, _, *workspace),) = quoted("dagster dev")
     environment = os.environ | {"DAGSTER_HOME": str(dagster_home(Home(tmp_path)))}
@@ -86,6 +89,7 @@ def test_dagster_loads_the_workspace_file(tmp_path):
     assert subprocess.call(validate, cwd=ROOT, env=environment) == 0
 
 
+@pytest.mark.slow
 def test_the_settings_shown_are_accepted(tmp_path):
     assert blocks("toml")
     for settings in blocks("toml"):

@@ -33,10 +33,12 @@ def test_imports_run_one_way():
     assert [(module, imported) for module, imported in ours if layer(imported) > layer(module)] == []
 
 
+@pytest.mark.slow
 def test_only_the_defs_package_knows_dagster():
     assert {module.split(".")[1] for module, imported in imports() if imported.startswith("dagster")} == {"defs"}
 
 
+@pytest.mark.slow
 def test_a_domain_is_imported_by_itself_alone():
     for name in (*BUILT_IN, CUSTOM):
         package = f"fraud_assets.domains.{name}."

@@ -37,6 +37,7 @@ def test_a_fault_in_the_set_up_is_named(run, tmp_path, settings, cause):
     assert cause in output
 
 
+@pytest.mark.slow
 def test_an_unchanged_run_is_skipped_and_a_bad_file_loses_nothing(run, demo, tmp_path):
     home = shutil.copytree(demo("medicare"), tmp_path / "home")
     data, warehouse = home / "demo-data", home / "warehouse" / "medicare.duckdb"
@@ -56,6 +57,7 @@ def test_an_unchanged_run_is_skipped_and_a_bad_file_loses_nothing(run, demo, tmp
     assert warehouse.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_ui_names_a_bad_schedule_and_a_port_in_use(run, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         arguments = ["ui", "--data", tmp_path, "--home", tmp_path / "home", "--port", server.getsockname()[1]]

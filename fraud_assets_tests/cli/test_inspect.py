@@ -1,3 +1,5 @@
+import pytest
+
 from fraud_assets.cli import main
 
 LEDGER = """CaseFileId,Date,Amount,Category,Clerk
@@ -33,6 +35,7 @@ def test_it_shows_how_a_file_is_read_and_stores_nothing(tmp_path, capsys, monkey
     assert "Ada" not in shown
 
 
+@pytest.mark.slow
 def test_a_refusal_hides_no_other_file_and_its_setting_cures_it(tmp_path, capsys):
     files = {"conservator/a.csv": LEDGER, "conservator/b.csv": "8,05/03/2023,40,Rent\n"}
     status, shown = inspect(tmp_path, capsys, files)

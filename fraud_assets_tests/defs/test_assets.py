@@ -92,6 +92,7 @@ def test_an_asset_shows_its_query_and_each_columns_raw_origins(tmp_path, instanc
     assert {column.name: column.description for column in columns}["score"] == "From raw_spending (amount)."
 
 
+@pytest.mark.slow
 def test_old_runs_are_pruned_by_a_setting_but_not_the_one_behind_a_years_ranking(tmp_path, instance):
     runs = [run_job(toy_engine(tmp_path), instance, year).run_id for year in (2020, 2021, 2021)]
     assert len(instance.get_runs()) == 3
@@ -106,6 +107,7 @@ def run_users(engine, instance, asset, year=None):
 
 
 @pytest.mark.parametrize("kind", [pl.DataFrame, pd.DataFrame, pa.Table, duckdb.DuckDBPyRelation])
+@pytest.mark.slow
 def test_a_users_asset_takes_a_table_as_annotated_for_one_year_or_all(tmp_path, instance, kind):
     def rows(table: kind):
         assert isinstance(table, kind)

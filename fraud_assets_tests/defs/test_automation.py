@@ -26,6 +26,7 @@ def test_the_schedule_refreshes_the_latest_year_with_rows(tmp_path, year, month,
     assert [request.partition_key for request in requests] == years
 
 
+@pytest.mark.slow
 def test_the_sensor_runs_only_unpublished_files_and_tries_a_failed_run_again(tmp_path, instance, monkeypatch):
     def requests():
         defs = build_definitions([engine])
@@ -84,6 +85,7 @@ def posts(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_failed_run_calls_the_webhook_once(tmp_path, posts):
     (tmp_path / "vehicle").mkdir()
     (tmp_path / "vehicle" / "claims.csv").touch()

@@ -32,6 +32,7 @@ def test_a_year_alone_loads_the_earlier_years_that_it_needs(tmp_path, instance):
     assert instance.get_materialized_partitions(dg.AssetKey(["toy", "totals"])) == {"2020", "2021"}
 
 
+@pytest.mark.slow
 def test_the_order_of_years_changes_nothing(tmp_path, instance):
     build(toy_engine(tmp_path / "together"), years=YEARS)
     for year in reversed(YEARS):
@@ -60,6 +61,7 @@ def test_years_before_the_first_rows_are_not_offered(tmp_path):
     assert partitions.get_partition_keys() == [str(year) for year in range(2020, date.today().year + 1)]
 
 
+@pytest.mark.slow
 def test_an_empty_year_changes_no_result_schema_or_check(tmp_path, instance):
     run_job(engine := toy_engine(tmp_path), instance, 2020)
     before = scores(tmp_path)
@@ -75,6 +77,7 @@ def test_a_backfills_empty_year_leaves_publishing_to_the_others(tmp_path, instan
     assert run.success and not engine.place.home.warehouse("toy").exists()
 
 
+@pytest.mark.slow
 def test_an_amended_year_is_replaced_alone_and_stales_later_ones(tmp_path, instance):
     build(toy_engine(tmp_path), years=YEARS)
     run = run_job(toy_engine(tmp_path, AMENDED), instance, 2021)
@@ -85,6 +88,7 @@ def test_an_amended_year_is_replaced_alone_and_stales_later_ones(tmp_path, insta
     assert not check.passed and check.description.startswith("2022 was built")
 
 
+@pytest.mark.slow
 def test_stale_years_show_before_anything_runs_and_one_job_refreshes_them(tmp_path, instance):
     def tick():
         defs = build_definitions([toy_engine(tmp_path, None)])
@@ -106,6 +110,7 @@ def test_stale_years_show_before_anything_runs_and_one_job_refreshes_them(tmp_pa
     assert tick()[1].passed and scores(tmp_path)[-1] == (2022, "b", 125)
 
 
+@pytest.mark.slow
 def test_a_removed_year_is_no_history_for_later_ones(tmp_path, instance):
     engine = build(toy_engine(tmp_path), years=YEARS)
     remove_years(engine.domain, engine.place, [2021])
@@ -114,6 +119,7 @@ def test_a_removed_year_is_no_history_for_later_ones(tmp_path, instance):
     assert periods(tmp_path) == [(2020, False), (2022, False)]
 
 
+@pytest.mark.slow
 def test_rows_that_failed_a_check_are_not_published_or_kept_by_another_years_run(tmp_path, instance):
     build(toy_engine(tmp_path), years=YEARS)
     engine = toy_engine(tmp_path, [*ROWS, "c,2022-06-06,50000"])
@@ -135,6 +141,7 @@ def test_an_unexpected_error_in_reading_keeps_its_text_out_of_the_history(tmp_pa
     assert "Ann Example" not in str([instance.all_logs(each.run_id) for each in instance.get_runs()])
 
 
+@pytest.mark.slow
 def test_published_years_survive_the_loss_of_the_stages(tmp_path, instance):
     def published():
         tables = ("raw_spending", "ranked", "inputs", "(FROM findings WHERE check_name <> 'stale')")
@@ -150,6 +157,7 @@ def test_published_years_survive_the_loss_of_the_stages(tmp_path, instance):
     assert len(stale_findings(tmp_path)) == 2
 
 
+@pytest.mark.slow
 def test_years_ranked_with_other_settings_are_stale(tmp_path, instance):
     build(toy_engine(tmp_path), years=YEARS)
     run_job(toy_engine(tmp_path, max_rejected_share=0.5), instance, 2021)

@@ -19,6 +19,7 @@ HEADER = "CaseFileId,TransactionDate,Amount,TransactionCategoryId"
         (f"{HEADER},CategoryName", ("198,Funeral", ",Heim")),
     ],
 )
+@pytest.mark.slow
 def test_rows_sent_again_with_names_for_category_ids_count_once(tmp_path, header, names):
     court = Office(tmp_path, sources({}), HEADER)
     first = ["a,2023-01-05,900,198", "a,2023-02-05,70,900", "a,2023-02-05,70,900", "b,2023-02-05,70,900"]

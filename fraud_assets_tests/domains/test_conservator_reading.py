@@ -28,6 +28,7 @@ def test_minnesota_has_23_expense_groups():
     assert len(groups - {"Income", "Transfers", "Adjustments"}) == 23
 
 
+@pytest.mark.slow
 def test_categories_are_matched_by_id_name_or_words_and_unknown_ones_are_kept(tmp_path):
     names = ["198", "fees - guardian/conservator", "Birthday gifts", "Hospitality", "HOSPITALITY", "777", "", "Pension"]
     ledger = [FOUR, *(f"a,2020-01-0{day},10,{name}" for day, name in enumerate(names, 1))]
@@ -43,6 +44,7 @@ def test_categories_are_matched_by_id_name_or_words_and_unknown_ones_are_kept(tm
     ]
 
 
+@pytest.mark.slow
 def test_a_users_table_replaces_groups_and_roles(tmp_path):
     ledger = [FOUR, "a,2020-01-01,10,Heim", "a,2020-01-02,10,Rente", "a,2020-01-03,10,189"]
     own = ["Category,Group,Role", "Heim,Care,care bill", "Rente,,Regular income", "189,Fun,gift"]
@@ -53,12 +55,14 @@ def test_a_users_table_replaces_groups_and_roles(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_another_courts_ids_are_not_taken_for_minnesotas(tmp_path):
     own = ["TransactionCategoryId,Description,CategoryTypeId", "198,Snacks,2", "185,Lottery,1"]
     ledger = [FOUR, "a,2020-01-01,10,198", "a,2020-01-02,10,185"]
     assert read(tmp_path, "role", "flow", ledger=ledger, own=own) == [("ordinary", "spending"), ("ordinary", "income")]
 
 
+@pytest.mark.slow
 def test_minnesotas_layout_is_keyed_by_report_and_keeps_identical_rows(tmp_path):
     ledger = [
         "IncomeExpenseReportId,CaseFileReportId,Description,Amount,TransactionDate,IsIncome,IsExpense,"
@@ -74,17 +78,20 @@ def test_minnesotas_layout_is_keyed_by_report_and_keeps_identical_rows(tmp_path)
     ]
 
 
+@pytest.mark.slow
 def test_a_row_without_a_person_falls_to_its_report_but_never_to_a_stranger(tmp_path):
     rows = ["7,1,2020-01-01,1,196", ",7,2020-01-02,1,196", ",8,2020-01-03,1,196"]
     ledger = ["CaseFileId,CaseFileReportId,TransactionDate,Amount,TransactionCategoryId", *rows]
     assert read(tmp_path, "entity_id", ledger=ledger) == [("7",), ("8",), ("report 7",)]
 
 
+@pytest.mark.slow
 def test_many_rows_without_any_id_stop_the_run(tmp_path):
     with pytest.raises(UserError, match="neither a person nor a report"):
         read(tmp_path, "entity_id", ledger=[FOUR, "a,2020-01-01,1,196", *[",2020-01-01,1,196"] * 3])
 
 
+@pytest.mark.slow
 def test_spending_written_as_negative_is_turned_round_but_a_refund_is_not(tmp_path):
     signed = [FOUR, *["a,2020-01-01,-5,196"] * 20, "a,2020-01-02,3,196"]
     plain = [FOUR, *["a,2020-01-01,5,196"] * 20, "a,2020-01-02,-3,196"]
@@ -114,6 +121,7 @@ def test_a_ledger_whose_signs_cannot_be_settled_fails_a_check(tmp_path):
     assert [finding.subject for finding in findings if not finding.passed] == ["evidence.amount"]
 
 
+@pytest.mark.slow
 def test_time_on_record_is_the_time_really_observed(tmp_path):
     def daily(person, first, days):
         return [f"{person},{first + timedelta(day)},5,196" for day in range(days)]

@@ -45,6 +45,7 @@ def test_a_banks_export_is_the_ledger_of_the_case_that_its_folder_names(tmp_path
     assert [float(rows.filter(way)["amount"].sum()) for way in (arrives, ~arrives)] == [came_in, went_out]
 
 
+@pytest.mark.slow
 def test_a_statement_without_a_case_is_refused_with_the_setting_that_cures_it(tmp_path):
     engine = with_statement(tmp_path, "bank.ofx", ofx(("20200105", "-20.00", "Tom &amp; Co")))
     with pytest.raises(UserError, match="statement_cases") as refusal:

@@ -55,6 +55,7 @@ def test_a_currency_needs_a_rate_and_the_users_rates_come_first(tmp_path):
     assert evidence["amount_usd"].to_list() == [Decimal("1.46"), Decimal("42.67"), Decimal(10)]
 
 
+@pytest.mark.slow
 def test_one_bank_sees_its_transfers_and_knows_only_its_accounts(tmp_path):
     settings = 'banks = ["020"]\naccount_columns = { risk = "number" }'
     features = built(tmp_path, "features", settings, a="Bank,Account,Risk\n0020,800000010,7\n10,80152E780,9\n")
@@ -65,6 +66,7 @@ def test_one_bank_sees_its_transfers_and_knows_only_its_accounts(tmp_path):
 
 @needs_public_data
 @pytest.mark.parametrize("name", ["laundering/HI-Small_Trans.csv", "other_spellings/HI-Small_Trans_pandas.csv"])
+@pytest.mark.slow
 def test_ibms_files_keep_every_account_number(tmp_path, name):
     text = (PUBLIC / name).read_text()
     cells = [line.split(",") for line in text.splitlines()[1:]]
@@ -74,6 +76,7 @@ def test_ibms_files_keep_every_account_number(tmp_path, name):
 
 
 @needs_public_data
+@pytest.mark.slow
 def test_the_public_sample_is_ranked_without_its_one_label(tmp_path):
     shutil.copytree(PUBLIC / "laundering", tmp_path / "data" / "laundering")
     build(engine_for("laundering", tmp_path / "data", tmp_path))
@@ -148,6 +151,7 @@ def test_a_thin_tail_is_named_and_measured_apart():
     assert not finding.passed
 
 
+@pytest.mark.slow
 def test_the_demo_finds_laundering_and_says_what_it_could_not_score(demo):
     def ask(sql):
         return query(demo("laundering"), "laundering", sql)
@@ -188,6 +192,7 @@ def test_new_work_after_a_gap_is_named(tmp_path, day, is_named):
     assert [not finding.passed for finding in findings if finding.check_name == "new_work_history"] == [is_named]
 
 
+@pytest.mark.slow
 def test_the_whole_budget_has_reasons_when_most_transfers_are_too_early(tmp_path):
     sample.write(tmp_path, 1)
     header, *lines = (tmp_path / "transfers.csv").read_text().splitlines()

@@ -58,6 +58,7 @@ def filled(values, names):
 
 
 @pytest.mark.parametrize(("seed", "followed", "hub_transfers"), [(0, 8, 14), (1, 2, 14), (2, 3, 100)])
+@pytest.mark.slow
 def test_features_equal_the_brute_force_reference(tmp_path, monkeypatch, seed, followed, hub_transfers):
     monkeypatch.setattr(graph, "FOLLOWED", followed)
     rows, options = transfers(seed), Options(window_days=2, hub_transfers=hub_transfers)

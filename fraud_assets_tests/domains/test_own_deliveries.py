@@ -45,6 +45,7 @@ def folder(tmp_path):
     return Folder(tmp_path, SETTINGS)
 
 
+@pytest.mark.slow
 def test_rows_stay_through_archiving_overwriting_and_an_emptied_folder(folder, tmp_path):
     whole = Folder(tmp_path / "whole", SETTINGS).run(all=cards(0, 24)).drop("source", "line")
     folder.run(old=cards(0, 10))

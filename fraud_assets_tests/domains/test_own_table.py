@@ -116,6 +116,7 @@ def test_without_a_label_the_odd_row_comes_first_with_its_reason(tmp_path):
     assert any("amount is 900,000" in reason for reason in reasons)
 
 
+@pytest.mark.slow
 def test_any_column_name_is_kept_apart_from_ours_and_from_the_others(tmp_path):
     names = ["source", "Line", "label", "time", "entity_id", "a", "A", "á", "a", "%", "#", "*", "^a.*$", "x'); --"]
     rows = [[f"00{row}", *(100 * row + column for column in range(len(names)))] for row in (1, 2)]
@@ -177,6 +178,7 @@ def test_a_rare_second_label_is_not_rejected_as_a_slip(tmp_path, honest, fraud):
 
 
 @pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.slow
 def test_a_column_that_only_labelled_rows_have_filled_is_no_feature(tmp_path, apart):
     header = ["id", "x", "assessed", "seldom", "y"]
     old = [(n, n % 7, n % 5, "" if n % 9 else 1, n % 2) for n in range(40)]
@@ -186,6 +188,7 @@ def test_a_column_that_only_labelled_rows_have_filled_is_no_feature(tmp_path, ap
     assert table(engine, "features").columns == ["entity_id", "seldom", "x"]
 
 
+@pytest.mark.slow
 def test_a_trusted_column_is_not_barred(tmp_path):
     text = as_csv(["id", "x", "Rule Hit", "copy", "y"], [(n, n % 7, n % 2, n % 2, n % 2) for n in range(80)])
     for setting, barred in (("", ["copy", "Rule Hit"]), ('trust = "rule_hit"', ["copy"])):

@@ -74,6 +74,7 @@ def test_children_are_summed_up_with_their_parents_and_their_children(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_children_count_as_of_the_cases_time(tmp_path, seed):
     random, start = np.random.default_rng(seed), date(2024, 1, 1)
 
@@ -99,6 +100,7 @@ def test_children_count_as_of_the_cases_time(tmp_path, seed):
         assert sorted(shown.filter(entity_id=order, table_name="logins")["cost"]) == costs
 
 
+@pytest.mark.slow
 def test_attributes_are_pivoted_and_the_label_and_time_may_be_in_different_files(tmp_path):
     cars = [(n, name, value) for n in range(1, 5) for name, value in (("make", "Saab"), ("seats", n))]
     engine = own(
@@ -120,6 +122,7 @@ def test_attributes_are_pivoted_and_the_label_and_time_may_be_in_different_files
     assert not {"secret", "y"} & set(stage(engine, "raw_related").columns)
 
 
+@pytest.mark.slow
 def test_an_ambiguous_relation_prints_settings_that_cure_it(tmp_path):
     files = {
         "transfers": "id,sender,receiver,sum\n1,a,b,5\n2,b,c,6\n3,c,a,7\n4,a,c,8\n",
@@ -131,6 +134,7 @@ def test_an_ambiguous_relation_prints_settings_that_cure_it(tmp_path):
     assert rows.select("sender_accounts_overdraft", "receiver_accounts_overdraft").rows()[:2] == [(1, 2), (2, 3)]
 
 
+@pytest.mark.slow
 def test_the_sheets_of_a_workbook_may_be_related_tables(tmp_path):
     engine, content = own(tmp_path, 'id = "order_no"'), io.BytesIO()
     with xlsxwriter.Workbook(content) as book:

@@ -50,6 +50,7 @@ def features(rows, plan):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_no_later_row_and_no_label_that_was_not_known_changes_a_feature(seed):
     rows, days = stream(seed), (0, 3, 7)[seed % 3]
     plan, now = plan_of(rows, f"{days} days"), rows["at"].sort()[100]

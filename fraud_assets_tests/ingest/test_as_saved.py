@@ -209,6 +209,7 @@ def test_totals_and_balances_are_no_payments(read):
 
 @pytest.mark.parametrize("label", ["Opening balance", "Monthly total", "Balance b/f"])
 @pytest.mark.parametrize("name", ["What", "Teller's note"])
+@pytest.mark.slow
 def test_a_payment_cannot_hide_behind_a_label(read, label, name):
     def with_one_on(day):
         rows = [f"a;2023-03-{n:02};10;Rent" for n in range(2, 28, 2)]
@@ -298,6 +299,7 @@ def test_a_format_cures_what_no_rule_reads(column):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_dates_are_read_rightly_or_not_at_all(read, seed):
     draw = random.Random(seed)
     days = [date(2021, 1, 1) + timedelta(draw.randrange(900)) for _ in range(draw.choice([8, 60]))]

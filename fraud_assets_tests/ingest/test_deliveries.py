@@ -97,6 +97,7 @@ OVERWRITTEN = {
 
 
 @pytest.mark.parametrize("how", OVERWRITTEN)
+@pytest.mark.slow
 def test_a_file_that_is_overwritten_loses_nothing_and_doubles_nothing(ledger, how):
     first, second, after = OVERWRITTEN[how]
     ledger.run(f=first)
@@ -121,6 +122,7 @@ UNCLEAR = {
 
 
 @pytest.mark.parametrize("how", UNCLEAR)
+@pytest.mark.slow
 def test_a_change_that_could_mean_either_stops_and_each_cure_works_and_keeps_earlier_months(ledger, how):
     (first, second, cause), earlier = UNCLEAR[how], ["a,2022-06-01,5"]
     ledger.run(f=earlier)
@@ -150,6 +152,7 @@ DISAGREEING = {
 
 @pytest.mark.parametrize("is_published", [False, True])
 @pytest.mark.parametrize("how", DISAGREEING)
+@pytest.mark.slow
 def test_an_export_that_disagrees_with_one_beside_it_stops_and_the_cure_works(ledger, how, is_published):
     files, later = DISAGREEING[how]
     ledger.run(publishes=is_published, **files)

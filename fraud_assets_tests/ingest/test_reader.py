@@ -288,6 +288,7 @@ def test_twins_within_an_export_stay_and_overlaps_do_not(read):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_cells_and_lines_equal_the_csv_modules(seed, monkeypatch):
     monkeypatch.setattr(delimited, "_TRAILER_CHARACTERS", 50)
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", (6_000, 150, 10)[seed % 3])

@@ -65,6 +65,7 @@ def published(root, name, but="source, line"):
     ("day", "amount"),
     [("datetime", "money"), ("datetime2", "float"), ("nvarchar(30)", "nvarchar(30)")],
 )
+@pytest.mark.slow
 def test_the_server_and_a_file_give_identical_tables(tmp_path, tables, day, amount):
     rows = [
         *ROWS,
@@ -93,6 +94,7 @@ def test_the_server_and_a_file_give_identical_tables(tmp_path, tables, day, amou
         ("int", "2147483647"),
     ],
 )
+@pytest.mark.slow
 def test_amounts_are_exact(tmp_path, tables, kind, value):
     name = tables.create(
         COLUMNS | {"person": "bigint", "amount": kind}, [(2**63 - 1, date(2020, 1, 1), Decimal(value))] * 2
@@ -101,6 +103,7 @@ def test_amounts_are_exact(tmp_path, tables, kind, value):
     assert rows.select("person", "amount").rows() == [("9223372036854775807", Decimal(value))] * 2
 
 
+@pytest.mark.slow
 def test_a_time_with_an_offset_counts_on_its_own_day(tmp_path, tables):
     rows = [("a", "2020-12-31 23:30:00-06:00", 1), ("b", "2021-01-01 00:30:00+09:00", 2)]
     engine = from_server(tmp_path, tables.create(COLUMNS | {"day": "datetimeoffset"}, rows))
@@ -117,6 +120,7 @@ def test_lines_do_not_depend_on_the_servers_order_or_on_batches(tmp_path, tables
     assert forward.drop("source").equals(backward.drop("source"))
 
 
+@pytest.mark.slow
 def test_a_changed_year_is_read_again_and_the_others_rebuild_nothing(tmp_path, tables):
     name = tables.create(COLUMNS, ROWS)
     engine = build(from_server(tmp_path, name), years=YEARS)
@@ -135,6 +139,7 @@ def test_names_come_from_the_settings_and_stay_text(tmp_path, tables):
     assert raw(engine, 2020).row(0)[:3] == ("a", date(2020, 1, 1), 5)
 
 
+@pytest.mark.slow
 def test_an_own_table_is_the_same_from_the_server_as_from_a_file(tmp_path, tables):
     columns = {"amount": "decimal(9,2)", "Txn Id": "int", "at": "datetimeoffset", "zip": "nvarchar(5)", "abroad": "bit"}
     columns |= {"ratio": "real", "ssn": "nvarchar(9)", "scan": "varbinary(8)", "fraud": "bit"}
@@ -243,6 +248,7 @@ def test_a_denied_read_is_named_without_the_servers_words(tmp_path, server):
     assert len(asked(server)) == 1 + len(COLUMNS)
 
 
+@pytest.mark.slow
 def test_a_refused_login_is_tried_once_and_the_password_is_written_nowhere(tmp_path, server, caplog, capfd):
     engine = from_server(tmp_path, server.tables.create(COLUMNS, ROWS))
     caplog.set_level(logging.DEBUG)

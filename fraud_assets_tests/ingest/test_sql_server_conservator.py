@@ -1,5 +1,6 @@
 import duckdb
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 from fraud_assets.domains.conservator.simulator import simulate
@@ -17,9 +18,12 @@ def sql_types(frame):
 
 def without_origin(engine, name):
     with duckdb.connect(engine.place.home.warehouse("conservator"), read_only=True) as warehouse:
-        return warehouse.sql(f"SELECT COLUMNS(lambda c: c NOT IN ['source', 'line']) FROM {name} ORDER BY ALL").pl()
+        return warehouse.sql(
+            f"SELECT COLUMNS(lambda c: c NOT IN ['source', 'line', 'records']) FROM {name} ORDER BY ALL"
+        ).pl()
 
 
+@pytest.mark.slow
 def test_the_server_and_files_give_identical_tables(tmp_path, monkeypatch):
     court, years = simulate(3, 40, 2022, 2), [2022, 2023]
     frames = {"IncomeExpenseTransactions": court.transactions, "TransactionCategories": court.categories}

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -113,7 +114,7 @@ def test_the_commands_quoted_in_the_text_are_accepted(monkeypatch):
         raise Accepted
 
     monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse_and_stop)
-    benchmarks, commands = quoted("python -m benchmarks"), quoted(r"fraud-assets (?![^`]*\[|--help|decide`)")
+    benchmarks, commands = quoted("python -m benchmarks"), quoted(r"fraud-assets (?![^`]*\[|--help)")
     assert min(len(benchmarks), len(commands)) > 5
     for _, _, module, *words in benchmarks:
         monkeypatch.setattr(sys, "argv", [module, *words])
@@ -123,6 +124,9 @@ def test_the_commands_quoted_in_the_text_are_accepted(monkeypatch):
         else:
             assert runpy.run_module(module)["__doc__"], module
     for _, *words in commands:
+        if len(words) == 1:  # a command's name, without what it requires
+            import_module(f"fraud_assets.cli.commands.{words[0]}")
+            continue
         with pytest.raises(Accepted):
             main(words)
 

@@ -1,6 +1,7 @@
 """Whether runs go to Celery workers, and the executor that follows from it."""
 
 import os
+from functools import cache
 from importlib.util import find_spec
 
 import dagster as dg
@@ -31,9 +32,13 @@ def on_cluster() -> bool:
 
 
 def executor() -> dg.ExecutorDefinition:
-    if not on_cluster():
-        # In process, a step costs a tenth of a second; in a process of its own, several.
-        return dg.in_process_executor
+    # In process, a step costs a fraction of a second; in a process of its own, several.
+    return _celery_executor() if on_cluster() else dg.in_process_executor
+
+
+@cache
+def _celery_executor() -> dg.ExecutorDefinition:
+    """Made once, since definitions merge only if they name the very same executor."""
     from dagster_celery import celery_executor
 
     url = {"env": BROKER_VARIABLE}  # by name, so that no password is stored with the run

@@ -23,7 +23,7 @@ def holds_a_stage(worker):
         files = [Path(file.path) for child in psutil.Process(worker.pid).children() for file in child.open_files()]
     except psutil.Error:
         return False
-    return any(file.suffix == ".lock" and file.parent.name == "raw_transactions" for file in files)
+    return any(file.suffix == ".lock" and file.parents[2].name == "stages" for file in files)
 
 
 @pytest.mark.skipif(not cluster.IS_INSTALLED, reason="needs PostgreSQL and Redis")

@@ -83,6 +83,7 @@ def link(drill: Drill) -> Iterator[str]:
     from harness.tds.tables import Tables
 
     drill.amend()
+    (drill.folder / "ledger.csv").unlink()  # the server takes its place
     ledger, settings = drill.ledgers[drill.version], drill.data / "fraud-assets.toml"
     kinds = dict.fromkeys(ledger.columns, "int") | {"TransactionDate": "date", "Amount": "money"}
     with LoopbackServer() as server:

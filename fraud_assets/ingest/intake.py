@@ -75,9 +75,8 @@ class Intake:
         counts = {name: int(rows[name].unique().cast(pl.String).is_in(ids).sum()) for name, ids in later.items()}
         return {name: count for name, count in counts.items() if count}
 
-    def receive(self, arrivals: Sequence[Arrival], batch: int, reading: str, other_files: bool = True) -> None:
-        """A source whose files cannot be worked in gets a fault. Without `other_files`, only a file's own earlier
-        versions are amended."""
+    def receive(self, arrivals: Sequence[Arrival], batch: int, reading: str) -> None:
+        """A source whose files cannot be worked in gets a fault."""
         new = [extract for arrival in arrivals for extract in arrival.extracts]
         if new:
             kinds = {kind for extract in new for kind in id_columns(self.sources[extract.source]).values()}
@@ -88,7 +87,7 @@ class Intake:
         fresh = [name for each in _by_name(arrivals) for name in self._enter(each, batch, reading)]
         for source in sorted(self.sources.values(), key=lambda source: bool(source.looks_up)):
             try:
-                self._amend_earlier(source, {name for kind, name in fresh if kind == source.name}, batch, other_files)
+                self._amend_earlier(source, {name for kind, name in fresh if kind == source.name}, batch)
             except UserError as error:
                 self.record = replace(self.record, faults=self.record.faults | {source.name: str(error)})
         lasting = [
@@ -165,7 +164,7 @@ class Intake:
         compared_before = {name for name, each in again.items() if each.reading != FROM_WAREHOUSE}
         return [(each.source, each.name) for each in entered if (each.source, each.name) not in compared_before]
 
-    def _amend_earlier(self, source: Source, fresh: Collection[str], batch: int, other_files: bool) -> None:
+    def _amend_earlier(self, source: Source, fresh: Collection[str], batch: int) -> None:
         deliveries, rule = self.record.of(source.name), self.options.deliveries.get(source.name)
         if not fresh or len(deliveries) < 2 or (source.key and len(fresh) == len(deliveries)):
             return
@@ -178,7 +177,7 @@ class Intake:
             beside, before = neighbours.latest(number, held) if neighbours else [], {n: files[n] for n in near}
             for place, old in enumerate(deliveries[:number]):
                 is_same_file = old.file == new.file
-                if not old.row_count or (is_same_file and not old.is_superseded) or not (is_same_file or other_files):
+                if not old.row_count or (is_same_file and not old.is_superseded):
                     continue
                 if not rule and not is_same_file and old.name not in fresh:
                     share = self.options.max_rejected_share

@@ -75,7 +75,7 @@ class ServerInbox:
             others = [each for each in intake.record.deliveries if each.file not in files]
             deliveries = others + [each for each in accepted.deliveries if each.file in files]
             intake.record = replace(intake.record, deliveries=deliveries)
-            intake.receive(arrivals, next_batch(accepted), intake.record.reading, other_files=False)
+            intake.receive(arrivals, next_batch(accepted), intake.record.reading)
             if fault := intake.record.faults.get(source.name):
                 raise UserError(fault)
             intake.store.write(PENDING, intake.record)

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from fraud_assets.core.errors import UserError
 from fraud_assets_tests.ingest.office import Office
 from fraud_assets_tests.ingest.test_deliveries import LEDGER
 from harness.tds.tables import any_server
@@ -23,3 +24,16 @@ def test_purged_rows_stay_corrections_apply_and_a_failed_runs_rows_do_not_stick(
         tables.run(f"UPDATE {name} SET amount = 30 WHERE amount = 3")
         for _ in range(2):
             assert ledger.run() == [row.replace("2023-03-05,3", "2023-03-05,30") for row in first]
+
+
+def test_a_row_that_was_corrected_before_a_server_took_a_files_place_counts_once(tmp_path, monkeypatch):
+    ledger = Office(tmp_path, (LEDGER,), "person,day,amount")
+    first = ledger.run(export=[f"{person},{day},{amount}" for person, day, amount in ROWS])
+    with any_server(monkeypatch) as tables:
+        rows = [(person, day, 30 if day == date(2023, 3, 5) else amount) for person, day, amount in ROWS]
+        ledger.settings = {
+            "sql_tables": {"ledger": tables.create({"person": "nvarchar(5)", "day": "date", "amount": "int"}, rows)}
+        }
+        with pytest.raises(UserError, match="differs from 1 of them"):
+            ledger.run()
+        assert ledger.run(export=None) == [row.replace("2023-03-05,3", "2023-03-05,30") for row in first]

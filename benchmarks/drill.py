@@ -42,6 +42,7 @@ class Ending:
 
 def _command(arguments: list[str], log: str, environment: dict[str, str], memory: int | None) -> None:
     os.environ.update(environment)
+    sys.warnoptions.append("ignore:resource_tracker")  # a forked process leaves its semaphores to the tracker
     if memory:
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     output = os.open(log, os.O_WRONLY | os.O_APPEND)

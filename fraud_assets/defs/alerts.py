@@ -8,6 +8,8 @@ from urllib.request import Request, urlopen
 
 import dagster as dg
 
+from fraud_assets.defs.failures import DISK_FULL
+
 WEBHOOK_VARIABLE = "FRAUD_ASSETS_WEBHOOK_URL"  # such URLs hold a token, so it is no setting
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,8 @@ def causes(events: Sequence[dg.DagsterEvent]) -> str:
     for event in events:
         own, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
         kind = error.cls_name if error else "an error"
+        if error and DISK_FULL.search(error.to_string()):  # met by Dagster itself, in writing its history
+            kind = "a full disk. Free some space and run again"
         lines.append(own.description if own and own.description else f"{event.step_key} stopped on {kind}.")
     return "\n".join(dict.fromkeys(lines)) or "The run could not start, or its process was stopped. See Dagster's UI."
 

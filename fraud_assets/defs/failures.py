@@ -18,7 +18,7 @@ from fraud_assets.tables.engine import Engine
 
 T = TypeVar("T")
 _MOST_ATTEMPTS = 3
-_FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
+DISK_FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
 
 
 def guarded(work: Callable[[], T], context: dg.AssetExecutionContext | dg.OpExecutionContext, engine: Engine) -> T:
@@ -57,4 +57,4 @@ def describe(error: Exception, home: Home, step: str) -> str:
 
 def _is_disk_full(error: Exception, home: Home) -> bool:
     """SQLite may call it an I/O error, or a file that cannot be opened."""
-    return bool(_FULL.search(str(error))) or (home.root.exists() and shutil.disk_usage(home.root).free < _FEW_BYTES)
+    return bool(DISK_FULL.search(str(error))) or (home.root.exists() and shutil.disk_usage(home.root).free < _FEW_BYTES)

@@ -116,3 +116,12 @@ def test_a_failing_webhook_keeps_its_url_out_of_the_log(posts, monkeypatch):
     alert("unwelcome", "cause")
     assert len(warnings) == 1
     assert "secret-token" not in str(warnings)
+
+
+def test_a_full_disk_that_dagster_itself_meets_is_named(tmp_path, instance, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("database or disk is full")
+
+    monkeypatch.setattr("fraud_assets.defs.resources.StageIOManager.handle_output", fail)
+    run = run_job(flat_engine(tmp_path), instance, only=["raw_people"])
+    assert "stopped on a full disk" in causes(run.get_step_failure_events())

@@ -10,7 +10,7 @@ quick: setup
 	$(BIN)/pytest -n 2 -m "not slow"
 
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ from fraud_assets.tables.deliveries import accept_deliveries
 from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Stages
 
 WAREHOUSE = "warehouse"
+Outdated = dict[tuple[str, int | None], str]
 Connect = Callable[[str, dict[str, Any]], AbstractContextManager[duckdb.DuckDBPyConnection]]
 
 _RECORDS = """
@@ -46,12 +47,19 @@ def published_years(engine: Engine) -> list[int]:
 
 
 def is_published(engine: Engine) -> bool:
-    return _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale_years(engine))
+    return _receipt_path(engine).exists() and _has_receipt(engine, stale_years(engine))
 
 
 def stale_years(engine: Engine) -> dict[Any, str]:
     """Each year with a table that does not match its sources, and why. A domain without years has the year None."""
-    outdated = engine.outdated(lambda table: table.kind == "source")
+    return _by_year(_outdated(engine))
+
+
+def _outdated(engine: Engine) -> Outdated:
+    return engine.outdated(lambda table: table.kind == "source")
+
+
+def _by_year(outdated: Outdated) -> dict[Any, str]:
     return {year: cause for (_, year), cause in sorted(outdated.items(), key=lambda item: -CAUSES.index(item[1]))}
 
 
@@ -63,13 +71,14 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
         # On a cluster other years' runs go on meanwhile, and must not replace a stage that is being copied.
         for stage in [stage for name in domain.tables for stage in engine.stages(name)]:
             held.enter_context(store.lock(stage.table, stage.year))
-        stale, path = stale_years(engine), home.warehouse(domain.name)
+        outdated, path = _outdated(engine), home.warehouse(domain.name)
+        stale = _by_year(outdated)
         new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
-        _refuse_outdated(engine, new)
+        _refuse_outdated(outdated, new)
         behind = {year for year, cause in stale.items() if cause != NEW_DECISIONS}
         if new - behind or not behind:  # else no row of a new file is published, and the file may yet be taken back
             accept_deliveries(engine.place)
-        if is_published(engine):
+        if _has_receipt(engine, stale):
             return False
         sources = [{s.year for s in engine.stages(table.name) if not s.row_count} for table in engine.yearly_sources]
         current = {stage.year for stage in engine.stages("ranked")} - behind
@@ -96,11 +105,15 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
     return True
 
 
-def _refuse_outdated(engine: Engine, new_years: set[int | None]) -> None:
-    for (name, year), cause in engine.outdated(lambda table: table.kind == "source").items():
+def _refuse_outdated(outdated: Outdated, new_years: set[int | None]) -> None:
+    for (name, year), cause in outdated.items():
         if year is None or (year in new_years and cause == NEW_EXTRACTS):
             state = "is not built yet" if cause == NOT_BUILT else f"was built {cause}"
             raise UserError(f"Nothing was published: {name}{f' of {year}' * bool(year)} {state}. Run it again.")
+
+
+def _has_receipt(engine: Engine, stale: dict[int | None, str]) -> bool:
+    return _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale)
 
 
 def _receipt_path(engine: Engine) -> Path:

@@ -19,7 +19,7 @@ from fraud_assets.core.versions import digest
 from fraud_assets.features.notes import NOTES, Note, notes_frame
 from fraud_assets.features.query import free_name
 from fraud_assets.features.relations import CASES, JOINED, RELATED
-from fraud_assets.store.connection import connection_config, literal, quoted
+from fraud_assets.store.connection import connection_config, literal, lock_down, quoted
 from fraud_assets.tables.domain import Domain
 from fraud_assets.tables.lineage import columns_behind
 from fraud_assets.tables.sql import sql_table
@@ -123,9 +123,7 @@ def _run(table: Table, path: Path, text: str, hidden: Collection[str], memory: s
         config = connection_config(Path(scratch) / "spill", memory)
         with duckdb.connect(database, read_only=True, config=config) as locked:
             locked.execute("SET VARIABLE year = ?", [build.year])
-            locked.execute(
-                "SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true"
-            )
+            lock_down(locked)
             return Output(_select(locked, table, _shown(path), text))
 
 

@@ -10,7 +10,7 @@ from sqlglot import exp
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, ModelOptions
 from fraud_assets.models.loading import TRAINING_LABELS
-from fraud_assets.store.connection import connection_config, literal, quoted
+from fraud_assets.store.connection import connection_config, literal, lock_down, quoted
 from fraud_assets.tables.table import Build, Output, Table
 
 RULE_HITS = "rule_hits"
@@ -77,9 +77,7 @@ def _hits(rules: list[Rule], evidence: str, build: Build) -> Output:
     # Some functions take a query as text, so only a database that can reach no file is safe.
     with duckdb.connect(config=connection_config()) as locked:
         locked.register("cases", given.to_arrow_table())
-        locked.execute(
-            "SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true"
-        )
+        lock_down(locked)
         return Output(pl.concat(_meeting(locked, *rule) for rule in rules).sort(pl.all()))
 
 

@@ -32,6 +32,13 @@ def connection_config(spill: Path | None = None, memory_limit: str | None = None
     return config
 
 
+def lock_down(connection: duckdb.DuckDBPyConnection) -> None:
+    """For a user's SQL: from here on, the connection can reach no file and change no setting."""
+    connection.execute(
+        "SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true"
+    )
+
+
 def quoted(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
 

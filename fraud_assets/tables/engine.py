@@ -4,6 +4,7 @@ A stage is current while its code version and its inputs' data versions stand. D
 """
 
 import logging
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from fraud_assets.store.connection import connect, quoted, scan
 from fraud_assets.store.stages import Stage, StageStore
 from fraud_assets.tables.build import build_stage
 from fraud_assets.tables.domain import Domain
-from fraud_assets.tables.table import TO_DATE, Build, Place, Table
+from fraud_assets.tables.table import PREVIOUS, TO_DATE, Build, Place, Table
 
 log = logging.getLogger(__name__)
 
@@ -109,8 +110,22 @@ class Engine:
             models = {v: self.store.path(each[-1], "model") for v, each in inputs.items() if "model" in each[-1].files}
             with connect(self.place.home, self.domain.options.memory_limit) as connection:
                 self.open(connection, inputs)
-                build = Build(self.place, connection, year, _versions(inputs), models)
+                previous = stored if stored and stored.code == table.code_version and not force else None
+                for name in table.remembers:
+                    if previous:
+                        rows = self.store.path(previous, "rows" if name == table.name else PREVIOUS + name)
+                        connection.execute(f"CREATE VIEW {quoted(PREVIOUS + name)} AS FROM {scan([rows])}")
+                    if previous and name == table.name and "model" in previous.files:
+                        models[PREVIOUS + name] = self.store.path(previous, "model")
+                build = Build(
+                    self.place, connection, year, _versions(inputs), models, bool(previous and table.remembers)
+                )
                 stage = build_stage(table, build, self.store, outside)
+            for name in set(table.remembers) - {table.name}:
+                draft = self.store.draft(table.name, year, PREVIOUS + name)
+                stage.files[PREVIOUS + name] = self.store.keep(
+                    shutil.copyfile(self.store.path(inputs[name][-1]), draft)
+                )
             yield stage
 
     def commit(self, stage: Stage) -> None:

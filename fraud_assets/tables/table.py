@@ -21,6 +21,8 @@ from fraud_assets.store.connection import quoted
 
 # While a year is built, the input `ledger` holds that year, and `ledger_to_date` every year up to it.
 TO_DATE = "_to_date"
+# `previous_ledger` is `ledger` as it was at the last build of a table that remembers it.
+PREVIOUS = "previous_"
 
 Schemas = Mapping[str, Mapping[str, str]]
 Lineage = dict[str, list[tuple[str, str]]]  # each column, and the tables and columns that feed it
@@ -57,6 +59,7 @@ class Build:
     year: int | None
     versions: Mapping[str, str]  # of each input's content
     models: Mapping[str, Path] = field(default_factory=dict)  # of each input that holds a fitted model
+    has_previous: bool = False  # whether what the table remembers is there; never when forced or with new code
 
     def model(self, table: str) -> Any:
         return load_model(self.models[table])
@@ -98,11 +101,14 @@ class Table:
     sql: str | None = None  # its query, where that is known before it is built
     file: Path | None = None  # that holds the query
     suites: tuple[Suite, ...] = ()
+    # Itself, or stored inputs, to work out only what changed. Its rows must equal those of a build from nothing.
+    remembers: tuple[str, ...] = ()
 
     @cached_property
     def code_version(self) -> str:
         """Of the code and settings that make and check its rows."""
-        return fingerprint([self.build, self.sql, self.is_view, self.all_checks, self.suites, list(self.columns)])
+        checks = self.all_checks, self.suites, list(self.columns)
+        return fingerprint([self.build, self.sql, self.is_view, self.remembers, checks])
 
     @property
     def all_checks(self) -> tuple[Check, ...]:

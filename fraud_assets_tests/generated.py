@@ -20,9 +20,10 @@ first_year = 2012
 date_order = "mdy"
 ```
 
-Secrets are never settings. They come from the environment: `FRAUD_ASSETS_MSSQL_URL` ([SQL Server](sql-server.md)),
-`FRAUD_ASSETS_WEBHOOK_URL` ([operating](operating.md)), `FRAUD_ASSETS_BROKER_URL` and `FRAUD_ASSETS_POSTGRES_URL`
-([cluster](cluster.md)).
+Secrets are never settings. They come from the environment:
+`FRAUD_ASSETS_MSSQL_URL` ([SQL Server](../how-to/sql-server.md)),
+`FRAUD_ASSETS_WEBHOOK_URL` ([operating](../how-to/operating.md)),
+`FRAUD_ASSETS_BROKER_URL` and `FRAUD_ASSETS_POSTGRES_URL` ([cluster](../how-to/cluster.md)).
 """
 
 
@@ -93,8 +94,8 @@ def graph(domains):
 def pages():
     domains = load_domains(Path(__file__).parent)
     return {
-        ROOT / "docs" / "settings.md": settings(),
-        ROOT / "docs" / "columns.md": columns(domains),
+        ROOT / "docs" / "reference" / "settings.md": settings(),
+        ROOT / "docs" / "reference" / "columns.md": columns(domains),
         ROOT / "fraud_assets_tests" / "asset_graph.txt": graph(domains),
     }
 

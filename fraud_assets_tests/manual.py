@@ -5,8 +5,8 @@ import shlex
 
 from harness.product import ROOT
 
-CLUSTER = ROOT / "docs" / "cluster.md"
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+CLUSTER = ROOT / "docs" / "how-to" / "cluster.md"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language, pages=PAGES):

@@ -1,4 +1,4 @@
-"""What a new file does to the rows of an earlier one. docs/deliveries.md states these rules."""
+"""What a new file does to the rows of an earlier one. docs/how-to/deliveries.md states these rules."""
 
 from dataclasses import dataclass, field
 

@@ -117,7 +117,9 @@ def serve(home: Home, host: str, port: int, url: str | None) -> None:
         settings.WELCOME = None if administrators(ALL_DOMAINS).exists() else secrets.token_urlsafe(24)
         print(f"The workbench is at {address}. Stop it with Ctrl+C.")
         if address.startswith("http:") and urlsplit(address).hostname not in LOOPBACK:
-            print("! Passwords and cases cross the network unencrypted. Put TLS in front: see docs/workbench.md.")
+            print(
+                "! Passwords and cases cross the network unencrypted. Put TLS in front: see docs/how-to/workbench.md."
+            )
         if settings.WELCOME:
             print(
                 f"Open this link to make the first account, which administers it:\n{address}/welcome/{settings.WELCOME}"

@@ -92,6 +92,6 @@ def servers():
 
 
 def documented(start, folder, environment, log, *more):
-    """Starts the command of docs/cluster.md that begins so."""
+    """Starts the command of docs/how-to/cluster.md that begins so."""
     (words,) = [words[1:] for words in manual.shell_commands([manual.CLUSTER]) if " ".join(words[1:]).startswith(start)]
     return running([*COMMAND, *words, *more], env=environment, cwd=folder, stdout=log, stderr=log)

@@ -18,7 +18,7 @@ from harness.product import ROOT
 from harness.tds.tables import loopback
 from harness.tds.tls import issue
 
-DOCUMENTED = re.search(r"\?(driver=FreeTDS\S*)", (ROOT / "docs" / "sql-server.md").read_text("utf-8"))[1]
+DOCUMENTED = re.search(r"\?(driver=FreeTDS\S*)", (ROOT / "docs" / "how-to" / "sql-server.md").read_text("utf-8"))[1]
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ Prints the time, the peak memory, and the average precision on those transfers.
 """
 
 import argparse
-import importlib.util
 import json
 import subprocess
 import tempfile
@@ -14,36 +13,36 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import psutil
 
 from fraud_assets.core.home import Home
+from fraud_assets.domains.laundering.simulator import LABEL, simulate, write_transfers
+from fraud_assets.domains.laundering.sources import TRANSFERS
 from fraud_assets.models.metrics import Curve, ranking_estimates
 from fraud_assets.store.published import open_published
 from harness.product import COMMAND
 
-LABEL = "Is Laundering"
-
 
 def generator_arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("generator", type=Path, help="the path of make_transfers.py")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=101)
-    parser.add_argument("--patterns", type=Path, help="another of IBM's patterns files for the generator to plant")
+    parser.add_argument("--file", type=Path, help="labelled transfers in IBM's layout, in place of the simulator's")
     return parser
 
 
-def generate(arguments: argparse.Namespace) -> pd.DataFrame:
-    spec = importlib.util.spec_from_file_location("make_transfers", arguments.generator)
-    generator = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(generator)
-    generator.PATTERNS = arguments.patterns or generator.PATTERNS
-    return generator.make(arguments.rows, arguments.seed)
+def generate(arguments: argparse.Namespace) -> pl.DataFrame:
+    if not arguments.file:
+        return simulate(arguments.rows, arguments.seed)
+    names = [column.name for column in TRANSFERS.columns if column.name != TRANSFERS.own_id]
+    rows = pl.read_csv(arguments.file, infer_schema=False, new_columns=names)
+    return rows.with_columns(pl.col("Timestamp").str.to_datetime("%Y/%m/%d %H:%M"), pl.col(LABEL).cast(pl.Int8))
 
 
-def write_transfers(transfers: pd.DataFrame, data: Path) -> None:
-    (data / "laundering").mkdir(parents=True)
-    transfers.to_csv(data / "laundering" / "transfers.csv", index=False, float_format="%.2f")
+def deliver(transfers: pl.DataFrame, data: Path, name: str = "transfers.csv") -> None:
+    (data / "laundering").mkdir(parents=True, exist_ok=True)
+    write_transfers(transfers, data / "laundering" / name)
 
 
 def run(data: Path, home: Path, settings: dict[str, object]) -> pd.Series:
@@ -77,12 +76,11 @@ def main() -> None:
     arguments = parser.parse_args()
     transfers = generate(arguments)
     labels, moments = transfers[LABEL].to_numpy(), transfers["Timestamp"]
-    is_known = moments < moments.sort_values().iloc[int(0.8 * len(moments))]
+    is_known = moments < moments.sort()[int(0.8 * len(moments))]
     banks = np.random.default_rng(0).permutation(sorted(set(transfers["From Bank"]))).tolist()
     with tempfile.TemporaryDirectory() as scratch:
         data, settings = Path(scratch, "data"), {"memory_limit": arguments.memory_limit}
-        transfers[LABEL] = transfers[LABEL].astype("Int8").where(is_known)
-        write_transfers(transfers, data)
+        deliver(transfers.with_columns(pl.when(is_known).then(LABEL).alias(LABEL)), data)
         del transfers, moments
         scores = run(data, Path(scratch, "all"), settings)
         report(f"All banks, {len(labels):,} transfers", labels, scores)

@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
-from benchmarks.laundering import generate, generator_arguments, write_transfers
+from benchmarks.laundering import deliver, generate, generator_arguments
 from fraud_assets.domains.laundering import Options
 from fraud_assets.domains.laundering.graph import compute_graph
 from harness.product import build, engine_for, stage
@@ -58,7 +58,7 @@ def timed(name: str, rows: int, work: Callable[[], None]) -> np.ndarray:
 def main() -> None:
     arguments = generator_arguments(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        write_transfers(generate(arguments), Path(scratch, "data"))
+        deliver(generate(arguments), Path(scratch, "data"))
         engine = build(engine_for("laundering", Path(scratch, "data"), Path(scratch, "home")), "evidence")
         evidence = stage(engine, "evidence")
     with duckdb.connect(config={"threads": THREADS}) as connection:

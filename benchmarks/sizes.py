@@ -1,8 +1,6 @@
 """Extracts of any size, and the size that is usual for each domain."""
 
 import re
-import subprocess
-import sys
 import zipfile
 from itertools import count, islice
 from pathlib import Path
@@ -66,11 +64,9 @@ def insiders(folder: Path, people: int) -> None:
 
 
 def laundering(folder: Path, transfers: int) -> None:
-    from harness.product import PUBLIC
+    from fraud_assets.domains.laundering.simulator import simulate, write_transfers
 
-    generator = PUBLIC.parent / "tools" / "make_transfers.py"
-    arguments = [folder / "transfers.csv", "--rows", str(transfers), "--seed", str(_SEED)]
-    subprocess.run([sys.executable, generator, *arguments], check=True, stdout=subprocess.DEVNULL)
+    write_transfers(simulate(transfers, _SEED), folder / "transfers.csv")
 
 
 USUAL_SIZES = {

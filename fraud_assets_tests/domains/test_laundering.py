@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.domains.laundering import Options, sample, scoring
+from fraud_assets.domains.laundering import Options, sample, scoring, simulator
 from fraud_assets.domains.laundering.cases import connect, summarise
 from fraud_assets.domains.laundering.evaluation import without_tail
 from fraud_assets.domains.laundering.patterns import parse_patterns
@@ -85,6 +85,13 @@ def test_the_public_sample_is_ranked_without_its_one_label(tmp_path):
     assert query(tmp_path, "laundering", "SELECT count(*), sum(listed) FROM pattern_recall") == [(8, 3_209)]
 
 
+def test_the_simulator_gives_as_many_transfers_as_asked_and_the_same_for_a_seed():
+    transfers = simulator.simulate(5_000, 1, days=6, laundering_share=0.02)
+    assert transfers.equals(simulator.simulate(5_000, 1, days=6, laundering_share=0.02))
+    assert transfers.height == 5_000 and transfers["Timestamp"].dt.date().n_unique() == 6
+    assert set(transfers.filter(pl.col(simulator.LABEL) == 1)["shape"]) == set(simulator.SHAPES)
+
+
 def test_a_patterns_file_with_a_stray_line_is_refused():
     block = "BEGIN LAUNDERING ATTEMPT - RANDOM:  Max 1 hops\r\n2022/09/01 00:06,01,A,02,B,1,Euro\r\nEND\r\n"
     assert parse_patterns(block.encode()).rows() == [(2, "1", "chain", "2022/09/01 00:06", "01", "A", "02", "B")]
@@ -92,15 +99,15 @@ def test_a_patterns_file_with_a_stray_line_is_refused():
         parse_patterns((block + "note").encode())
 
 
-@pytest.mark.parametrize("shape", sample.SHAPES)
+@pytest.mark.parametrize("shape", simulator.SHAPES)
 @pytest.mark.parametrize("accounts", [6, 8, 17])
 def test_each_shape_is_named(shape, accounts):
-    assert shape_of(sample.links(shape, list(range(accounts)))) == shape.lower().replace("random", "chain")
+    assert shape_of(simulator.links(shape, list(range(accounts)))) == shape.lower().replace("random", "chain")
 
 
 def test_a_stray_alert_does_not_rename_a_shape():
-    assert shape_of([*sample.links("FAN-OUT", list(range(9))), (99, 0)]) == "fan-out"
-    assert shape_of([*sample.links("CYCLE", list(range(6))), (2, 99)]) == "cycle"
+    assert shape_of([*simulator.links("FAN-OUT", list(range(9))), (99, 0)]) == "fan-out"
+    assert shape_of([*simulator.links("CYCLE", list(range(6))), (2, 99)]) == "cycle"
 
 
 def test_alerts_join_a_case_through_a_shared_account_within_the_window():

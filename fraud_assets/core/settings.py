@@ -122,6 +122,13 @@ class ModelOptions(DomainOptions):
     admit_protected: tuple[str, ...] = Field(
         (), description="Protected attributes that may feed the score, by column or by kind, where that is lawful."
     )
+    refit_growth: float = Field(
+        0.2,
+        ge=0,
+        le=10,
+        description="A large table's models are fitted again when its known frauds have grown by this share. "
+        "0 learns every label at once.",
+    )
     order_by: Literal["score", "expected_loss"] = Field(
         "score", description="`expected_loss` orders cases by their score times their amount."
     )

@@ -238,7 +238,8 @@ def test_a_skim_from_every_ward_ranks_the_conservator_first_whatever_the_size_of
     engine = build(engine_with(tmp_path, ledger=[f"ConservatorId,{LEDGER}", *rows]), "conservator_ranks", [2020])
     ranks = stage(engine, "conservator_ranks", 2020).sort("rank")
     assert ranks["conservator_id"][0] == "K0" and ranks["score"][1:].max() < 0 < ranks["score"][0]
-    assert set(stage(engine, "caseload_measures", 2020)["entity_id"]) == {f"0-{ward}" for ward in range(10)}
+    skimmed = stage(engine, "signals", 2020).filter(signal="caseload")["entity_id"]
+    assert set(skimmed) == {f"0-{ward}" for ward in range(10)}
 
 
 def test_spellings_of_one_payee_are_joined_and_namesakes_are_not():

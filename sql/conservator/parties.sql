@@ -10,7 +10,8 @@ WITH queued AS (
 topics AS (
     SELECT 'conservator' AS kind, conservator_id AS party_id, entity_id, topic, dollars FROM queued
     UNION ALL
-    SELECT 'payee', subject, entity_id, topic, dollars FROM queued SEMI JOIN payee_measures USING (entity_id, signal)
+    SELECT 'payee', subject, entity_id, topic, dollars FROM queued
+    WHERE signal IN ('related_payee', 'gambling', 'shared_invoice', 'sole_vendor', 'unusual_payee')
 ),
 sentences AS (
     SELECT

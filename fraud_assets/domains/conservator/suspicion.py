@@ -13,13 +13,9 @@ from fraud_assets.models.threads import one_thread
 from fraud_assets.quality.findings import Finding
 from fraud_assets.tables.table import Build, Output, Table
 
-SPENDING_MEASURES = ("spending_measures", "monthly_measures", "character_measures")
-MEASURES = (
-    *SPENDING_MEASURES,
-    *(f"{name}_measures" for name in ("balance", "case", "asset", "filing", "payee", "fee", "caseload")),
-)
+MEASURES = ("spending_measures", "record_measures")
 # From `payments` to the spending measures. The planted copies go through these very queries.
-SPENDING_STEPS = ("circumstances", "spending_slices", *SPENDING_MEASURES)
+SPENDING_STEPS = ("circumstances", "spending_slices", "spending_measures")
 
 SIGNAL_COLUMNS = {
     "topic": "What the signal is about, in words.",
@@ -146,11 +142,11 @@ def _training(
     build: Build, steps: Sequence[Table], people: pl.DataFrame, copies: pl.DataFrame, payments: pl.DataFrame
 ) -> tuple[model.Training, np.ndarray]:
     """Also each copy's odds by the fixed rule."""
-    real = _findings(build, SPENDING_MEASURES).with_columns(caseload="entity_id")
+    real = _findings(build, ["spending_measures"]).with_columns(caseload="entity_id")
     with build.connection.cursor() as cursor:
         apart = replace(build, connection=cursor)
         _measure_copies(apart, steps, copies, payments)
-        planted, described = _findings(apart, SPENDING_MEASURES), apart.polars("circumstances").sort("entity_id")
+        planted, described = _findings(apart, ["spending_measures"]), apart.polars("circumstances").sort("entity_id")
     origin = copies["history_id"].replace_strict(people["entity_id"], range(people.height)).to_numpy()
     schemes = copies["scheme"].rank("dense").to_numpy().astype(int)
     training = model.Training.of(model.inputs(people, real), model.inputs(described, planted), origin, schemes)

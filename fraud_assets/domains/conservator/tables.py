@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 from functools import partial
+from textwrap import indent
+from typing import Any
 
+from fraud_assets.core.versions import SQL_ROOT
 from fraud_assets.domains.conservator import (
     coverage,
     evidence,
@@ -16,7 +19,7 @@ from fraud_assets.domains.conservator import (
 )
 from fraud_assets.domains.conservator.signals import GAMBLING
 from fraud_assets.quality.checks import Check, in_range, reconciled
-from fraud_assets.tables.sql import sql_tables
+from fraud_assets.tables.sql import sql_table, sql_tables
 from fraud_assets.tables.table import Build, Output, Table
 
 _CHECKS = {
@@ -37,12 +40,21 @@ def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
         "excused": norms.EXCUSED,
     }
     queries = {table.name: table for table in sql_tables("conservator", _CHECKS, variables)}
+    queries |= {name: _with_parts(queries[name], variables) for name in suspicion.MEASURES}
     contradictions = queries["contradictions"]
     queries["contradictions"] = replace(
         contradictions, build=partial(coverage.report_contradictions, contradictions), reports=("contradictions",)
     )
     steps = [queries[name] for name in suspicion.SPENDING_STEPS]
     return [*queries.values(), *_records(max_rejected_share), *_scoring(steps, budget)]
+
+
+def _with_parts(table: Table, variables: dict[str, Any]) -> Table:
+    """What its query reads are files in `measures/`. They become its CTEs, so that they take one step and not many."""
+    header, select, rest = str(table.sql).partition("\nSELECT")
+    parts = {name: (SQL_ROOT / "conservator" / "measures" / f"{name}.sql").read_text("utf-8") for name in table.inputs}
+    ctes = ",\n".join(f"{name} AS (\n{indent(text, '    ')})" for name, text in parts.items())
+    return replace(sql_table(table.name, f"{header}\nWITH {ctes}{select}{rest}", (), variables), file=table.file)
 
 
 def _records(max_rejected_share: float) -> list[Table]:
@@ -151,7 +163,7 @@ def _scoring(steps: list[Table], budget: float) -> list[Table]:
             "features",
             "One row a person: their circumstances, the strength of each signal, and the model's suspicion.",
             partial(suspicion.build_features, steps, budget),
-            tuple(dict.fromkeys(["signals", *suspicion.SPENDING_MEASURES, *read_by_steps])),
+            tuple(dict.fromkeys(["signals", "spending_measures", *read_by_steps])),
             key=("entity_id",),
             checks=(everyone,),
             reports=("signal",),

@@ -1,5 +1,4 @@
 -- One row a person whose accountings have stopped: one is later than nearly any that was filed, or two are missing.
--- key: entity_id, signal
 WITH court AS (
     SELECT
         greatest(max(filed_on), (SELECT max(day) FROM evidence_to_date)) AS today,

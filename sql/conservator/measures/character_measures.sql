@@ -1,5 +1,4 @@
 -- One row a person: payments that look made up, by their day, their cents, and their size for the category.
--- key: entity_id, signal
 WITH both_sides AS (
     SELECT true AS is_judged, * FROM payments
     UNION ALL BY NAME

@@ -1,5 +1,4 @@
 -- One row a person whose conservator's wards, taken together, pay more in some slice than other caseloads do.
--- key: entity_id, signal
 WITH wards AS (
     SELECT
         entity_id, conservator_id, care_share >= 0.5 AS in_care, means * years AS means_now,

@@ -1,5 +1,4 @@
 -- One row a person and signal, for the conservator's time sheets.
--- key: entity_id, signal
 WITH entries AS (
     SELECT
         CaseFileId AS entity_id, WorkedOn AS day, Hours::DECIMAL(18, 2) AS hours, (Hours * Rate)::DECIMAL(18, 2) AS billed,

@@ -1,5 +1,4 @@
 -- One row a person and signal, for money that the balances or the bank cannot account for.
--- key: entity_id, signal
 WITH accounts AS (
     SELECT
         entity_id, report_id, account_id, ends_on, opening, closing,

@@ -1,5 +1,4 @@
 -- One row a person and signal, for who was paid.
--- key: entity_id, signal
 WITH paid AS (
     SELECT
         entry, entity_id, day, cents, payments.category, payments.role, payee_id, named.payee, relation, is_professional,

@@ -1,5 +1,4 @@
 -- One row a person and signal, for assets that left the estate too cheaply or without proceeds.
--- key: entity_id, signal
 WITH disposed AS (
     SELECT
         asset.CaseFileId AS entity_id, lower(coalesce(Kind, 'asset')) AS kind, DisposedOn AS day, Buyer AS buyer,

@@ -1,5 +1,4 @@
 -- One row a person and signal, for what shows in the run of the months: what stopped coming, and what began.
--- key: entity_id, signal
 WITH regular AS (
     SELECT false AS is_past, * FROM payments
     UNION ALL BY NAME

@@ -1,5 +1,4 @@
 -- One row a person and signal, where the ledger departs from what the court knows: income, death, care and orders.
--- key: entity_id, signal
 WITH sources AS (
     SELECT
         CaseFileId AS entity_id, Kind AS kind, Payer AS payer, MonthlyAmount::DOUBLE AS monthly, StartsOn, EndsOn,

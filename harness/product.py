@@ -46,7 +46,7 @@ def build(engine, upto=None, years=()):
 
 def stage(engine, name, year=None):
     with duckdb.connect() as connection:
-        engine.open(connection, {name: [engine.store.get(name, year)]})
+        engine.store.open(connection, {name: [engine.store.get(name, year)]})
         return connection.table(name).pl()
 
 

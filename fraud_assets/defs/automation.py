@@ -12,7 +12,7 @@ from fraud_assets.defs.extracts import observe_years
 from fraud_assets.defs.names import DOMAIN_TAG, identifier
 from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.tables.engine import NEW_DECISIONS, Engine
-from fraud_assets.tables.publish import is_published, stale_years
+from fraud_assets.tables.publish import is_published
 from fraud_assets.tables.raw import has_source
 
 _FILES_TAG = "fraud_assets/files"
@@ -49,7 +49,7 @@ def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
         if not hashes or context.cursor == (files := digest(hashes)):
             return dg.SkipReason("No new or changed file.")
         with suppress(Exception):  # the run reports it
-            if is_published(engine) and set(stale_years(engine).values()) <= {NEW_DECISIONS}:
+            if is_published(engine) and set(engine.outdated().values()) <= {NEW_DECISIONS}:
                 context.update_cursor(files)
                 return dg.SkipReason("The published results match the files.")
         tags = {DOMAIN_TAG: identifier(engine), _FILES_TAG: files}

@@ -29,7 +29,7 @@ def year_partitions(engine: Engine) -> Years:
 
 def observe_years(engine: Engine, asked: list[int] | None = None) -> list[int]:
     """The years that have rows, or had them when last read. The first is noted for `year_partitions`."""
-    years = set(engine.years_read())
+    years = engine.years_read()
     with suppress(Exception):  # the run that reads them reports the fault, and keeps it in its history
         years.update(
             engine.years_with_rows() if engine.domain.yearly and has_source(engine.domain, engine.place) else ()

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -13,10 +13,9 @@ import dagster as dg
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.core.processes import before_stopping, interruptibly, side_by_side
-from fraud_assets.defs.alerts import causes
 from fraud_assets.defs.cluster import executor, on_cluster
 from fraud_assets.defs.extracts import extract_asset, observe_years, year_partitions
-from fraud_assets.defs.failures import guarded
+from fraud_assets.defs.failures import causes, guarded
 from fraud_assets.defs.instance import LOST, open_instance, unfinished_runs
 from fraud_assets.defs.names import DOMAIN_TAG, FORCE_TAG, STARTED_TAG, asset_key, identifier, stages_key, warehouse_key
 from fraud_assets.defs.publication import REPORT, confirm_unchanged, report_asset, warehouse_asset
@@ -43,7 +42,7 @@ def domain_definitions(engine: Engine) -> dg.Definitions:
         description=f"{engine.domain.description}: from the extracts to the published ranking.",
         tags={DOMAIN_TAG: name},
     )
-    extracts = [extract_asset(engine, table, years) for table in tables if table.kind == "source"]
+    extracts = [extract_asset(engine, table, years) for table in engine.domain.source_tables]
     assets = [*(table_asset(engine, table, years) for table in tables), warehouse_asset(engine), report_asset(engine)]
     warehouse = Warehouse(database=str(engine.place.home.warehouse(engine.domain.name)))
     resources = {stages_key(engine): stage_io_manager(engine), warehouse_key(engine): warehouse}
@@ -53,10 +52,13 @@ def domain_definitions(engine: Engine) -> dg.Definitions:
 def refresh_job(engine: Engine) -> dg.JobDefinition:
     """Dagster's own "Materialize unsynced" passes over partitions."""
 
-    @dg.op(name=f"{identifier(engine)}_run_stale_years")
-    def run_stale_years(context: dg.OpExecutionContext) -> None:
-        force = context.run.tags.get(FORCE_TAG) == "true"
-        guarded(lambda: _run(engine, context.instance, (), force), context, engine)
+    def run(context: dg.OpExecutionContext) -> Iterator[dg.Output]:
+        _run(engine, context.instance, (), context.run.tags.get(FORCE_TAG) == "true")
+        yield dg.Output(None)
+
+    @dg.op(name=f"{identifier(engine)}_run_stale_years", out=dg.Out(dg.Nothing))
+    def run_stale_years(context: dg.OpExecutionContext) -> Iterator[dg.Output]:
+        yield from guarded(run(context), context, engine)
 
     @dg.job(name=f"{identifier(engine)}_refresh", executor_def=dg.in_process_executor)
     def refresh() -> None:
@@ -100,7 +102,7 @@ def _years_to_run(engine: Engine, asked: Sequence[int], force: bool) -> list[int
         years = [*known]
     with suppress(Exception):  # the run reports it
         if not force and not reads_server(engine.domain, engine.place):
-            outdated = {year for _, year in engine.outdated()}
+            outdated = {year for _, year in engine.outdated(lambda _: True)}
             ranked = {stage.year for stage in engine.stages("ranked")}
             return [year for year in years if outdated & {year, None} or year not in ranked]
     return years

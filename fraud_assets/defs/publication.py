@@ -44,32 +44,30 @@ def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
         op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
         can_subset=True,
     )
-    def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+    def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
         log.info("%s: %s", domain.name, WAREHOUSE)
-        if "dagster/backfill" in context.run.tags and domain.yearly and not engine.stages("ranked"):
-            return  # a year without rows came first, and leaves publishing to the others
-        if context.selected_asset_keys:
-            yield from guarded(lambda: _publish(context, engine), context, engine)
-        read = status.sources_last_read(context.instance, engine)
-        for check, passed, words in guarded(lambda: status.verdicts(engine, read), context, engine):
-            if dg.AssetCheckKey(key, check) in context.selected_asset_check_keys:
-                yield dg.AssetCheckResult(check_name=check, passed=passed, description=words)
+        # A backfill's year without rows may come first, and leaves publishing to the others.
+        if not ("dagster/backfill" in context.run.tags and domain.yearly and not engine.stages("ranked")):
+            yield from guarded(_publish(context, engine), context, engine)
 
     return materialize
 
 
-def _publish(context: dg.AssetExecutionContext, engine: Engine) -> list[dg.MaterializeResult]:
-    replaced = publish(engine, getattr(context.resources, warehouse_key(engine)).connect_to_draft)
-    prune_history(context.instance, engine)
-    before = status.sources_last_read(context.instance, engine)
-    sources = [asset_key(engine, name) for name, table in engine.domain.tables.items() if table.kind == "source"]
-    events = context.instance.get_latest_materialization_events(sources).values()
-    read = max(before, min((event.timestamp for event in events if event), default=0))
-    # Run alone it reads no source, and its materialization would clear the freshness policy's alarm.
-    if read == before and not (replaced and status.is_fresh(engine, read)):
-        return []
-    version = dg.DataVersion(str(engine.place.home.warehouse(engine.domain.name).stat().st_mtime_ns))
-    return [dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)]
+def _publish(context: dg.AssetExecutionContext, engine: Engine) -> Iterator[Any]:
+    read = before = status.sources_last_read(context.instance, engine)
+    if context.selected_asset_keys:
+        replaced = publish(engine, getattr(context.resources, warehouse_key(engine)).connect_to_draft)
+        prune_history(context.instance, engine)
+        sources = [asset_key(engine, table.name) for table in engine.domain.source_tables]
+        events = context.instance.get_latest_materialization_events(sources).values()
+        read = max(before, min((event.timestamp for event in events if event), default=0))
+        # Run alone it reads no source, and its materialization would clear the freshness policy's alarm.
+        if read > before or (replaced and status.is_fresh(engine, read)):
+            version = dg.DataVersion(str(engine.place.home.warehouse(engine.domain.name).stat().st_mtime_ns))
+            yield dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)
+    for check, passed, words in (status.freshness(engine, read), status.up_to_date(engine)):
+        if check in {key.name for key in context.selected_asset_check_keys}:
+            yield dg.AssetCheckResult(check_name=check, passed=passed, description=words)
 
 
 def confirm_unchanged(instance: dg.DagsterInstance, engine: Engine) -> None:
@@ -95,18 +93,21 @@ def _metadata(engine: Engine, replaced: bool, read: float) -> dict[str, Any]:
 def report_asset(engine: Engine) -> dg.AssetsDefinition:
     home, name = engine.place.home, engine.domain.name
 
+    def draw() -> Iterator[dg.MaterializeResult]:
+        log.info("%s: %s", name, REPORT)
+        rebuilt = not is_current(home, name) and bool(build_report(home, name))
+        path = dg.MetadataValue.path(report_folder(home, name) / INDEX)
+        yield dg.MaterializeResult(metadata={"path": path, "rebuilt": rebuilt})
+
     @dg.asset(
         key=asset_key(engine, REPORT),
         group_name=identifier(engine),
         description="The auditor's queue as a page and a workbook, with a file for each case.",
         deps=[asset_key(engine, WAREHOUSE)],
-        kinds={"matplotlib", "excel"},
+        kinds={"html", "excel"},
         op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
     )
-    def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        log.info("%s: %s", name, REPORT)
-        rebuilt = guarded(lambda: not is_current(home, name) and bool(build_report(home, name)), context, engine)
-        path = dg.MetadataValue.path(report_folder(home, name) / INDEX)
-        return dg.MaterializeResult(metadata={"path": path, "rebuilt": rebuilt})
+    def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
+        yield from guarded(draw(), context, engine)
 
     return materialize

@@ -19,7 +19,6 @@ from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.table import load_model
 
-STAGES = dg.PythonObjectDagsterType(list, "Stages", description="Where each year of a table is stored.")
 _FRAMES: dict[Any, str] = {pl.DataFrame: "pl", Any: "pl", pd.DataFrame: "df", pa.Table: "to_arrow_table"}
 
 
@@ -34,17 +33,14 @@ class StageIOManager(dg.IOManager):
 
     def load_input(self, context: dg.InputContext) -> Any:
         name, wanted = context.asset_key.path[-1], context.dagster_type.typing_type
-        stages = self.engine.stages(name)
-        if context.dagster_type is STAGES:
-            return stages
-        if not stages:
+        if not (stages := self.engine.stages(name)):
             raise dg.Failure(f"{context.asset_key.to_user_string()} is not built yet. Materialize it first.")
         is_yearly = name in self.engine.domain.yearly and context.has_partition_key
         asked = [stage for stage in stages if not is_yearly or str(stage.year) in context.asset_partition_keys]
         if wanted is object and "model" in stages[-1].files:
             return load_model(self.engine.store.path((asked or stages)[-1], "model"))
         connection = self.until_run_ends.enter_context(self.engine.reading([name]))
-        rows = connection.table(name) if stages[0].is_view else connection.sql(self.engine.select(asked or stages))
+        rows = connection.sql(self.engine.store.select(asked or stages))
         rows = rows if asked else rows.limit(0)
         if wanted is duckdb.DuckDBPyRelation:
             return rows

@@ -14,8 +14,8 @@ from fraud_assets.defs.extracts import extract_key, extract_versions, observe_ye
 from fraud_assets.defs.failures import describe
 from fraud_assets.defs.names import asset_key, identifier
 from fraud_assets.ingest.folder import file_hashes
-from fraud_assets.tables.engine import NOT_BUILT, Engine
-from fraud_assets.tables.publish import WAREHOUSE, stale_years
+from fraud_assets.tables.engine import Engine
+from fraud_assets.tables.publish import WAREHOUSE, stale_years, state
 from fraud_assets.tables.raw import reads_server
 
 FRESH, UP_TO_DATE, SOURCES_READ = "fresh", "up_to_date", "sources_last_read"
@@ -44,25 +44,23 @@ def is_fresh(engine: Engine, read: float) -> bool:
     return time.time() - read < fresh_for(engine).total_seconds()
 
 
-def verdicts(engine: Engine, read: float, freshness_only: bool = False) -> list[tuple[str, bool, str]]:
-    """Each check's name, whether it passes, and why."""
-    fresh = (
+def freshness(engine: Engine, read: float) -> tuple[str, bool, str]:
+    """The check's name, whether it passes, and why."""
+    return (
         FRESH,
         is_fresh(engine, read),
         f"The sources were last read on {datetime.fromtimestamp(read, UTC):%F %R} UTC.",
     )
-    if freshness_only:
-        return [fresh]
+
+
+def up_to_date(engine: Engine) -> tuple[str, bool, str]:
     try:
-        stale = stale_years(engine)
+        stale = stale_years(engine.outdated())
     except Exception as error:
-        return [fresh, (UP_TO_DATE, False, describe(error, engine.place.home, UP_TO_DATE))]
-    causes = [
-        f"{year or 'A table'} {'is not built yet' if cause == NOT_BUILT else f'was built {cause}'}."
-        for year, cause in sorted(stale.items(), key=str)
-    ]
+        return UP_TO_DATE, False, describe(error, engine.place.home, UP_TO_DATE)
+    causes = [f"{year or 'A table'} {state(cause)}." for year, cause in sorted(stale.items(), key=str)]
     cure = f"Run the job {identifier(engine)}{'_refresh' * bool(engine.domain.yearly)}."
-    return [fresh, (UP_TO_DATE, not stale, " ".join([*causes, cure]) if stale else "All matches the extracts.")]
+    return UP_TO_DATE, not stale, " ".join([*causes, cure]) if stale else "All matches the extracts."
 
 
 def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
@@ -80,9 +78,9 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
             except UserError:  # one is still being copied
                 continue
             versions = [table.code_version for table in engine.domain.tables.values()]
-            state = digest(files, versions, read, is_fresh(engine, read), runs)
-            if (files or read) and told.get(engine.domain.name) != state:
-                told[engine.domain.name] = state
+            now = digest(files, versions, read, is_fresh(engine, read), runs)
+            if (files or read) and told.get(engine.domain.name) != now:
+                told[engine.domain.name] = now
                 events += _news(engine, read)
         return dg.SensorResult(asset_events=events, cursor=json.dumps(told))
 
@@ -90,13 +88,13 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
 
 
 def _news(engine: Engine, read: float) -> Iterator[dg.AssetObservation | dg.AssetCheckEvaluation]:
-    key, is_served = asset_key(engine, WAREHOUSE), reads_server(engine.domain, engine.place)
-    for check, passed, words in verdicts(engine, read, freshness_only=is_served) if read else ():
+    key, has_files = asset_key(engine, WAREHOUSE), not reads_server(engine.domain, engine.place)
+    # Only a run asks a server anything.
+    for check, passed, words in [freshness(engine, read), *([up_to_date(engine)] if has_files else ())] if read else ():
         yield dg.AssetCheckEvaluation(key, check, passed, description=words)
-    if is_served:  # only a run asks a server anything
-        return
-    observe_years(engine)
-    for table in [table for table in engine.domain.tables.values() if table.kind == "source"]:
-        for year, version in extract_versions(engine, table).items():
-            tags = {"dagster/data_version": version}
-            yield dg.AssetObservation(extract_key(engine, table), partition=str(year) if year else None, tags=tags)
+    if has_files:
+        observe_years(engine)
+        for table in engine.domain.source_tables:
+            for year, version in extract_versions(engine, table).items():
+                tags = {"dagster/data_version": version}
+                yield dg.AssetObservation(extract_key(engine, table), partition=str(year) if year else None, tags=tags)

@@ -24,5 +24,5 @@ def with_suites(domain: Domain, data: Path) -> Domain:
     if unknown := [suite.file for table, suite in own if table not in domain.tables]:
         raise UserError(f"expectations/{domain.name}/{unknown[0]} is named after no table of {domain.name}.")
     suites = [*read_suites(SHIPPED, "standard_expectations"), *own]
-    tables = [replace(each, suites=tuple(s for name, s in suites if name == each.name)) for each in domain.declared]
+    tables = [replace(t, checks=(*t.checks, *(s for name, s in suites if name == t.name))) for t in domain.declared]
     return replace(domain, declared=tables)

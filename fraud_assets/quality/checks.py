@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import duckdb
 
 from fraud_assets.quality.findings import Finding
-from fraud_assets.store.connection import quoted
+from fraud_assets.store.connection import literal, quoted
 
 CHECKED = "checked"  # the view of the table under test, before it is committed
 
@@ -28,11 +28,18 @@ class Check:
         bounds = f"{self.low:g}" if self.low == self.high else " and ".join(low + high)
         return f'Passes when N is {bounds} in "{self.detail.replace("{}", "N")}".'
 
-    def run(self, connection: duckdb.DuckDBPyConnection, table: str) -> Finding:
+    def verdicts(self, connection: duckdb.DuckDBPyConnection, table: str) -> list[tuple[Finding, bool]]:
+        """Its finding, and whether a failure blocks."""
         value = float(connection.execute(self.measure).fetchall()[0][0])
         passed = (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
         detail = self.detail.replace("{}", f"{value:,.2f}".removesuffix(".00"))
-        return Finding(self.name, f"{table}.{self.column}" if self.column else table, passed, detail)
+        return [(Finding(self.name, f"{table}.{self.column}" if self.column else table, passed, detail), self.blocking)]
+
+
+def has_columns(*names: str) -> Check:
+    declared = f"unnest([{', '.join(map(literal, names))}]) AS declared(column_name)"
+    measure = f"SELECT count(*) FROM {declared} ANTI JOIN (DESCRIBE {CHECKED}) USING (column_name)"
+    return Check("schema", measure, f"{{}} of the {len(names)} declared columns are missing")
 
 
 def has_rows(at_least: int = 1) -> Check:

@@ -17,6 +17,18 @@ from fraud_assets.quality.findings import Finding
 from fraud_assets.store.connection import quoted
 
 SHIPPED = Path(__file__).with_name("expectations")
+# The rows that each kind of expectation in our own suites finds unexpected.
+_UNEXPECTED = {
+    "expect_column_values_to_not_be_null": "count(*) - count({column})",
+    "expect_column_values_to_be_between": "count(*) FILTER ({column} < {min_value})",
+    "expect_column_values_to_be_in_set": "count(*) FILTER ({column} NOT IN {value_set})",
+    "expect_column_values_to_be_unique": (
+        "(SELECT coalesce(sum(n), 0) FROM (SELECT count({column}) AS n FROM "
+        + CHECKED
+        + " GROUP BY {column}) WHERE n > 1)"
+    ),
+}
+_COUNTED = "{unexpected_count:,} of {element_count:,} rows are unexpected"
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ class Suite:
     name: str  # of its check
     file: str
     expectations: list[dict[str, Any]]
+    is_shipped: bool = False
+    inputs: tuple[str, ...] = ()
 
     @property
     def blocking(self) -> bool:
@@ -32,6 +46,17 @@ class Suite:
     @property
     def description(self) -> str:
         return f"The Great Expectations suite {self.file}: " + "; ".join(map(_wording, self.expectations)) + "."
+
+    def verdicts(self, connection: duckdb.DuckDBPyConnection, table: str) -> list[tuple[Finding, bool]]:
+        """A finding for each expectation, and whether its failure blocks."""
+        outcomes = (_measure if self.is_shipped else _validate)(connection, self)
+        verdicts = []
+        for expectation, (passed, outcome) in zip(self.expectations, outcomes, strict=True):
+            subject = ".".join(filter(None, [table, expectation["kwargs"].get("column")]))
+            verdicts.append(
+                (Finding(self.name, subject, passed, f"{_wording(expectation)}: {outcome}"), _blocks(expectation))
+            )
+        return verdicts
 
 
 def read_suites(folder: Path, prefix: str) -> Iterator[tuple[str, Suite]]:
@@ -48,27 +73,30 @@ def read_suites(folder: Path, prefix: str) -> Iterator[tuple[str, Suite]]:
                 f"{path} has a row_condition written as text, which pandas would run as Python. "
                 'Write it with Great Expectations\' Column instead, as in Column("amount") > 0.'
             )
-        yield table, Suite(re.sub(r"\W", "_", "_".join([prefix, *rest]), flags=re.ASCII), path.name, expectations)
+        name = re.sub(r"\W", "_", "_".join([prefix, *rest]), flags=re.ASCII)
+        yield table, Suite(name, path.name, expectations, folder == SHIPPED)
 
 
-def validate(connection: duckdb.DuckDBPyConnection, table: str, suite: Suite) -> list[tuple[Finding, bool]]:
-    """A finding for each expectation, and whether its failure blocks."""
+def _measure(connection: duckdb.DuckDBPyConnection, suite: Suite) -> list[tuple[bool, str]]:
+    """Our own suites run in every build, so DuckDB counts for them what Great Expectations would."""
+    measures = [_UNEXPECTED[each["type"]].format(**each["kwargs"]) for each in suite.expectations]
+    ((rows, *counts),) = connection.execute(f"SELECT count(*), {', '.join(measures)} FROM {CHECKED}").fetchall()
+    return [(not count, _COUNTED.format(unexpected_count=count, element_count=rows)) for count in counts]
+
+
+def _validate(connection: duckdb.DuckDBPyConnection, suite: Suite) -> list[tuple[bool, str]]:
     batches = batch_definition()
     from great_expectations import ExpectationSuite
 
     numbered = [each | {"id": None, "meta": {"number": n}} for n, each in enumerate(suite.expectations)]
     try:
-        parsed = ExpectationSuite(table, numbered)
+        parsed = ExpectationSuite(suite.name, numbered)
     except Exception as error:
         raise UserError(f"{suite.file} is no valid suite: {error}") from None
     rows = connection.sql(f"SELECT {_columns_read(suite, connection.table(CHECKED).columns)} FROM {CHECKED}").df()
-    verdicts = {}
-    for result in batches.get_batch({"dataframe": rows}).validate(parsed, result_format="BASIC").results:
-        expectation = suite.expectations[number := result.expectation_config.meta["number"]]
-        subject = ".".join(filter(None, [table, expectation["kwargs"].get("column")]))
-        detail = f"{_wording(expectation)}: {_outcome(result)}"
-        verdicts[number] = Finding(suite.name, subject, bool(result.success), detail), _blocks(expectation)
-    return [verdicts[number] for number in sorted(verdicts)]
+    results = batches.get_batch({"dataframe": rows}).validate(parsed, result_format="BASIC").results
+    results.sort(key=lambda result: result.expectation_config.meta["number"])
+    return [(bool(result.success), _outcome(result)) for result in results]
 
 
 def _columns_read(suite: Suite, present: list[str]) -> str:
@@ -83,7 +111,7 @@ def _outcome(result: Any) -> str:
     """Counts alone: the rest of a result holds cells."""
     counts = result.result
     if "unexpected_count" in counts:
-        return f"{counts['unexpected_count']:,} of {counts['element_count']:,} rows are unexpected"
+        return _COUNTED.format(**counts)
     return "met" if result.success else "not met" if counts else "could not be measured; see that its columns exist"
 
 
@@ -101,7 +129,7 @@ def _blocks(expectation: dict[str, Any]) -> bool:
 @cache
 def batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    import great_expectations as gx  # takes seconds, so only a table with a suite pays for it
+    import great_expectations as gx  # takes seconds, so only a table with a user's suite pays for it
     from great_expectations.data_context.types import base
 
     config = base.DataContextConfig(

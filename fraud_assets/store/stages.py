@@ -1,32 +1,34 @@
 """Checked stages, waiting to be published.
 
-Each is an immutable Parquet file and a manifest that points to it. Replacing the manifest is the commit:
+Each is some immutable Parquet files and a manifest that points to them. Replacing the manifest is the commit:
 until then every reader, in any process, sees the version before. A view has only the manifest, with its query.
 """
 
 import json
 import shutil
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import duckdb
 from filelock import BaseFileLock, FileLock
 
 from fraud_assets.core.home import Home, put_in_place, replacing
 from fraud_assets.core.versions import digest, file_sha256
 from fraud_assets.quality.findings import Finding
+from fraud_assets.store.connection import quoted, scan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stage:
     table: str
     year: int | None
     code: str  # the version of the table's code and settings
     inputs: dict[str, str]  # the data version of each input that it read
     outside: str | None  # and of what it read outside the graph, if that can be told
-    files: dict[str, str]  # "rows", and perhaps "rejected" and "model"; none for a view
+    files: dict[str, str]  # "rows", "rows.1" and so on; perhaps "rejected", "model" and copies of its inputs
     sql: str | None
     row_count: int
     columns: dict[str, str]
@@ -39,8 +41,21 @@ class Stage:
         return not self.files
 
     @property
+    def parts(self) -> list[str]:
+        return [kind for kind in self.files if kind.partition(".")[0] == "rows"]
+
+    @property
     def version(self) -> str:
-        return digest(self.sql, self.inputs) if self.is_view else self.files["rows"].split(".")[2]
+        names = [self.files[part].split(".")[-2] for part in self.parts]
+        return names[0] if len(names) == 1 else digest(names or [self.sql, self.inputs])
+
+    def copy_of(self, name: str) -> "Stage":
+        """Itself, or an input as it was when this stage was built from it."""
+        copies = {kind.partition("-")[2]: file for kind, file in self.files.items() if kind.startswith(f"{name}-")}
+        return self if name == self.table else replace(self, files=copies)
+
+
+Stages = Mapping[str, Sequence[Stage]]  # by table or view, oldest year first
 
 
 @dataclass(frozen=True)
@@ -58,22 +73,35 @@ class StageStore:
         return self.folder(table) / f"{year or 'all'}.{part}.draft"
 
     def path(self, stage: Stage, part: str = "rows") -> Path:
-        return self.home.root / "stages" / self.domain / stage.table / stage.files[part]
+        return self.home.root.joinpath("stages", self.domain, stage.table, stage.files[part])
+
+    def parts(self, *stages: Stage) -> list[Path]:
+        return [self.path(stage, part) for stage in stages for part in stage.parts]
 
     def get(self, table: str, year: int | None) -> Stage | None:
         return next((stage for stage in self.all(table) if stage.year == year), None)
 
     def all(self, table: str) -> list[Stage]:
         """Oldest year first."""
-        manifests = sorted((self.home.root / "stages" / self.domain / table).glob("*.stage.json"))
-        stages = [_parsed(path.read_text()) for path in manifests]
-        return [stage for stage in stages if all(self.path(stage, part).exists() for part in stage.files)]
+        files = {path.name: path for path in self.home.root.joinpath("stages", self.domain, table).glob("*")}
+        stages = [_parsed(files[name].read_text()) for name in sorted(files) if name.endswith(".stage.json")]
+        return [stage for stage in stages if files.keys() >= set(stage.files.values())]
 
     def keep(self, draft: Path) -> str:
         """Names a written draft by its content."""
         target = draft.with_suffix(f".{file_sha256(draft)[:16]}.{'pickle' if '.model.' in draft.name else 'parquet'}")
         put_in_place(draft, target)
         return target.name
+
+    def keep_copies(self, table: str, year: int | None, kind: str, paths: Sequence[Path]) -> dict[str, str]:
+        """Of files whose names end in their version. One that the table already holds is not copied again."""
+        files = {}
+        for number, path in enumerate(paths):
+            target = self.draft(table, year, kind).with_suffix(f".{path.name.split('.')[-2]}.parquet")
+            if not target.exists():
+                put_in_place(shutil.copyfile(path, self.draft(table, year, kind)), target)
+            files[f"{kind}.{number}" if number else kind] = target.name
+        return files
 
     def commit(self, stage: Stage) -> None:
         manifest = self.folder(stage.table) / f"{stage.year or 'all'}.stage.json"
@@ -90,6 +118,23 @@ class StageStore:
         for folder in self.home.folder("stages", self.domain).iterdir():
             if folder.name not in but:
                 shutil.rmtree(folder)
+
+    def open(self, connection: duckdb.DuckDBPyConnection, views: Stages) -> None:
+        for name, stages in views.items():
+            if stages[0].is_view:
+                self.open(connection, {parent: self.all(parent) for parent in stages[0].inputs})
+            query = stages[0].sql if stages[0].is_view else f"FROM {scan(self.parts(*stages))}"
+            connection.execute(f"CREATE VIEW IF NOT EXISTS {quoted(name)} AS {query}")
+
+    def select(self, stages: Sequence[Stage]) -> str:
+        """The rows of some years of a table, each with its `period`."""
+        return " UNION ALL BY NAME ".join(
+            str(stage.sql)
+            if stage.is_view
+            else f"SELECT *{f', {stage.year} AS period' if stage.year and 'period' not in stage.columns else ''} "
+            f"FROM {scan(self.parts(stage))}"
+            for stage in [stage for stage in stages if stage.row_count] or stages[-1:]
+        )
 
 
 @lru_cache(1024)

@@ -59,6 +59,14 @@ class Domain:
         order = TopologicalSorter({name: table.parents for name, table in named.items()}).static_order()
         return {name: named[name] for name in order}
 
+    @property
+    def source_tables(self) -> list[Table]:
+        return [table for table in self.declared if table.kind == "source"]
+
+    @property
+    def yearly_sources(self) -> list[Table]:
+        return [table for table in self.declared if table.yearly]
+
     @cached_property
     def yearly(self) -> set[str]:
         names: set[str] = set()

@@ -1,7 +1,7 @@
 """Which columns feed each column of a table."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import sqlglot
 from sqlglot import exp
@@ -9,34 +9,31 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, build_scope, walk_in_scope
 
 from fraud_assets.store.stages import Stage
-from fraud_assets.tables.engine import Engine, select_inputs
+from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.table import TO_DATE, Lineage
 
 Origin = tuple[str, str]  # a table and one of its columns
 _UNKNOWN = ("", "")
 
 
+@lru_cache(1024)
 def raw_origins(engine: Engine, stage: Stage) -> dict[str, set[Origin]]:
     """Each column, followed back to the tables that read no other."""
-
-    @cache
-    def of_table(name: str) -> dict[str, set[Origin]]:
-        stages = [stage] if name == stage.table else engine.stages(name)
-        own = next((each for each in stages if each.year == stage.year), stages[-1])
-        if not engine.domain.tables[name].inputs:
-            return {column: {(name, column)} for column in own.columns}
-        return {
-            column: set().union(*(of_table(parent).get(source, ()) for parent, source in sources))
-            for column, sources in column_lineage(engine, own).items()
-        }
-
-    return of_table(stage.table)
+    if not (table := engine.domain.tables[stage.table]).inputs:
+        return {column: {(stage.table, column)} for column in stage.columns}
+    parents = {
+        each[-1].table: raw_origins(engine, each[-1]) for each in engine.inputs(table, stage.year).values() if each
+    }
+    return {
+        column: set().union(*(parents[parent].get(source, ()) for parent, source in sources))
+        for column, sources in column_lineage(engine, stage).items()
+    }
 
 
 def column_lineage(engine: Engine, stage: Stage) -> Lineage:
     """From the SQL where it tells. Else a column comes from its namesakes, or from all that was read."""
     table = engine.domain.tables[stage.table]
-    inputs = select_inputs(table, stage.year, engine.parents(table))
+    inputs = engine.inputs(table, stage.year)
     schemas = {view: inputs[view][-1].columns for view in table.inputs if inputs[view]}
     read = [(view, column) for view, columns in schemas.items() for column in columns]
     spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}

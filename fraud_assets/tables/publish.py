@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import asdict, astuple
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -17,11 +16,11 @@ from fraud_assets.core.home import replacing
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.connection import connection_config, literal, quoted, scan
 from fraud_assets.store.published import FORMAT_VERSION, STORAGE_VERSION, attached, open_published, publishing
+from fraud_assets.store.stages import Stages
 from fraud_assets.tables.deliveries import accept_deliveries
-from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Stages
+from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Outdated
 
 WAREHOUSE = "warehouse"
-Outdated = dict[tuple[str, int | None], str]
 Connect = Callable[[str, dict[str, Any]], AbstractContextManager[duckdb.DuckDBPyConnection]]
 
 _RECORDS = """
@@ -47,19 +46,12 @@ def published_years(engine: Engine) -> list[int]:
 
 
 def is_published(engine: Engine) -> bool:
-    return _receipt_path(engine).exists() and _has_receipt(engine, stale_years(engine))
+    receipt = engine.store.folder(WAREHOUSE) / "receipt"
+    return receipt.exists() and receipt.read_text() == _receipt(engine, stale_years(engine.outdated()))
 
 
-def stale_years(engine: Engine) -> dict[Any, str]:
+def stale_years(outdated: Outdated) -> dict[Any, str]:
     """Each year with a table that does not match its sources, and why. A domain without years has the year None."""
-    return _by_year(_outdated(engine))
-
-
-def _outdated(engine: Engine) -> Outdated:
-    return engine.outdated(lambda table: table.kind == "source")
-
-
-def _by_year(outdated: Outdated) -> dict[Any, str]:
     return {year: cause for (_, year), cause in sorted(outdated.items(), key=lambda item: -CAUSES.index(item[1]))}
 
 
@@ -71,69 +63,52 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
         # On a cluster other years' runs go on meanwhile, and must not replace a stage that is being copied.
         for stage in [stage for name in domain.tables for stage in engine.stages(name)]:
             held.enter_context(store.lock(stage.table, stage.year))
-        outdated, path = _outdated(engine), home.warehouse(domain.name)
-        stale = _by_year(outdated)
+        outdated, path, receipt = engine.outdated(), home.warehouse(domain.name), store.folder(WAREHOUSE) / "receipt"
         new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
-        _refuse_outdated(outdated, new)
+        for (name, year), cause in outdated.items():
+            if year is None or (year in new and cause == NEW_EXTRACTS):
+                raise UserError(
+                    f"Nothing was published: {name}{f' of {year}' * bool(year)} {state(cause)}. Run it again."
+                )
+        stale = stale_years(outdated)
         behind = {year for year, cause in stale.items() if cause != NEW_DECISIONS}
         if new - behind or not behind:  # else no row of a new file is published, and the file may yet be taken back
             accept_deliveries(engine.place)
-        if _has_receipt(engine, stale):
+        if receipt.exists() and receipt.read_text() == _receipt(engine, stale):
             return False
-        sources = [{s.year for s in engine.stages(table.name) if not s.row_count} for table in engine.yearly_sources]
         current = {stage.year for stage in engine.stages("ranked")} - behind
-        kept = sorted(
-            set(published_years(engine)) - current - (set.intersection(*sources) - behind if sources else set())
-        )
+        emptied = engine.years_read(with_rows=False) - engine.years_read() - behind
+        kept = sorted(set(published_years(engine)) - current - emptied)
         if not current and not kept:
             raise UserError("Nothing was published: the years that were run have no rows.")
         stages = {name: [s for s in engine.stages(name) if s.year in (None, *current)] for name in domain.tables}
         with publishing(home, domain.name) as draft:
             config = connection_config(draft.with_name("spill"), domain.options.memory_limit)
             config["storage_compatibility_version"] = STORAGE_VERSION
-            with connect(str(draft), config) as connection, connection, ExitStack() as old:
-                connection.execute("SET enable_progress_bar = false")
-                if kept:
-                    old.enter_context(attached(connection, home, domain.name))
-                connection.begin()
-                _copy_stages(connection, engine, stages, kept)
-                _write_records(connection, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
-                connection.execute("COMMIT; CHECKPOINT")
-        with replacing(_receipt_path(engine)) as receipt:
-            receipt.write_text(_receipt(engine, stale))
+            with connect(str(draft), config) as db, db, attached(db, home, domain.name) if kept else nullcontext():
+                db.execute("SET enable_progress_bar = false; BEGIN")
+                _copy_stages(db, engine, stages, kept)
+                _write_records(db, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
+                db.execute("COMMIT; CHECKPOINT")
+        with replacing(receipt) as draft:
+            draft.write_text(_receipt(engine, stale))
         store.remove_tables(but={*domain.tables, WAREHOUSE})
     return True
 
 
-def _refuse_outdated(outdated: Outdated, new_years: set[int | None]) -> None:
-    for (name, year), cause in outdated.items():
-        if year is None or (year in new_years and cause == NEW_EXTRACTS):
-            state = "is not built yet" if cause == NOT_BUILT else f"was built {cause}"
-            raise UserError(f"Nothing was published: {name}{f' of {year}' * bool(year)} {state}. Run it again.")
-
-
-def _has_receipt(engine: Engine, stale: dict[int | None, str]) -> bool:
-    return _receipt_path(engine).exists() and _receipt_path(engine).read_text() == _receipt(engine, stale)
-
-
-def _receipt_path(engine: Engine) -> Path:
-    return engine.store.folder(WAREHOUSE) / "receipt"
+def state(cause: str) -> str:
+    return "is not built yet" if cause == NOT_BUILT else f"was built {cause}"
 
 
 def _receipt(engine: Engine, stale: dict[int | None, str]) -> str:
+    """Of the published file, and of all that went into it."""
     domain, path = engine.domain, engine.place.home.warehouse(engine.domain.name)
     file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
     stages = [stage for name in domain.tables for stage in engine.stages(name)]
     content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
-    words = [(table.description, table.columns) for table in domain.tables.values()]
+    words = [domain.casework, *((table.description, table.columns) for table in domain.tables.values())]
     return digest(
-        code_version(__name__),
-        domain.options.model_dump(),
-        domain.casework,
-        file,
-        content,
-        words,
-        sorted(map(str, stale.items())),
+        code_version(__name__), domain.options.model_dump(), file, content, words, sorted(map(str, stale.items()))
     )
 
 
@@ -141,12 +116,12 @@ def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: 
     yearly = "SELECT table_name FROM duckdb_columns() WHERE database_name = 'published' AND column_name = 'period'"
     old = {name for (name,) in connection.execute(yearly).fetchall()} & engine.domain.yearly
     for name, table in engine.domain.tables.items():
-        parts = [stages[name][0].sql if table.is_view else engine.select(stages[name])] if stages[name] else []
+        parts = [engine.store.select(stages[name])] if stages[name] else []
         parts += [f"FROM published.{quoted(name)} WHERE period IN {kept}"] * (name in old)
         if not parts:
             continue
         target = f"{'VIEW' if table.is_view else 'TABLE'} {quoted(name)}"
-        connection.execute(f"CREATE {target} AS {' UNION ALL BY NAME '.join(map(str, parts))}")
+        connection.execute(f"CREATE {target} AS {' UNION ALL BY NAME '.join(parts)}")
         connection.execute(f"COMMENT ON {target} IS {literal(table.description)}")
         for column, meaning in table.columns.items():
             if meaning and stages[name] and column in stages[name][-1].columns:

@@ -42,7 +42,7 @@ def sql_variant(domain: str, file: str, name: str, description: str, **other_inp
     return sql_table(name, header + query.sql("duckdb", comments=False, pretty=True))
 
 
-def sql_table(name: str, text: str, checks: Sequence[Check] = (), variables: Mapping[str, Any] | None = None) -> Table:
+def sql_table(name: str, text: str, checks: Sequence[Any] = (), variables: Mapping[str, Any] | None = None) -> Table:
     query, inputs = _parsed(text)
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
     description, key, is_view = _header(text)

@@ -14,15 +14,13 @@ import pyarrow as pa
 
 from fraud_assets.core.home import Home
 from fraud_assets.core.versions import fingerprint
-from fraud_assets.quality.checks import Check, unique_key
-from fraud_assets.quality.findings import MEANINGS, Finding
+from fraud_assets.quality.checks import Check, has_columns, unique_key
+from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.suites import Suite
 from fraud_assets.store.connection import quoted
 
-# While a year is built, the input `ledger` holds that year, and `ledger_to_date` every year up to it.
-TO_DATE = "_to_date"
-# `previous_ledger` is `ledger` as it was at the last build of a table that remembers it.
-PREVIOUS = "previous_"
+TO_DATE = "_to_date"  # while a year is built, `ledger` holds that year, and `ledger_to_date` every year up to it
+PREVIOUS = "previous_"  # `previous_ledger` is `ledger` as it was at the last build of a table that remembers it
 
 Schemas = Mapping[str, Mapping[str, str]]
 Lineage = dict[str, list[tuple[str, str]]]  # each column, and the tables and columns that feed it
@@ -59,6 +57,7 @@ class Build:
     year: int | None
     versions: Mapping[str, str]  # of each input's content
     models: Mapping[str, Path] = field(default_factory=dict)  # of each input that holds a fitted model
+    parts: Mapping[str, list[Path]] = field(default_factory=dict)  # the Parquet files behind each view
     has_previous: bool = False  # whether what the table remembers is there; never when forced or with new code
 
     def model(self, table: str) -> Any:
@@ -73,12 +72,16 @@ class Build:
 
 @dataclass(frozen=True)
 class Output:
-    rows: str | pl.DataFrame | pd.DataFrame | pa.Table  # a frame, or a SELECT on the build's connection
+    # A SELECT on the build's connection, a frame, or Parquet files whose names end in the version of their rows.
+    rows: str | pl.DataFrame | pd.DataFrame | pa.Table | list[Path]
     findings: Sequence[Finding] = ()
-    # Needs source, line and reason.
-    rejected: pl.DataFrame | None = None
+    rejected: pl.DataFrame | None = None  # needs source, line and reason
     metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON for Dagster's UI; never a cell
     model: object = None  # a fitted model, stored beside the rows; the rows must change whenever it does
+    shortcut: str | None = None  # a quicker SELECT of the same rows; `rows` stays the one that is shown and traced
+
+
+UNCHANGED = Output([])  # from a table that remembers itself: its last stage still holds
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Table:
     build: Callable[[Build], Output]
     inputs: tuple[str, ...] = ()
     key: tuple[str, ...] = ()  # checked to be unique; a SELECT's rows are stored in its order
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Check | Suite, ...] = ()
     reports: tuple[str, ...] = ()  # the check names of the findings that `build` returns
     columns: Mapping[str, str] = field(default_factory=dict)  # that it must have, and what they mean
     kind: Literal["source", "sql", "python", "model", "audit"] = "python"
@@ -100,37 +103,18 @@ class Table:
     is_view: bool = False  # its SELECT is checked and kept, in place of its rows
     sql: str | None = None  # its query, where that is known before it is built
     file: Path | None = None  # that holds the query
-    suites: tuple[Suite, ...] = ()
-    # Itself, or stored inputs, to work out only what changed. Its rows must equal those of a build from nothing.
-    remembers: tuple[str, ...] = ()
+    remembers: tuple[str, ...] = ()  # itself or stored inputs, to work out only what changed; the rows are the same
 
     @cached_property
     def code_version(self) -> str:
         """Of the code and settings that make and check its rows."""
-        checks = self.all_checks, self.suites, list(self.columns)
-        return fingerprint([self.build, self.sql, self.is_view, self.remembers, checks])
+        return fingerprint([self.build, self.sql, self.is_view, self.remembers, self.all_checks])
 
-    @property
-    def all_checks(self) -> tuple[Check, ...]:
-        return (unique_key(*self.key), *self.checks) if self.key else self.checks
-
-    @property
-    def checks_schema(self) -> bool:
+    @cached_property
+    def all_checks(self) -> tuple[Check | Suite, ...]:
         """A query's declared columns are read from the query itself, so it cannot lack one."""
-        return bool(self.columns) and not self.sql
-
-    @property
-    def check_descriptions(self) -> dict[str, tuple[str, bool]]:
-        """For each name among its findings: what is checked, and whether a failure can block."""
-        checks = [("schema", "The table has every declared column.", True)] * self.checks_schema
-        checks += [(check.name, check.description, check.blocking) for check in self.all_checks]
-        checks += [(suite.name, suite.description, suite.blocking) for suite in self.suites]
-        checks += [(name, MEANINGS.get(name, self.description), False) for name in self.reports]
-        named: dict[str, tuple[str, bool]] = {}
-        for name, text, blocking in checks:
-            before, blocked = named.get(name, ("", False))
-            named[name] = f"{before}\n\n{text}".strip(), blocked or blocking
-        return named
+        schema = [has_columns(*self.columns)] if self.columns and not self.sql else []
+        return *schema, *[unique_key(*self.key)] * bool(self.key), *self.checks
 
     @cached_property
     def views(self) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ import pytest
 from dagster_duckdb import DuckDBResource
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.defs.alerts import causes
+from fraud_assets.defs.failures import causes
 from fraud_assets.defs.wiring import build_definitions, with_users_file
 from fraud_assets.domains.engines import with_suites
 from fraud_assets.tables.table import Output, Table

@@ -9,7 +9,8 @@ import dagster as dg
 import pytest
 
 from fraud_assets.cli import main
-from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, alert, causes
+from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, alert
+from fraud_assets.defs.failures import causes
 from fraud_assets.defs.wiring import build_definitions
 from fraud_assets_tests.defs.toy import ROWS, flat_engine, run_job, toy_engine
 from harness.product import build

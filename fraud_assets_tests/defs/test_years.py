@@ -7,7 +7,7 @@ from datetime import date
 import dagster as dg
 import pytest
 
-from fraud_assets.defs.alerts import causes
+from fraud_assets.defs.failures import causes
 from fraud_assets.defs.instance import open_instance
 from fraud_assets.defs.jobs import run_domain, skip_if_unchanged
 from fraud_assets.defs.wiring import build_definitions

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from fraud_assets.tables.table import Output, Table
+from fraud_assets.tables.table import UNCHANGED, Output, Table
 from fraud_assets_tests.defs.toy import ROWS, flat_engine
-from harness.product import build, stage
+from harness.product import build, query, stage
 
 
 def changes(build):
@@ -25,3 +25,27 @@ def test_a_table_sees_its_last_rows_and_inputs_until_its_code_changes(tmp_path):
     assert built([*ROWS, "b,2022-05-05,1"]) == ["all", "b"]
     assert built([*ROWS, "b,2022-05-05,1", "c,2022-05-05,1"]) == ["all", "b", "c"]
     assert built([*ROWS, "b,2022-05-05,1", "c,2022-05-05,1"], key=("entity_id",)) == ["all"]
+
+
+def in_parts(build):
+    """Adds a file for each new person, and leaves its stage alone when there is none."""
+    kept = build.parts["previous_names"] if build.has_previous else []
+    new = build.connection.sql("SELECT entity_id FROM totals" + " EXCEPT FROM previous_names" * build.has_previous).pl()
+    if new.is_empty():
+        return UNCHANGED
+    new.write_parquet(path := build.place.cache("names") / f"{len(kept)}.parquet")
+    return Output([*kept, path])
+
+
+def test_a_table_in_parts_keeps_its_files_and_may_leave_its_stage_as_it_is(tmp_path):
+    def built(*rows):
+        engine = flat_engine(tmp_path, [*ROWS, *rows])
+        table = Table("names", "Names.", in_parts, ("totals",), ("entity_id",), remembers=("names",))
+        engine = build(replace(engine, domain=replace(engine.domain, declared=[*engine.domain.declared, table])))
+        assert not engine.outdated()
+        return engine.store.get("names", None)
+
+    first, same, grown = built(), built("a,2022-05-05,1"), built("c,2022-05-05,1")
+    assert (same.version, same.built_at) == (first.version, first.built_at) and grown.version != first.version
+    assert grown.files == first.files | {"rows.1": "all.rows.1.parquet"}
+    assert query(tmp_path / "home", "toy", "FROM names ORDER BY ALL") == [("a",), ("b",), ("c",)]

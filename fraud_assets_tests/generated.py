@@ -10,7 +10,8 @@ from harness.product import ROOT
 _NOTE = "<!-- Written by `python -m fraud_assets_tests.generated`. -->\n"
 _SETTINGS = """# Settings
 
-All are optional, in `fraud-assets.toml` in the data folder. A misspelt one is an error.
+Settings go in `fraud-assets.toml` in the data folder. The file is optional, and a misspelt name in it is an error.
+A setting at the top holds for all domains, and one in a domain's section for that domain alone.
 
 ```toml
 review_budget = 0.02
@@ -20,10 +21,7 @@ first_year = 2012
 date_order = "mdy"
 ```
 
-Secrets are never settings. They come from the environment:
-`FRAUD_ASSETS_MSSQL_URL` ([SQL Server](../how-to/sql-server.md)),
-`FRAUD_ASSETS_WEBHOOK_URL` ([operating](../how-to/operating.md)),
-`FRAUD_ASSETS_BROKER_URL` and `FRAUD_ASSETS_POSTGRES_URL` ([cluster](../how-to/cluster.md)).
+Passwords are never settings: they come from [environment variables](commands.md#environment-variables).
 """
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fraud_assets.cli import commands
+from fraud_assets.cli.macos import require_openmp
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.processes import before_stopping, handle_stop_signals
 
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     try:
+        if sys.platform == "darwin":
+            require_openmp()
         with before_stopping(lambda: os.write(2, b"fraud-assets: stopped. The published results are whole.\n")):
             return int(arguments.main(arguments))
     except (UserError, OSError) as error:

@@ -1,13 +1,19 @@
 """Where things are kept, and how they get there whole."""
 
 import os
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
 DATA_VARIABLE, HOME_VARIABLE = "FRAUD_ASSETS_DATA", "FRAUD_ASSETS_HOME"
 USUAL_HOME, DEMO_HOME, DEMO_DATA = "fraud-assets-home", "fraud-assets-demo", "demo-data"
+COPIES = "warehouse-copy"
+IS_WINDOWS = sys.platform == "win32"
+_RETRIES, _RETRY_SECONDS = 100, 0.05
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,19 @@ class Home:
         return path
 
     def warehouse(self, domain: str) -> Path:
+        """The file with the latest results. That is the usual one, unless new results wait for it to be closed."""
+        is_waiting = os.access(self.waiting_mark(domain), os.F_OK) and self.warehouse_copy(domain).exists()
+        return self.warehouse_copy(domain) if is_waiting else self.usual_warehouse(domain)
+
+    def usual_warehouse(self, domain: str) -> Path:
         return self.root / "warehouse" / f"{domain}.duckdb"
+
+    def warehouse_copy(self, domain: str) -> Path:
+        """Only Windows has one: see store/windows.py."""
+        return self.root / COPIES / f"{domain}.duckdb"
+
+    def waiting_mark(self, domain: str) -> Path:
+        return self.root / COPIES / f"{domain}.waiting"
 
     def published_domains(self) -> list[str]:
         return sorted(path.stem for path in (self.root / "warehouse").glob("*.duckdb"))
@@ -60,6 +78,47 @@ def replacing(target: Path) -> Iterator[Path]:
 
 
 def put_in_place(draft: Path, target: Path) -> None:
-    with draft.open("rb+") as written:
-        os.fsync(written.fileno())
+    """In one step. Windows refuses while a reader or a virus scanner has either file open, so there it tries again."""
+    flush(draft)
+    for _ in range(_RETRIES if IS_WINDOWS else 0):
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(_RETRY_SECONDS)
     draft.replace(target)
+
+
+def replace_open_file(draft: Path, target: Path, trash: Path) -> None:
+    """For a file that can be made again, and that people keep open.
+
+    Windows replaces no open file, but lets most be renamed. So there the old one first moves to the folder `trash`.
+    Raises PermissionError if the program that has it open forbids that too.
+    """
+    try:
+        draft.replace(target)
+    except PermissionError:
+        if not IS_WINDOWS or not target.exists():
+            raise
+        old = target.rename(trash / f".{uuid4().hex}.old")
+        put_in_place(draft, target)
+        discard(old)
+
+
+def is_held(path: Path) -> bool:
+    """Whether a program has it open and forbids renaming it, which only Windows allows."""
+    try:
+        path.rename(path)
+    except OSError as error:
+        return IS_WINDOWS and isinstance(error, PermissionError)
+    return False
+
+
+def discard(path: Path) -> None:
+    """Deletes a file that is no longer needed. One that Windows holds open stays for the next time."""
+    with suppress(FileNotFoundError, PermissionError):
+        path.unlink()
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())

@@ -4,6 +4,7 @@ Stopping is abrupt. Every write is made to survive a kill, and an exception coul
 """
 
 import atexit
+import ctypes
 import gc
 import logging
 import multiprocessing
@@ -17,6 +18,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolEx
 from contextlib import contextmanager, suppress
 from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 import psutil
@@ -29,7 +31,7 @@ Result = TypeVar("Result")
 _LOGGER = "fraud_assets"
 _GRACE_SECONDS = 5  # Docker kills after ten
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, a quarter of the imports' time goes to collecting
-_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 _before_stop: list[Callable[[], object]] = []
 
 
@@ -76,7 +78,8 @@ def interruptibly(work: Callable[[], Result]) -> Result:
 def end(pids: Iterable[int], grace: float = _GRACE_SECONDS) -> None:
     """Asks these processes and all their descendants to stop, and kills those that don't."""
     family = _with_descendants(pids)
-    for process in family if grace else ():
+    # Windows has no request to stop but Ctrl+C, which has already reached every process of the console.
+    for process in family if grace and sys.platform != "win32" else ():
         with suppress(psutil.NoSuchProcess):
             process.terminate()
     _, stubborn = psutil.wait_procs(family, grace)
@@ -122,25 +125,44 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: in
         raise UserError("A process was killed, perhaps for lack of memory. Run the domains one by one.") from None
 
 
+def start_process(work: Callable[[], object]) -> BaseProcess:
+    """A child that ends with this process. It starts in the system's usual way, so `work` must survive pickling."""
+    child = multiprocessing.Process(target=_work_as_child, args=[work])
+    child.start()
+    return child
+
+
+def _work_as_child(work: Callable[[], object]) -> None:
+    _before_stop.clear()  # a fork has its parent's
+    _follow_parent()
+    interruptibly(work)
+
+
 def _pool_pids() -> list[int]:
     return [child.pid for child in multiprocessing.active_children() if child.pid]
 
 
 def _block_interrupts(is_blocked: bool) -> None:
-    if hasattr(signal, "pthread_sigmask"):
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, is_blocked)
+    else:
         signal.pthread_sigmask(signal.SIG_BLOCK if is_blocked else signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
 def _start_child(records: Any, level: int) -> None:
-    """It ends with its parent; else the children of a killed command would carry on, holding their locks."""
+    log = logging.getLogger(_LOGGER)
+    log.handlers, log.propagate = [QueueHandler(records)], False
+    log.setLevel(level)
+    _follow_parent()
+
+
+def _follow_parent() -> None:
+    """A child ends with its parent; else the children of a killed command would carry on, holding their locks."""
 
     def watch(sentinel: int) -> None:
         wait([sentinel])
         os._exit(1)
 
-    log = logging.getLogger(_LOGGER)
-    log.handlers, log.propagate = [QueueHandler(records)], False
-    log.setLevel(level)
     handle_stop_signals()
     _block_interrupts(False)
     _before_stop.append(end_children)  # some may be younger than the parent's list of them

@@ -11,15 +11,9 @@ from fraud_assets.core.errors import UserError
 BROKER_VARIABLE, POSTGRES_VARIABLE = "FRAUD_ASSETS_BROKER_URL", "FRAUD_ASSETS_POSTGRES_URL"
 COMPUTE_QUEUE, WAREHOUSE_QUEUE = "compute", "warehouse"
 QUEUE_TAG = "dagster-celery/queue"
-LEASE_SECONDS = 20
 
-# A step is acknowledged only when it ends, so that one whose worker died is handed to another.
-CELERY_SETTINGS = {
-    "task_acks_late": True,
-    "task_reject_on_worker_lost": True,
-    "broker_connection_retry_on_startup": True,
-    "broker_transport_options": {"visibility_timeout": LEASE_SECONDS, "max_retries": 3},
-}
+# With one level of priority, a queue is one Redis list under the queue's own name, from which workers lease steps.
+CELERY_SETTINGS = {"broker_transport_options": {"priority_steps": [0], "max_retries": 3}}
 
 
 def on_cluster() -> bool:

@@ -1,83 +1,133 @@
-"""A Celery worker for Dagster's steps.
+"""Runs the steps that Dagster's Celery executor queues, each in a fresh process that sees the current settings.
 
-Redis hands a step to another worker once it has gone unacknowledged for a fixed time. That time is short
-here, and a living step keeps renewing it, so a dead machine is noticed soon and a long step never doubled.
+Celery's own worker does not run on Windows, times its leases by each machine's clock, and carries on with a step when
+it is cut off. This one stops the step then, which frees its locks for the worker that takes over.
 """
 
+import logging
+import multiprocessing
 import os
-import signal
 import socket
-import threading
 import time
-from collections.abc import Callable, Sequence
+from base64 import b64decode
+from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.process import BaseProcess
 
-from celery import Celery, signals
+import dagster as dg
+from dagster._serdes import unpack_value
 from dagster_celery.executor import CeleryExecutor
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
-from kombu.exceptions import OperationalError
+from kombu.utils import json
 from redis import RedisError
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import chosen_data, chosen_home
-from fraud_assets.core.processes import before_stopping, end_children, handle_stop_signals
-from fraud_assets.defs.cluster import BROKER_VARIABLE, CELERY_SETTINGS, LEASE_SECONDS
+from fraud_assets.core.processes import before_stopping, end, start_process
+from fraud_assets.defs.cluster import BROKER_VARIABLE, CELERY_SETTINGS
+from fraud_assets.defs.leases import Leases
 from fraud_assets.defs.wiring import build_definitions
 from fraud_assets.domains.engines import load_engines
 
-# Each step gets a fresh process, which sees the current settings. These, and the queries, are loaded before it forks.
-_PRELOADED = ("great_expectations", "matplotlib.figure")
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 0.1
 
 
-def serve(queues: Sequence[str], processes: int) -> None:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    for module in _PRELOADED:
-        import_module(module)
-    with suppress(UserError):  # the step that needs the settings reports it
-        build_definitions(load_engines(chosen_data(), chosen_home()))
-    url = os.environ[BROKER_VARIABLE]
-    app = make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
-    create_task(app)
-
-    @signals.task_prerun.connect(weak=False)
-    def renew_lease(task: Any, **_: Any) -> None:
-        tag = task.request.properties["delivery_tag"]
-        _repeat(app, lambda channel: channel.client.zadd(channel.unacked_index_key, {tag: time.time()}, xx=True))
-
-    @signals.worker_process_init.connect(weak=False)
-    def leave_interrupts_to_the_worker(**_: Any) -> None:
-        """Else Ctrl+C would fail the step in hand, which another worker should take over."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-
-    @signals.worker_ready.connect(weak=False)
-    def stop_without_waiting_for_steps(**_: Any) -> None:
-        handle_stop_signals()
-
-    @signals.worker_ready.connect(weak=False)
-    def requeue_lapsed_steps(**_: Any) -> None:
-        _repeat(app, lambda channel: channel.qos.restore_visible(interval=1))
-
-    worker = app.Worker(
-        hostname=f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}",
-        queues=list(queues),
-        concurrency=processes,
-        max_tasks_per_child=1,
-        loglevel="WARNING",
-        without_mingle=True,
-        without_gossip=True,
-    )
-    with before_stopping(lambda: end_children(grace=0)):
-        worker.start()
+@dataclass
+class Step:
+    process: BaseProcess
+    renewed_at: float  # by this machine's monotonic clock
 
 
-def _repeat(app: Celery, action: Callable[[Any], object]) -> None:
-    def loop() -> None:
+class Worker:
+    """It has one thread, so that it can fork safely."""
+
+    def __init__(self, leases: Leases, queues: Sequence[str], processes: int) -> None:
+        self.leases, self.queues, self.processes = leases, queues, processes
+        self.name = f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}"
+        self.steps: dict[str, Step] = {}  # by lease
+
+    def run(self) -> None:
+        is_connected = True
         while True:
-            with suppress(OperationalError, RedisError), app.connection_for_write() as connection:
-                action(connection.default_channel)
-            time.sleep(LEASE_SECONDS / 5)
+            try:
+                self._keep_leases()
+                self._take_steps()
+                is_connected = True
+            except RedisError as error:
+                if is_connected:
+                    log.warning("The server in %s cannot be used (%s).", BROKER_VARIABLE, type(error).__name__)
+                is_connected = False
+            for lease, step in list(self.steps.items()):
+                if time.monotonic() - step.renewed_at > self.leases.seconds:
+                    self._abandon(lease)
+            time.sleep(_LOOK_SECONDS)
 
-    threading.Thread(target=loop, daemon=True).start()
+    def stop(self) -> None:
+        end([step.process.pid for step in self.steps.values() if step.process.pid], grace=0)
+        for lease in self.steps:
+            self.leases.give_back(lease)
+
+    def _keep_leases(self) -> None:
+        for lease, step in list(self.steps.items()):
+            now = time.monotonic()
+            if (status := step.process.exitcode) is not None:
+                (self.leases.finish if status == 0 else self.leases.give_back)(lease)
+                del self.steps[lease]
+            elif self.leases.renew(lease):
+                step.renewed_at = now
+            else:
+                self._abandon(lease)
+
+    def _take_steps(self) -> None:
+        now = time.monotonic()
+        while len(self.steps) < self.processes and (taken := self.leases.take(self.queues)):
+            lease, message = taken
+            self.steps[lease] = Step(start_process(partial(_run_step, message, self.name)), now)
+
+    def _abandon(self, lease: str) -> None:
+        process = self.steps.pop(lease).process
+        if process.pid and process.is_alive():
+            end([process.pid], grace=0)
+            log.warning("A step's lease has lapsed, so it was stopped here. Another worker takes it over.")
+
+
+def serve(queues: Sequence[str], processes: int, lease_seconds: int) -> None:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    if multiprocessing.get_start_method() == "fork":  # then every step finds the domains and their queries loaded
+        with suppress(UserError):  # the step that needs the settings reports it
+            build_definitions(load_engines(chosen_data(), chosen_home()))
+    worker = Worker(Leases(os.environ[BROKER_VARIABLE], lease_seconds), queues, processes)
+    print(f"Worker {worker.name} is ready. Ctrl+C stops it.")
+    with before_stopping(worker.stop):
+        worker.run()
+
+
+def _run_step(message: bytes, worker: str) -> None:
+    """Reads a message of Celery's task protocol 2, and stores the outcome where the run looks for it."""
+    url, envelope = os.environ[BROKER_VARIABLE], json.loads(message)
+    app = make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
+    task, task_id = create_task(app), envelope["headers"]["id"]
+    task.push_request(id=task_id, hostname=worker)
+    try:
+        _, arguments, _ = json.loads(b64decode(envelope["body"]))
+        events = task.run(**arguments) if _is_wanted(arguments["execute_step_args_packed"]) else None
+    except Exception as error:
+        app.backend.mark_as_failure(task_id, error)
+        return
+    if events is None:
+        app.backend.mark_as_revoked(task_id)
+    else:
+        app.backend.mark_as_done(task_id, events)
+
+
+def _is_wanted(packed_step: dict) -> bool:
+    """False if its run was stopped while the step waited."""
+    step = unpack_value(packed_step)
+    with dg.DagsterInstance.from_ref(step.instance_ref) as instance:
+        run = instance.get_run_by_id(step.run_id)
+    return run is not None and run.status == dg.DagsterRunStatus.STARTED

@@ -1,7 +1,6 @@
 """Writes a domain's report from its published results and its decisions."""
 
 import logging
-import shutil
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,7 +10,17 @@ from fraud_assets.cases.queue import select_queue
 from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
 from fraud_assets.core.versions import code_version, digest
-from fraud_assets.report.folder import CASES, INDEX, PARTIES, PICTURES, WORKBOOK, Receipt, sort_workbooks, swap_in
+from fraud_assets.report.folder import (
+    CASES,
+    INDEX,
+    PARTIES,
+    PICTURES,
+    WORKBOOK,
+    Receipt,
+    drafting,
+    sort_workbooks,
+    swap_in,
+)
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +47,7 @@ def build_report(home: Home, domain: str) -> Receipt:
     log.info("%s: report", domain)
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
         recipe, folder = _recipe(home, domain), home.folder("reports", domain)
-        draft = folder / ".draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(mode=0o700)
-        try:
+        with drafting(folder) as draft:
             with open_results(home, domain) as results:
                 results.remember_layout()
                 queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
@@ -57,8 +63,6 @@ def build_report(home: Home, domain: str) -> Receipt:
             counts = queue.open_count, queue.decided_count
             receipt = Receipt(recipe, workbooks.current, workbooks.in_use, verdict.sentence, *counts)
             return swap_in(draft, folder, receipt, workbooks.spent)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _recipe(home: Home, domain: str) -> str:

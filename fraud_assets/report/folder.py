@@ -1,7 +1,11 @@
 """Puts a finished report in place, around whatever reviewers keep in its folder."""
 
 import json
+import logging
 import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -10,8 +14,10 @@ from fraud_assets.cases.merging import Merge
 from fraud_assets.cases.record import copy_of, keep_copy, read_rows
 from fraud_assets.cases.results import Results
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import put_in_place, replacing
+from fraud_assets.core.home import IS_WINDOWS, discard, flush, is_held, replace_open_file, replacing
 from fraud_assets.core.versions import file_sha256
+
+log = logging.getLogger(__name__)
 
 INDEX, WORKBOOK, CASES, PARTIES, PICTURES = "index.html", "queue.xlsx", "cases", "parties", "pictures"
 _RECEIPT = ".receipt.json"
@@ -42,12 +48,28 @@ class Workbooks:
     spent: list[str]  # and those that may go
 
 
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """An empty folder to write the next report in."""
+    draft = folder / ".draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    # On Windows a file keeps the access list of the folder that it was made in, so the draft must inherit the report's.
+    draft.mkdir(mode=0o777 if IS_WINDOWS else 0o700, exist_ok=True)
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def sort_workbooks(results: Results, folder: Path) -> Workbooks:
     receipt, in_use, spent = Receipt.read(folder), [], []
     for path in sorted(folder.iterdir()):
         if re.fullmatch(r"queue(\.new\d*)?\.xlsx", path.name):
+            if _is_open(path):
+                in_use.append(path.name)
+                continue
             is_edited = not receipt or file_sha256(path) != receipt.workbook_sha256
-            if _is_open(path) or (is_edited and _holds_work(results, path)):
+            if is_edited and _holds_work(results, path):
                 in_use.append(path.name)
                 continue
             if is_edited:
@@ -58,8 +80,8 @@ def sort_workbooks(results: Results, folder: Path) -> Workbooks:
 
 
 def _is_open(path: Path) -> bool:
-    """Excel and LibreOffice mark it so."""
-    return path.with_name(f"~${path.name}").exists() or path.with_name(f".~lock.{path.name}#").exists()
+    marks = f"~${path.name}", f".~lock.{path.name}#"  # Excel's and LibreOffice's
+    return any(path.with_name(mark).exists() for mark in marks) or is_held(path)
 
 
 def _holds_work(results: Results, path: Path) -> bool:
@@ -75,38 +97,46 @@ def _holds_work(results: Results, path: Path) -> bool:
 def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Receipt:
     """Only renames are left to do. A kill among them leaves no receipt, so the next run builds again."""
     receipt = replace(receipt, workbook_sha256=file_sha256(draft / WORKBOOK))
-    # Whoever the owner has let into the folder may read what is in it.
-    mode = folder.stat().st_mode & 0o7777
-    for path in draft.rglob("*"):
-        path.chmod(mode if path.is_dir() else mode & 0o666)
     (folder / _RECEIPT).unlink(missing_ok=True)
-    put_in_place(draft / WORKBOOK, folder / receipt.workbook)
+    for name in (WORKBOOK, INDEX):
+        flush(draft / name)
+    _share(draft / WORKBOOK, folder)
+    replace_open_file(draft / WORKBOOK, folder / receipt.workbook, draft)
+    # One by one, since reviewers save files of their own beside them, and Windows renames no folder that is in use.
+    pages = [path.relative_to(draft) for name in (CASES, PARTIES, PICTURES) for path in (draft / name).glob("*")]
     for name in (CASES, PARTIES, PICTURES):
-        _replace_files(draft / name, folder / name, mode)
-    put_in_place(draft / INDEX, folder / INDEX)
+        if (draft / name).exists():
+            (folder / name).mkdir(exist_ok=True)
+            _share(folder / name, folder)
+    for page in [*pages, Path(INDEX)]:
+        _share(draft / page, folder)
+        try:
+            replace_open_file(draft / page, folder / page, draft)
+        except PermissionError:
+            log.warning("%s is open in another program, and was not updated. The next run tries again.", folder / page)
+            receipt = replace(receipt, recipe="")
+    current = {folder / page for page in pages}
+    for path in [path for name in (CASES, PARTIES, PICTURES) for path in (folder / name).glob("*")]:
+        if path not in current and _is_generated(path):
+            discard(path)
     for name in set(spent) - {receipt.workbook}:
-        (folder / name).unlink()
+        discard(folder / name)
     with replacing(folder / _RECEIPT) as written:
         written.write_text(json.dumps(asdict(receipt)), "utf-8")
-        written.chmod(mode & 0o666)
+        _share(written, folder)
     return receipt
 
 
-def _replace_files(new: Path, folder: Path, mode: int) -> None:
-    """One by one, since reviewers save files of their own beside them, and Windows renames no folder that is in use."""
-    names = {path.name for path in new.glob("*")}
-    if new.exists():
-        folder.mkdir(exist_ok=True)
-        folder.chmod(mode)
-    for name in names:
-        (new / name).replace(folder / name)
-    for path in folder.glob("*"):
-        if path.name not in names and _is_generated(path):
-            path.unlink()
+def _share(path: Path, folder: Path) -> None:
+    """Whoever the owner has let into the folder may read what is in it. Windows sees to that by itself."""
+    if not IS_WINDOWS:
+        path.chmod(folder.stat().st_mode & (0o7777 if path.is_dir() else 0o666))
 
 
 def _is_generated(path: Path) -> bool:
     if not path.is_file() or not re.fullmatch(r"([\w-]+-)?[0-9a-f]{8}\.(html|svg)", path.name):
+        return False
+    if is_held(path):  # it may not even be read
         return False
     with path.open("rb") as file:
         start = file.read(1_000)

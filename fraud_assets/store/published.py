@@ -10,7 +10,8 @@ from uuid import uuid4
 import duckdb
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import Home, put_in_place
+from fraud_assets.core.home import IS_WINDOWS, Home, put_in_place
+from fraud_assets.store import windows
 from fraud_assets.store.access import copy_access
 from fraud_assets.store.connection import connect, literal
 
@@ -22,11 +23,14 @@ _LOCKED = (duckdb.IOException, duckdb.BinderException)  # by another process, or
 @contextmanager
 def publishing(home: Home, domain: str) -> Iterator[Path]:
     """Yields a path in a private folder. What is written there becomes the domain's file, whole or not at all."""
-    target, folder = home.warehouse(domain), home.folder("warehouse") / f".{domain}.draft"
+    target, folder = home.usual_warehouse(domain), home.folder("warehouse") / f".{domain}.draft"
     shutil.rmtree(folder, ignore_errors=True)
     draft = home.folder("warehouse", folder.name) / "draft.duckdb"
     try:
         yield draft
+        if IS_WINDOWS:
+            windows.publish(home, domain, draft)
+            return
         if target.exists():
             copy_access(target, draft)
         else:
@@ -36,6 +40,7 @@ def publishing(home: Home, domain: str) -> Iterator[Path]:
         else:
             Path(f"{target}.wal").unlink(missing_ok=True)
             put_in_place(draft, target)
+        home.waiting_mark(domain).unlink(missing_ok=True)  # of a home that came from Windows
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -65,17 +70,25 @@ def _link_in_place(draft: Path, target: Path) -> None:
             path.unlink()
 
 
+def readable_warehouse(home: Home, domain: str) -> Path:
+    """A file with the latest results that can be read or copied, whoever has the usual one open."""
+    path = windows.readable(home, domain) if IS_WINDOWS else home.warehouse(domain)
+    if not path.exists():
+        raise UserError(f"{domain} has no published results in {home.root}. Run it first.")
+    return path
+
+
 @contextmanager
 def attached(connection: duckdb.DuckDBPyConnection, home: Home, domain: str) -> Iterator[None]:
     """The published file as the read-only catalog `published`, even while an analyst has it locked."""
-    path = home.warehouse(domain)
-    if not path.exists():
-        raise UserError(f"{domain} has no published results in {home.root}. Run it first.")
+    path = readable_warehouse(home, domain)
     with ExitStack() as stack:
         try:
             connection.execute(f"ATTACH {literal(path)} AS published (READ_ONLY)")
         except _LOCKED:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=home.folder("scratch")))
+            scratch = stack.enter_context(
+                tempfile.TemporaryDirectory(dir=home.folder("scratch"), ignore_cleanup_errors=True)
+            )
             connection.execute(f"ATTACH {literal(shutil.copy(path, scratch))} AS published (READ_ONLY)")
         ((found,),) = connection.execute("SELECT format_version FROM published.about").fetchall()
         if found > FORMAT_VERSION:

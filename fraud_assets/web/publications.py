@@ -17,7 +17,7 @@ from fraud_assets.cases.db.models import Event
 from fraud_assets.cases.db.refresh import list_cases, refresh_cases
 from fraud_assets.cases.results import Results
 from fraud_assets.core.home import Home
-from fraud_assets.store.published import open_published
+from fraud_assets.store.published import open_published, readable_warehouse
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,13 @@ _REST = 50  # times as long as a refill took, so that pages keep the processor
 
 
 class Publication:
-    """A private copy of a warehouse. An open original would stop a run on Windows, and an analyst anywhere."""
+    """A private copy of a warehouse. While the original is open, no analyst could open it for writing."""
 
     def __init__(self, home: Home, domain: str, scratch: Path) -> None:
         self.stamp, stack = stamp_of(home, domain), ExitStack()
         weakref.finalize(self, stack.close)  # once the last request that reads it has ended
         copy = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True))))
-        shutil.copy(home.warehouse(domain), copy.folder("warehouse"))
+        shutil.copy(readable_warehouse(home, domain), copy.folder("warehouse"))
         self.results = Results(stack.enter_context(open_published(copy, domain)), home, domain)
         self.results.remember_layout()
         self.description: str = self.results.about["description"]

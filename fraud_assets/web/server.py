@@ -5,6 +5,7 @@ import getpass
 import logging
 import secrets
 import shutil
+import socket
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
@@ -22,7 +23,7 @@ from fraud_assets.cases.db.connection import keep_open, open_cases
 from fraud_assets.cases.db.models import AuditEntry, Office, Person
 from fraud_assets.cases.location import SQLITE, server_lock_path
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import Home
+from fraud_assets.core.home import IS_WINDOWS, Home
 from fraud_assets.core.processes import before_stopping
 from fraud_assets.web.access import ALL_DOMAINS, administrators
 from fraud_assets.web.accounts import password_link
@@ -143,6 +144,8 @@ def _listen(home: Home, host: str, port: int, url: str | None) -> Any:
     logging.getLogger("django.security").setLevel(logging.CRITICAL)
     proxy = {"trusted_proxy": "127.0.0.1", "trusted_proxy_headers": "x-forwarded-for"} if url else {}
     try:
+        if IS_WINDOWS:  # where waitress would share a port that another program listens on
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         return waitress.create_server(
             application,
             host=host,

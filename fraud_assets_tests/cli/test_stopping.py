@@ -10,9 +10,10 @@ import pytest
 from fraud_assets.core.home import Home
 from fraud_assets.defs.instance import open_instance
 from fraud_assets_tests.defs import cluster
+from fraud_assets_tests.marks import needs_posix
 from harness.product import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_posix]
 
 SLEEPERS = """
 import subprocess, sys

@@ -1,12 +1,11 @@
-"""Starts PostgreSQL, Redis and workers on loopback, and stops them again."""
+"""Starts PostgreSQL, Redis and workers, and stops them again."""
 
 import os
 import shutil
 import signal
-import socket
 import subprocess
+import sys
 import tempfile
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -14,24 +13,13 @@ import psutil
 
 from fraud_assets.defs.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
 from fraud_assets_tests import manual
-from harness.product import COMMAND, ROOT
+from harness.product import ROOT
+from harness.smoke import wait_for
+from harness.workbench import free_port
 
 PASSWORD = "pw-that-must-not-leak"
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 IS_INSTALLED = bool(POSTGRES and shutil.which("redis-server"))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return result
 
 
 @contextmanager
@@ -63,35 +51,46 @@ def stop(process, number):
 
 
 @contextmanager
-def servers():
-    """Yields the environment that points at them."""
+def servers(address="127.0.0.1", prefix=()):
+    """On the host where `prefix` runs commands. Yields the environment that points at them, and a way to ask SQL."""
     database, broker = free_port(), free_port()
-    owner = {"user": "postgres"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
+    as_owner = ["runuser", "-u", "postgres", "--"] * (os.geteuid() == 0)  # PostgreSQL refuses to run as root
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if owner:
+        if as_owner:
             shutil.chown(folder, "postgres")
-        quiet = {"cwd": folder, "stdout": subprocess.DEVNULL}
-        (folder / "password").write_text(PASSWORD)
-        initialise = [POSTGRES / "initdb", "-D", "db", "-U", "postgres", "--pwfile=password", "-A", "md5", "--no-sync"]
-        subprocess.run(initialise, check=True, **quiet, **owner)
-        control = [POSTGRES / "pg_ctl", "-D", "db", "-l", "log"]
-        listen = f"-h 127.0.0.1 -p {database} -k {folder} -c fsync=off"
-        subprocess.run([*control, "-o", listen, "start"], check=True, **quiet, **owner)
-        stack.callback(subprocess.run, [*control, "-m", "immediate", "stop"], **quiet, **owner)
+
+        def postgres(program, *words, **options):
+            command = [*prefix, *as_owner, POSTGRES / program, *words]
+            return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+
+        def ask(sql, name="fraud_assets"):
+            socket_and_user = ["-h", folder, "-p", str(database), "-U", "postgres"]
+            return postgres("psql", *socket_and_user, "-At", "-v", "ON_ERROR_STOP=1", name, input=sql)
+
+        postgres("initdb", "-D", "db", "-U", "postgres", "-A", "trust", "--no-sync")
+        (folder / "db" / "pg_hba.conf").write_text("local all all trust\nhost all all all scram-sha-256\n")
+        listen = f"-h {address} -p {database} -k {folder} -c fsync=off"
+        postgres("pg_ctl", "-D", "db", "-l", "log", "-o", listen, "start")
+        stack.callback(postgres, "pg_ctl", "-D", "db", "-m", "immediate", "stop")
         (statements,) = manual.blocks("pgsql", [manual.CLUSTER])
-        psql = [POSTGRES / "psql", "-v", "ON_ERROR_STOP=1", f"postgresql://postgres:{PASSWORD}@127.0.0.1:{database}"]
-        subprocess.run(psql, input=statements.replace("'password'", f"'{PASSWORD}'"), text=True, check=True, **quiet)
-        redis = ["redis-server", "--bind", "127.0.0.1", "--port", broker, "--requirepass", PASSWORD, "--save", ""]
-        stack.enter_context(running(redis, **quiet))
-        yield os.environ | {
-            POSTGRES_VARIABLE: f"postgresql+psycopg2://fraud_assets:{PASSWORD}@127.0.0.1:{database}/fraud_assets",
-            BROKER_VARIABLE: f"redis://:{PASSWORD}@127.0.0.1:{broker}/0",
-            "PYTHONPATH": str(ROOT),
+        ask(statements.replace("'password'", f"'{PASSWORD}'"), "postgres")
+        redis = ["redis-server", "--bind", address, "--port", broker, "--requirepass", PASSWORD, "--save", ""]
+        stack.enter_context(running([*prefix, *redis], cwd=folder, stdout=subprocess.DEVNULL))
+        urls = {
+            POSTGRES_VARIABLE: f"postgresql+psycopg2://fraud_assets:{PASSWORD}@{address}:{database}/fraud_assets",
+            BROKER_VARIABLE: f"redis://:{PASSWORD}@{address}:{broker}/0",
         }
+        yield os.environ | urls | {"PYTHONPATH": str(ROOT)}, ask
 
 
-def documented(start, folder, environment, log, *more):
-    """Starts the command of docs/how-to/cluster.md that begins so."""
+@contextmanager
+def documented(start, folder, environment, *more, prefix=()):
+    """Starts the command of the cluster's page that begins so, on the toy domain. All write to the file `log`."""
     (words,) = [words[1:] for words in manual.shell_commands([manual.CLUSTER]) if " ".join(words[1:]).startswith(start)]
-    return running([*COMMAND, *words, *more], env=environment, cwd=folder, stdout=log, stderr=log)
+    command = [*prefix, sys.executable, "-m", "fraud_assets_tests.defs.toy_command", *words, *more]
+    with (
+        (folder / "log").open("a") as log,
+        running(command, env=environment, cwd=folder, stdout=log, stderr=log) as run,
+    ):
+        yield run

@@ -1,65 +1,85 @@
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
 
 import psutil
 import pytest
-import sqlalchemy as sa
 
 from fraud_assets.defs.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
-from fraud_assets.domains.conservator.simulator import simulate
 from fraud_assets.tables import publish
-from fraud_assets_tests.defs import cluster
-from fraud_assets_tests.defs.toy import ROWS, toy_engine
-from harness.product import build, command, engine_for, query
+from fraud_assets_tests.defs import cluster, network
+from fraud_assets_tests.defs.toy import ROWS, flat_engine, scores, toy_engine
+from harness.product import build, command, query
 
 pytestmark = pytest.mark.slow
+needs_servers = pytest.mark.skipif(not cluster.IS_INSTALLED, reason="needs PostgreSQL and Redis")
+LEASE = 4
+STARTS = """SELECT max(n) FROM (SELECT count(*) AS n FROM event_logs WHERE dagster_event_type = 'STEP_START'
+            GROUP BY run_id, step_key) AS steps"""
 
 
-def holds_a_stage(worker):
-    """Whether one of its processes is in the middle of building a table."""
-    try:
-        files = [Path(file.path) for child in psutil.Process(worker.pid).children() for file in child.open_files()]
-    except psutil.Error:
-        return False
-    return any(file.suffix == ".lock" and file.parents[2].name == "stages" for file in files)
+def attempts(folder):
+    """The processes that have begun on the toy's totals. The first of them hangs."""
+    return [int(path.name) for path in folder.glob("attempts/*")]
 
 
-@pytest.mark.skipif(not cluster.IS_INSTALLED, reason="needs PostgreSQL and Redis")
-def test_two_workers_give_one_machines_results_though_one_is_killed_mid_step(tmp_path):
-    data, home, folder = tmp_path / "data", tmp_path / "results", tmp_path / "data" / "conservator"
-    folder.mkdir(parents=True)
-    simulation = simulate(1, 60, 2022, 2)
-    simulation.transactions.write_csv(folder / "ledger.csv")
-    simulation.categories.write_csv(folder / "categories.csv")
-    alone = build(engine_for("conservator", data, tmp_path / "alone"), years=[2022, 2023])
+def log(folder):
+    return (folder / "log").read_text()
+
+
+def ranking(folder):
+    return query(folder / "results", "toy", "SELECT period, entity_id, score FROM ranked ORDER BY period, entity_id")
+
+
+@needs_servers
+def test_workers_give_one_machines_results_though_one_is_killed_mid_step(tmp_path):
+    toy_engine(tmp_path, ROWS[:3])
+    build(toy_engine(tmp_path / "alone", ROWS[:3]), years=[2020, 2021])
     with (
-        (tmp_path / "log").open("w") as log,
-        cluster.servers() as environment,
-        cluster.documented("run", tmp_path, environment, log) as run,
-        cluster.documented("worker --publish", tmp_path, environment, log) as doomed,
+        cluster.servers() as (environment, ask),
+        cluster.documented("run", tmp_path, environment) as run,
+        cluster.documented("worker --processes", tmp_path, environment, "--lease", LEASE) as doomed,
     ):
-        cluster.wait_for(lambda: holds_a_stage(doomed) or run.poll() is not None)
+        cluster.wait_for(lambda: attempts(tmp_path) or run.poll() is not None)
         os.killpg(doomed.pid, signal.SIGKILL)
+        with cluster.documented("worker --publish", tmp_path, environment) as survivor:
+            assert run.wait(300) == 0, log(tmp_path)
+            cluster.stop(survivor, signal.SIGINT)
+        assert ask(STARTS) == "2\n"
+        stored = ask("SELECT event FROM event_logs UNION ALL SELECT run_body FROM runs")
+    assert ranking(tmp_path) == scores(tmp_path / "alone")
+    assert (tmp_path / "results" / "reports" / "toy" / "index.html").exists()
+    assert cluster.PASSWORD not in stored + log(tmp_path)
+
+
+@needs_servers
+def test_a_worker_that_is_cut_off_mid_step_lets_go_of_it_whatever_the_clocks_say(tmp_path):
+    """The first worker's clock is a day slow. The second's is a day fast, and it spawns as on Windows and macOS."""
+    flat_engine(tmp_path)
+    build(flat_engine(tmp_path / "alone"))
+    with network.hosts(2) as (hub, near, far), cluster.servers(network.HUB_ADDRESS, hub.prefix) as (environment, ask):
+
+        def start(words, host, *more, **variables):
+            every = environment | {"TOY_FLAT": "1"} | variables
+            return cluster.documented(words, tmp_path, every, *more, prefix=host.prefix)
+
         with (
-            cluster.documented("worker --publish", tmp_path, environment, log) as first,
-            cluster.documented("worker --processes", tmp_path, environment, log) as second,
+            start("run", hub) as run,
+            start("worker --processes", near, "--lease", LEASE, TOY_CLOCK="-86400") as cut_off,
         ):
-            assert run.wait(600) == 0, (tmp_path / "log").read_text()
-            cluster.stop(first, signal.SIGINT)
-            cluster.stop(second, signal.SIGTERM)
-        with sa.create_engine(environment[POSTGRES_VARIABLE], poolclass=sa.NullPool).connect() as storage:
-            starts = storage.exec_driver_sql(
-                "SELECT count(*) FROM event_logs WHERE dagster_event_type = 'STEP_START' GROUP BY run_id, step_key"
-            )
-            assert sorted(starts.scalars())[-2:] == [1, 2]
-            stored = storage.exec_driver_sql("SELECT event FROM event_logs UNION ALL SELECT run_body FROM runs").all()
-    for table in [*alone.domain.tables, "rejected", "findings"]:
-        rows = f"FROM {table} ORDER BY ALL"
-        assert repr(query(home, "conservator", rows)) == repr(query(tmp_path / "alone", "conservator", rows)), table
-    assert (home / "reports" / "conservator" / "index.html").exists()
-    assert cluster.PASSWORD not in str(stored) + (tmp_path / "log").read_text()
+            cluster.wait_for(lambda: attempts(tmp_path) or run.poll() is not None)
+            (hanging,) = attempts(tmp_path)
+            with start("worker --publish", far, TOY_CLOCK="86400", TOY_START="spawn") as other:
+                cluster.wait_for(lambda: log(tmp_path).count("is ready") == 2 or other.poll() is not None)
+                time.sleep(LEASE + 1)
+                assert ask(STARTS) == "1\n" and psutil.pid_exists(hanging), "a long step keeps its lease"
+                hub.ip("link set cable1 down")
+                assert run.wait(300) == 0, log(tmp_path)
+                cluster.stop(other, signal.SIGTERM)
+            assert cut_off.poll() is None and "lease has lapsed" in log(tmp_path)
+        assert ask(STARTS) == "2\n"
+    assert ranking(tmp_path) == scores(tmp_path / "alone")
 
 
 def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkeypatch):

@@ -57,7 +57,8 @@ def toy_engine(root, rows=ROWS, **settings):
 def flat_engine(root, rows=ROWS, order="DESC, entity_id", **settings):
     """Without years, and with a second source."""
     engine, sources = toy_engine(root, rows, **settings), (replace(SPENDING, year_column=None), PEOPLE)
-    (engine.place.folder / "people.csv").write_text("name,town\na,x\nb,y\n")
+    if rows is not None:
+        (engine.place.folder / "people.csv").write_text("name,town\na,x\nb,y\n")
     ranked = _RANKED.replace("_to_date", "").replace("DESC, entity_id", order)
     tables = [*raw_tables(sources, engine.domain.options), sql_table("totals", _TOTALS), sql_table("ranked", ranked)]
     return replace(engine, domain=replace(engine.domain, sources=sources, declared=tables, first_year=None))

@@ -8,12 +8,13 @@ import pytest
 
 from fraud_assets.tables.publish import is_published
 from fraud_assets_tests.defs.toy import ROWS, YEARS, toy_engine
+from fraud_assets_tests.marks import needs_posix
 from harness.product import ROOT, build, query
 
 pytestmark = pytest.mark.slow
 AMENDED = [*ROWS, "c,2022-06-06,500"]
 PRELUDE = """
-import os, pathlib, signal, sys
+import os, pathlib, sys
 from harness.product import build
 from fraud_assets_tests.defs.toy import toy_engine
 engine = toy_engine(pathlib.Path(sys.argv[1]), None)
@@ -22,7 +23,7 @@ KILL_AFTER = """
 import importlib
 module = importlib.import_module(sys.argv[2])
 real = getattr(module, sys.argv[3])
-setattr(module, sys.argv[3], lambda *given: (real(*given), os.kill(os.getpid(), signal.SIGKILL)))
+setattr(module, sys.argv[3], lambda *given: (real(*given), os._exit(9)))
 with engine.locked():
     build(engine, years=[2020, 2021, 2022])
 """
@@ -40,7 +41,7 @@ def leader(root):
 def test_a_kill_during_a_write_leaves_the_last_results_and_the_next_run_succeeds(tmp_path, write):
     path = build(toy_engine(tmp_path), years=YEARS).place.home.warehouse("toy")
     before, engine = path.read_bytes(), toy_engine(tmp_path, AMENDED)
-    assert start(PRELUDE + KILL_AFTER, tmp_path, f"fraud_assets.tables.{write[0]}", write[1]).wait() == -9
+    assert start(PRELUDE + KILL_AFTER, tmp_path, f"fraud_assets.tables.{write[0]}", write[1]).wait() == 9
     assert list((tmp_path / "home").rglob("*.draft"))
     assert path.read_bytes() == before
     with engine.locked():
@@ -58,6 +59,7 @@ def test_two_runs_at_once_take_turns(tmp_path):
     assert query(tmp_path / "home", "toy", "SELECT count(*) FROM raw_spending") == [(len(ROWS),)]
 
 
+@needs_posix  # test_windows.py has these for Windows
 @pytest.mark.parametrize("read_only", [True, False])
 def test_an_analyst_with_the_file_open_blocks_nothing(tmp_path, read_only):
     path = build(toy_engine(tmp_path), years=YEARS).place.home.warehouse("toy")
@@ -79,6 +81,7 @@ print(connection.sql("SELECT count(*) FROM raw_spending").fetchall()[0][0], flus
         assert warehouse.sql("SELECT count(*) FROM totals").fetchall() == [(5,)]
 
 
+@needs_posix
 def test_what_an_analyst_writes_to_a_replaced_file_never_reaches_the_new_one(tmp_path):
     path = build(toy_engine(tmp_path), years=YEARS).place.home.warehouse("toy")
     script = """

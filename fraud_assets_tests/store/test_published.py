@@ -7,10 +7,11 @@ import duckdb
 import pytest
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import Home
+from fraud_assets.core.home import IS_WINDOWS, Home
 from fraud_assets.store.published import open_published, publishing
 from fraud_assets.tables.publish import is_published, publish
 from fraud_assets_tests.defs.toy import flat_engine, scores
+from fraud_assets_tests.marks import needs_posix
 from harness.product import build
 
 ACL, NOBODY = "system.posix_acl_access", 0xFFFFFFFF
@@ -44,7 +45,7 @@ def test_a_warehouse_from_a_later_release_is_not_overwritten(tmp_path):
 
 
 def test_odd_characters_in_the_home_path_are_harmless(tmp_path):
-    build(flat_engine(root := tmp_path / "it's [copy] é*"))
+    build(flat_engine(root := tmp_path / ("it's [copy] é" + "*" * (not IS_WINDOWS))))
     assert len(scores(root)) == 2
 
 
@@ -57,6 +58,7 @@ def test_readers_keep_to_the_memory_limit_and_spill_inside_the_home(tmp_path):
     assert limit == "256.0 MiB" and spill.startswith(str(home.root / "scratch"))
 
 
+@needs_posix
 def test_results_are_private_until_their_owner_shares_them(tmp_path):
     path = replace_file(home := Home(tmp_path))
     assert [mode(path), mode(path.parent)] == [0o600, 0o700]

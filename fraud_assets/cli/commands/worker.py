@@ -15,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--publish", action="store_true", help="also write the DuckDB files and reports; give it to one worker"
     )
     parser.add_argument("--processes", type=int, default=1, help="steps at once")
+    parser.add_argument(
+        "--lease", type=int, default=20, metavar="SECONDS", help="the silence after which its steps go to others"
+    )
 
 
 def main(arguments: Namespace) -> int:
@@ -22,9 +25,12 @@ def main(arguments: Namespace) -> int:
 
     if not on_cluster():
         raise UserError(f"A worker needs {BROKER_VARIABLE} and {POSTGRES_VARIABLE}.")
+    if min(arguments.processes, arguments.lease) < 1:
+        raise UserError("--processes and --lease must be at least 1.")
     from fraud_assets.defs.worker import serve
 
     os.environ[DATA_VARIABLE] = str(chosen_data(arguments.data))
     os.environ[HOME_VARIABLE] = str(chosen_home(arguments.home).root)
-    serve([COMPUTE_QUEUE, WAREHOUSE_QUEUE] if arguments.publish else [COMPUTE_QUEUE], arguments.processes)
+    queues = [WAREHOUSE_QUEUE, COMPUTE_QUEUE] if arguments.publish else [COMPUTE_QUEUE]
+    serve(queues, arguments.processes, arguments.lease)
     return 0

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.laundering import deliver, generate, generator_arguments
 from fraud_assets.domains.laundering import Options
-from fraud_assets.domains.laundering.graph import compute_graph
+from fraud_assets.domains.laundering.graph import graph_features
 from harness.product import build, engine_for, stage
 
 THREADS, BATCH, DAY_SECONDS = 2, 128, 86_400
@@ -47,7 +47,7 @@ def preprocess(edges: np.ndarray) -> None:
         peer.transform(edges[start : start + BATCH])
 
 
-def timed(name: str, rows: int, work: Callable[[], None]) -> np.ndarray:
+def timed(name: str, rows: int, work: Callable[[], object]) -> np.ndarray:
     started = np.array([time.perf_counter(), time.process_time()])
     work()
     seconds = np.array([time.perf_counter(), time.process_time()]) - started
@@ -64,8 +64,7 @@ def main() -> None:
     with duckdb.connect(config={"threads": THREADS}) as connection:
         connection.execute("SET enable_progress_bar = false")
         connection.from_arrow(evidence.to_arrow()).to_table("evidence")
-        days = evidence["at"].dt.date()
-        ours = timed("Ours", len(evidence), partial(compute_graph, connection, Options(), days.min(), days.max()))
+        ours = timed("Ours", len(evidence), partial(graph_features, connection.table("evidence"), Options()))
         edges = np.ascontiguousarray(connection.sql(_EDGE_LIST).df().to_numpy(np.float64))
     if importlib.util.find_spec("snapml"):
         wall, cpu = timed("Graph Feature Preprocessor", len(edges), partial(preprocess, edges)) / ours

@@ -4,7 +4,7 @@ import math
 from collections import Counter, namedtuple
 from statistics import mean
 
-from fraud_assets.domains.laundering.graph import ALIKE, HOPS
+from fraud_assets.domains.laundering.graph.searches import ALIKE, HOPS
 
 Transfer = namedtuple("Transfer", "id minute sender receiver dollars format")
 

@@ -1,4 +1,5 @@
--- One row a transfer, in time order, with its amount in dollars. An account is its bank and its number.
+-- One row a transfer, with its amount in dollars. An account is its bank and its number. The rows are stored in time
+-- order, and further transfers that get the same id here end in -2, -3.
 WITH transfers AS (
     SELECT
         "Transaction ID" AS own_id,
@@ -25,28 +26,12 @@ WITH transfers AS (
     WHERE len(getvariable('banks')) = 0
         OR "From Bank" IN (SELECT unnest(getvariable('banks')::TEXT[]))
         OR "To Bank" IN (SELECT unnest(getvariable('banks')::TEXT[]))
-),
--- Decisions are stored under these ids, so this formula must never change.
-named AS (
-    SELECT
-        *,
-        coalesce(
-            own_id,
-            strftime("at", '%Y%m%dT%H%M-')
-                || left(md5(concat_ws('|', epoch_us("at"), from_account, to_account, amount_paid)), 10)
-        ) AS id
-    FROM transfers
-),
-counted AS (
-    SELECT
-        *,
-        row_number() OVER (
-            PARTITION BY id ORDER BY currency, lower(payment_format), amount_received, received_currency, label DESC, source, line
-        ) AS twin
-    FROM named
 )
 SELECT
-    if(twin = 1, id, id || '-' || twin) AS entity_id, -- The extract's own id, else one made from the transfer's content.
+    coalesce(
+        own_id, -- Decisions are stored under these ids, so this formula must never change.
+        strftime("at", '%Y%m%dT%H%M-') || left(md5(concat_ws('|', epoch_us("at"), from_account, to_account, amount_paid)), 10)
+    ) AS entity_id, -- The extract's own id, else one made from the transfer's content.
     source,
     line,
     "at", -- When the transfer was made.
@@ -63,5 +48,4 @@ SELECT
     from_bank,
     to_bank,
     label
-FROM counted
-ORDER BY "at", entity_id
+FROM transfers

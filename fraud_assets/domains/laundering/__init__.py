@@ -1,9 +1,9 @@
 """Bank transfers, ranked by the graph of earlier transfers around each."""
 
-from fraud_assets.domains.laundering.accounts import with_accounts
 from fraud_assets.domains.laundering.baseline import baseline_table
 from fraud_assets.domains.laundering.cases import case_tables
 from fraud_assets.domains.laundering.evaluation import extended
+from fraud_assets.domains.laundering.evidence import evidence_table
 from fraud_assets.domains.laundering.features import features_table
 from fraud_assets.domains.laundering.options import Options
 from fraud_assets.domains.laundering.rates import CURRENCIES_TABLE, RATES_TABLE
@@ -79,11 +79,13 @@ def declare(options: Options) -> Domain:
     all_rows = [] if options.banks else [reconciled("rows", "count(*)", raw_transfers="count(*)")]
     checks = {"evidence": [unique_key("entity_id"), *all_rows], "labels": [_FULL_WINDOWS, _NEW_WORK_HISTORY]}
     variables = {"banks": options.own_banks, "window_days": options.window_days, "budget": budget}
+    queries = {table.name: table for table in sql_tables("laundering", checks, variables)}
     tables = [
         *raw_tables(declared, options),
         CURRENCIES_TABLE,
         RATES_TABLE,
-        *(with_accounts(t, options, variables) for t in sql_tables("laundering", checks, variables)),
+        evidence_table(queries.pop("evidence"), options, variables),
+        *queries.values(),
         features_table(options),
         baseline_table(budget),
         *(extended(t, spec, budget) if t.name == "evaluation" else t for t in scoring_tables(spec, options, _CASEWORK)),

@@ -37,18 +37,22 @@ def _rates(build: Build) -> Output:
     known = {name: (rate, "built in") for name, _, rate in _built_in()}
     known |= {currency_key(name): (rate, source) for name, rate, source, _ in build.polars("raw_rates").rows()}
     used = build.connection.execute(
-        """SELECT "Payment Currency", max("Amount Paid")::DOUBLE, arg_max(source || ' line ' || line, "Amount Paid")
-           FROM raw_transfers GROUP BY ALL ORDER BY ALL"""
+        'SELECT "Payment Currency", max("Amount Paid")::DOUBLE FROM raw_transfers GROUP BY ALL ORDER BY ALL'
     ).fetchall()
-    if unknown := [currency for currency, _, _ in used if currency_key(currency) not in known]:
+    if unknown := [currency for currency, _ in used if currency_key(currency) not in known]:
         raise UserError(
             f"There is no exchange rate for {', '.join(unknown[:_NAMED])}. "
             f"Add a CSV with the columns Currency and Per US Dollar to {build.place.folder}."
         )
-    for currency, largest, where in used:
+    for currency, largest in used:
         if largest / known[currency_key(currency)][0] >= _MOST_DOLLARS:
+            ((where,),) = build.connection.execute(
+                """SELECT arg_max(source || ' line ' || line, "Amount Paid") FROM raw_transfers
+                   WHERE "Payment Currency" = ?""",
+                [currency],
+            ).fetchall()
             raise UserError(f"{where} pays more than the limit of ${_MOST_DOLLARS:,.0f}. Check it and its rate.")
-    rows = [(currency, *known[currency_key(currency)]) for currency, _, _ in used]
+    rows = [(currency, *known[currency_key(currency)]) for currency, _ in used]
     return Output(pl.DataFrame(rows, schema=["currency", "per_usd", "origin"], orient="row"))
 
 

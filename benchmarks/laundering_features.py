@@ -1,6 +1,6 @@
 """The speed of the graph features beside Snap ML's Graph Feature Preprocessor, if `snapml` is installed.
 
-Both get two threads, and go from transfers in memory to features in memory.
+On two cores both have two threads. Both go from transfers in memory to features in memory.
 """
 
 import importlib.util
@@ -47,16 +47,21 @@ def preprocess(edges: np.ndarray) -> None:
         peer.transform(edges[start : start + BATCH])
 
 
-def timed(name: str, rows: int, work: Callable[[], object]) -> np.ndarray:
-    started = np.array([time.perf_counter(), time.process_time()])
-    work()
-    seconds = np.array([time.perf_counter(), time.process_time()]) - started
-    print(f"{name}: {rows / seconds[0]:,.0f} rows/s ({seconds[0]:.1f} s, {seconds[1]:.1f} s of CPU)")
-    return seconds
+def timed(name: str, rows: int, work: Callable[[], object], repeats: int) -> np.ndarray:
+    def once() -> tuple[float, float]:
+        wall, cpu = time.perf_counter(), time.process_time()
+        work()
+        return time.perf_counter() - wall, time.process_time() - cpu
+
+    wall, cpu = min(once() for _ in range(repeats))
+    print(f"{name}: {rows / wall:,.0f} rows/s ({wall:.2f} s, {cpu:.2f} s of CPU)")
+    return np.array([wall, cpu])
 
 
 def main() -> None:
-    arguments = generator_arguments(__doc__).parse_args()
+    parser = generator_arguments(__doc__)
+    parser.add_argument("--repeats", type=int, default=2, help="the best run of each counts")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         deliver(generate(arguments), Path(scratch, "data"))
         engine = build(engine_for("laundering", Path(scratch, "data"), Path(scratch, "home")), "evidence")
@@ -64,10 +69,12 @@ def main() -> None:
     with duckdb.connect(config={"threads": THREADS}) as connection:
         connection.execute("SET enable_progress_bar = false")
         connection.from_arrow(evidence.to_arrow()).to_table("evidence")
-        ours = timed("Ours", len(evidence), partial(graph_features, connection.table("evidence"), Options()))
+        features = partial(graph_features, connection.table("evidence"), Options())
+        ours = timed("Ours", len(evidence), features, arguments.repeats)
         edges = np.ascontiguousarray(connection.sql(_EDGE_LIST).df().to_numpy(np.float64))
     if importlib.util.find_spec("snapml"):
-        wall, cpu = timed("Graph Feature Preprocessor", len(edges), partial(preprocess, edges)) / ours
+        peer = timed("Graph Feature Preprocessor", len(edges), partial(preprocess, edges), arguments.repeats)
+        wall, cpu = peer / ours
         print(f"Ours is {wall:.1f} times as fast, and {cpu:.1f} times by CPU time")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fraud_assets.core.home import discard
 from fraud_assets.core.versions import digest, file_sha256
 from fraud_assets.store.connection import literal, quoted, scan
 from fraud_assets.tables.table import PREVIOUS, Build, Output
@@ -56,7 +57,7 @@ class DailyParts:
         files = {key: stored[name] for key, name in memory.files.items()}
         folder, computed = build.place.cache("days"), 0
         for draft in folder.glob("*"):
-            draft.unlink()
+            discard(draft)
         for keys in _batches({key: sum(whole[day][0] for day in days) for key, days in parts.items()}, files):
             days = [day for key in keys for day in parts[key]]
             seen = self._seen(days, whole)

@@ -24,23 +24,16 @@ class Activity:
         found[found] = end - start > self._hub_transfers
         return found
 
-    def features(self, pairs: Pairs, first: int) -> Columns:
-        """Of the transfers from number `first` on. One within a single account has none."""
-        totals, legs = self._totals(pairs, first)
-        places = np.full(2 * (len(self._edges) - first), -1)
-        places[legs - 2 * first] = np.arange(len(legs))
-        padded = {name: np.concatenate([values, [np.nan]], dtype=np.float32) for name, values in totals.items()}
-        ends = {"sender": places[::2].copy(), "receiver": places[1::2].copy()}
-        return {f"{end}_{name}": values[own] for end, own in ends.items() for name, values in padded.items()}
+    def totals(self, pairs: Pairs, first: int) -> tuple[Columns, np.ndarray, np.ndarray]:
+        """For each leg of the transfers from number `first` on; and which leg is each one's sender's and receiver's.
 
-    def _totals(self, pairs: Pairs, first: int) -> tuple[Columns, np.ndarray]:
+        A transfer within one account has no legs, and points to the empty totals that come first.
+        """
         edges, lists = self._edges, self._lists
         rows, sends = lists.entries >> 1, lists.entries & 1 == 0
         wanted = np.flatnonzero(rows >= first)
-        accounts, own = lists.keys[wanted], rows[wanted]
-        start, day, end = (
-            lists.place(accounts, 2 * bound[own]) for bound in (edges.window_start, edges.day_start, edges.window_end)
-        )
+        accounts, own, end = lists.keys[wanted], rows[wanted], lists.first_of_minute(edges.minute[rows])[wanted]
+        start, day = (lists.place(accounts, 2 * bound[own]) for bound in (edges.window_start, edges.day_start))
 
         def total(values: np.ndarray, since: np.ndarray = start) -> np.ndarray:
             sums = running_sum(values)
@@ -61,4 +54,7 @@ class Activity:
             "usd_received_day": total(dollars_in, day),
             "amount_ratio": times(sizes[wanted] - divided(total(sizes), end - start)),
         }
-        return totals, lists.entries[wanted]
+        places = np.zeros(2 * (len(edges) - first), np.int64)
+        places[lists.entries[wanted] - 2 * first] = np.arange(1, len(wanted) + 1)
+        padded = {name: np.concatenate([[np.nan], values], dtype=np.float32) for name, values in totals.items()}
+        return padded, places[::2].copy(), places[1::2].copy()

@@ -1,6 +1,7 @@
 """Each transfer beside the others between its sender and its receiver."""
 
 import numpy as np
+import pandas as pd
 
 from fraud_assets.domains.laundering.graph.edges import Columns, Edges, Lists, divided, running_sum, starts_a_run, times
 
@@ -25,7 +26,8 @@ class Pairs:
     def features(self, first: int) -> Columns:
         """Of the transfers from number `first` on."""
         edges, lists, own = self._edges, self._lists, self._places[first:]
-        start, end = (lists.place(lists.keys, at[lists.entries])[own] for at in (edges.window_start, edges.window_end))
+        start = lists.place(lists.keys, edges.window_start[lists.entries])[own]
+        end = lists.first_of_minute(self._minutes)[own]
         sizes = running_sum(edges.size[lists.entries])
         return {
             "pair_transfers": end - start,
@@ -38,8 +40,8 @@ class Pairs:
         edges, lists = self._edges, self._lists
         sender, receiver = np.divmod(self._codes, edges.accounts)
         reversed_codes = receiver * edges.accounts + sender
-        opposite = np.searchsorted(self._codes, reversed_codes).clip(max=len(self._codes) - 1)
-        is_mutual = (self._codes[opposite] == reversed_codes) & (sender != receiver)
+        opposite = pd.Index(self._codes).get_indexer(pd.Index(reversed_codes))
+        is_mutual = (opposite >= 0) & (sender != receiver)
         places = np.flatnonzero(is_mutual[lists.keys])
         pair, row = opposite[lists.keys[places]], lists.entries[places]
         start, end = lists.place(pair, edges.window_start[row]), lists.place(pair, edges.window_end[row])

@@ -4,14 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fraud_assets.domains.laundering.graph.edges import Columns, Edges, divided, times
+from fraud_assets.domains.laundering.graph.edges import (
+    Columns,
+    Edges,
+    Lists,
+    divided,
+    first_of_run,
+    starts_a_run,
+    times,
+)
 from fraud_assets.domains.laundering.graph.one_offs import Direction, Found, OneOffs
 
 FOLLOWED = 8  # counterparties on each side, and trails at each step, that a search goes on with
 HOPS = 7  # steps back along a trail, so the longest cycle has eight transfers
 ALIKE, COMPARABLE = 223, 916  # amounts within a factor of 1.25 and of 2.5, as differences in `size`
 
-_FAR = 1 << 40
+_FAR, _SIZES = 1 << 40, 1 << 16  # more than any age, and than any size
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,8 @@ class Search:
             in_format = formats[steps.transfer] == formats[self.transfers[steps.question]]
             steps = steps[in_format | (self._distance(steps) <= ALIKE)]
             is_open = steps.other != receiver[steps.question]
-            steps = self._first_few(steps, is_open, self._distance(steps), self._age(steps))
+            order = (is_open * _SIZES + self._distance(steps)) * edges.span + self._age(steps) - 1
+            steps = self._first_few(steps, order)
             is_open = steps.other != receiver[steps.question]
             hops[steps.question] = hop
             closed = steps.question[~is_open]
@@ -101,13 +110,14 @@ class Search:
         named = dict(zip(("pass_through_gap", "second_hop_gap", "third_hop_gap"), gaps, strict=True))
         return {"chain_hops": hops, **named, "cycle_length": cycle}
 
-    def _first_few(self, found: Found, *order: np.ndarray) -> Found:
+    def _first_few(self, found: Found, order: np.ndarray) -> Found:
         """Of each question, in that order and then by account."""
         is_kept = self._count(found)[found.question] <= FOLLOWED
         crowded = np.flatnonzero(~is_kept)
-        question = found.question[crowded]
-        ranked = crowded[np.lexsort([found.other[crowded], *(key[crowded] for key in reversed(order)), question])]
-        is_kept[ranked[np.arange(len(crowded)) - np.searchsorted(question, question) < FOLLOWED]] = True
+        ranked = crowded[np.argsort(order[crowded] * self.edges.accounts + found.other[crowded])]
+        lists = Lists(found.question[ranked], np.arange(len(ranked)), len(ranked))
+        rank = np.arange(len(ranked)) - first_of_run(starts_a_run(lists.keys))
+        is_kept[ranked[lists.entries[rank < FOLLOWED]]] = True
         return found[is_kept]
 
     def _age(self, found: Found) -> np.ndarray:

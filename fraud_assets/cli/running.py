@@ -12,8 +12,7 @@ from fraud_assets.cli.summary import summary
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home, chosen_data, chosen_home
 from fraud_assets.core.processes import side_by_side
-from fraud_assets.defs.alerts import alert
-from fraud_assets.defs.failures import describe
+from fraud_assets.defs.failures import alert, describe
 from fraud_assets.defs.jobs import run_domain, skip_if_unchanged
 from fraud_assets.domains.engines import load_engines
 from fraud_assets.ingest.sqlserver import has_url

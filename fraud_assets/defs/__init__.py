@@ -3,12 +3,6 @@
 import logging
 import warnings
 
-import dagster as dg
-
-# Observable sources and checks by partition are marked so, which our users can do nothing about.
-warnings.filterwarnings("ignore", category=dg.BetaWarning)
-warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-# dagster-celery declares its task anew for each step.
-warnings.filterwarnings("ignore", message="Task name .* is already registered")
-# A year without rows answers no check, on purpose.
-logging.getLogger("dagster._core.execution.plan.active").setLevel(logging.ERROR)
+# Users can do nothing about features in preview, or about dagster-celery declaring its task anew for each step.
+warnings.filterwarnings("ignore", message="(?s).*(is currently in (beta|preview)|Task name .* is already registered)")
+logging.getLogger("dagster._core.execution.plan.active").setLevel(logging.ERROR)  # an empty year answers no check

@@ -1,4 +1,4 @@
-"""Each domain's schedule and file sensor. Both are off until switched on in the UI."""
+"""Each domain's schedule and file sensor, which are off until switched on in the UI, and the sensor for failures."""
 
 import time
 from contextlib import suppress
@@ -9,7 +9,8 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.core.versions import digest
 from fraud_assets.defs.extracts import observe_years
-from fraud_assets.defs.names import DOMAIN_TAG, identifier
+from fraud_assets.defs.failures import alert, causes
+from fraud_assets.defs.steps import DOMAIN_TAG, identifier
 from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.tables.engine import NEW_DECISIONS, Engine
 from fraud_assets.tables.publish import is_published
@@ -19,7 +20,7 @@ _FILES_TAG = "fraud_assets/files"
 _RETRY_SECONDS = 3600
 
 
-def schedule(engine: Engine, job_name: str) -> dg.ScheduleDefinition:
+def schedule(engine: Engine) -> dg.ScheduleDefinition:
     def refresh(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Refreshes the domain; of a yearly one, the latest year with rows, and in January the year just closed."""
         if not has_source(engine.domain, engine.place):
@@ -31,9 +32,9 @@ def schedule(engine: Engine, job_name: str) -> dg.ScheduleDefinition:
         due = [year for year in years if year == years[-1] or (now.month == 1 and year == now.year - 1)]
         return [dg.RunRequest(str(year), partition_key=str(year)) for year in due]
 
-    cron, name = engine.domain.options.schedule, f"{identifier(engine)}_schedule"
+    cron, job = engine.domain.options.schedule, identifier(engine)
     try:
-        return dg.schedule(cron, name=name, job_name=job_name, execution_timezone="UTC")(refresh)
+        return dg.schedule(cron, name=f"{job}_schedule", job_name=job, execution_timezone="UTC")(refresh)
     except dg.DagsterInvalidDefinitionError:
         raise UserError(f'{SETTINGS_FILE}: schedule must be a cron expression, such as "0 3 1 * *".') from None
 
@@ -61,3 +62,9 @@ def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
         return dg.RunRequest(tags=tags)
 
     return sensor
+
+
+@dg.run_failure_sensor(default_status=dg.DefaultSensorStatus.RUNNING)
+def failure_webhook(context: dg.RunFailureSensorContext) -> None:
+    """Calls FRAUD_ASSETS_WEBHOOK_URL when a run fails. A command's runs are not seen here; it calls for itself."""
+    alert(context.dagster_run.job_name, causes(context.get_step_failure_events()))

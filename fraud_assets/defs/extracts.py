@@ -1,14 +1,14 @@
 """A domain's extracts as observable source assets, and the years that they offer."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from typing import Any
 
 import dagster as dg
-from filelock import FileLock
 
-from fraud_assets.core.home import replacing
 from fraud_assets.defs.cluster import COMPUTE_QUEUE, QUEUE_TAG
-from fraud_assets.defs.names import asset_key, identifier
+from fraud_assets.defs.steps import asset_key, identifier
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.raw import has_source
 from fraud_assets.tables.table import Table
@@ -20,24 +20,19 @@ def year_partitions(engine: Engine) -> Years:
     """From the first year with rows, as last observed: every run loads this, so it must not read the extracts."""
     if not engine.domain.yearly:
         return None
-    note = engine.place.home.root / "cache" / engine.domain.name / "first_year"
-    if not note.exists():
-        observe_years(engine)
-    first = max(int(note.read_text()), engine.domain.years[0]) if note.exists() else date.today().year
+    noted = [int(note.name) for note in engine.place.home.root.glob(f"cache/{engine.domain.name}/years/*")]
+    first = min(set(noted or observe_years(engine)).intersection(engine.domain.years), default=date.today().year)
     return dg.TimeWindowPartitionsDefinition(start=str(first), fmt="%Y", cron_schedule="0 0 1 1 *", end_offset=1)
 
 
-def observe_years(engine: Engine, asked: list[int] | None = None) -> list[int]:
-    """The years that have rows, or had them when last read. The first is noted for `year_partitions`."""
+def observe_years(engine: Engine, asked: Sequence[int] = ()) -> list[int]:
+    """The years that have rows, or had them when last read. These and the asked are noted for `year_partitions`."""
     years = engine.years_read()
     with suppress(Exception):  # the run that reads them reports the fault, and keeps it in its history
-        years.update(
-            engine.years_with_rows() if engine.domain.yearly and has_source(engine.domain, engine.place) else ()
-        )
-    if first := min([*years, *(asked or ())], default=None):
-        note = engine.place.home.folder("cache", engine.domain.name) / "first_year"
-        with FileLock(f"{note}.lock"), replacing(note) as draft:
-            draft.write_text(str(first))
+        if engine.domain.yearly and has_source(engine.domain, engine.place):
+            years.update(engine.years_with_rows())
+    for year in {*years, *asked}:
+        (engine.place.cache("years") / str(year)).touch()
     return sorted(years)
 
 
@@ -55,7 +50,7 @@ def extract_versions(engine: Engine, table: Table) -> dict[int | None, str]:
     return {**emptied, **{year: version or "on SQL Server" for year, version in versions.items()}}
 
 
-def extract_asset(engine: Engine, table: Table, years: Years) -> dg.SourceAsset:
+def extract_asset(engine: Engine, table: Table, years: Years) -> Any:
     @dg.observable_source_asset(
         key=extract_key(engine, table),
         group_name=identifier(engine),
@@ -63,10 +58,8 @@ def extract_asset(engine: Engine, table: Table, years: Years) -> dg.SourceAsset:
         partitions_def=years if table.yearly else None,
         op_tags={QUEUE_TAG: COMPUTE_QUEUE},
     )
-    def observe() -> dg.DataVersion | dg.DataVersionsByPartition:
-        versions = extract_versions(engine, table)
-        if table.yearly:
-            return dg.DataVersionsByPartition({str(year): version for year, version in versions.items()})
-        return dg.DataVersion(versions[None])
+    def observe() -> Any:
+        versions = {str(year): version for year, version in extract_versions(engine, table).items()}
+        return dg.DataVersionsByPartition(versions) if table.yearly else dg.DataVersion(*versions.values())
 
     return observe

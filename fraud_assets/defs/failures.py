@@ -1,37 +1,26 @@
-"""Turns a step's fault into a message that is safe for the event log."""
+"""Words for a fault that are safe to log, and the user's webhook that hears of it."""
 
+import json
+import logging
+import os
 import re
 import shutil
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from urllib.request import Request, urlopen
 
 import dagster as dg
 import duckdb
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
-from fraud_assets.defs.cluster import on_cluster
-from fraud_assets.tables.engine import Engine
 
-_MOST_ATTEMPTS = 3
+log = logging.getLogger(__name__)
+
+WEBHOOK_VARIABLE = "FRAUD_ASSETS_WEBHOOK_URL"  # such URLs hold a token, so it is no setting
 _DISK_FULL, _FEW_BYTES = re.compile("No space left on device|disk is full|quota exceeded"), 2**20
-
-
-def guarded(events: Iterator[Any], context: Any, engine: Engine) -> Iterator[Any]:
-    step = context.op_def.name.replace("__", "/", 1)
-    try:
-        # Celery hands a step on whenever its worker dies, so one that kills workers would go round for ever.
-        starts = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_START) if on_cluster() else ()
-        if sum(start.step_key == context.op_def.name for start in starts) > _MOST_ATTEMPTS:
-            raise UserError(f"{step} lost its worker {_MOST_ATTEMPTS} times, perhaps for lack of memory.")
-        return (yield from events)
-    except Exception as error:
-        message = describe(error, engine.place.home, step)
-    # Raised out here, so that Dagster cannot log the first error as this one's context.
-    raise dg.Failure(message, allow_retries=False)
 
 
 def describe(error: Exception, home: Home, step: str) -> str:
@@ -46,8 +35,8 @@ def describe(error: Exception, home: Home, step: str) -> str:
     if isinstance(error, OSError | duckdb.IOException):
         return f"{step}: {error}"
     path = home.root / "logs" / "errors.log"
-    with suppress(OSError), (home.folder("logs") / path.name).open("a", encoding="utf-8") as log:
-        log.write(f"{datetime.now(UTC):%F %T} {step}\n{''.join(traceback.format_exception(error))}\n")
+    with suppress(OSError), (home.folder("logs") / path.name).open("a", encoding="utf-8") as file:
+        file.write(f"{datetime.now(UTC):%F %T} {step}\n{''.join(traceback.format_exception(error))}\n")
     return f"{step} stopped on an unexpected {type(error).__name__}. The details are in {path}."
 
 
@@ -61,3 +50,12 @@ def causes(events: Sequence[dg.DagsterEvent]) -> str:
             kind = "a full disk. Free some space and run again"
         lines.append(own.description if own and own.description else f"{event.step_key} stopped on {kind}.")
     return "\n".join(dict.fromkeys(lines)) or "The run could not start, or its process was stopped. See Dagster's UI."
+
+
+def alert(subject: str, cause: str) -> None:
+    body = json.dumps({"text": f"fraud-assets: {subject} failed. {cause}", "job": subject, "cause": cause})
+    try:
+        if url := os.environ.get(WEBHOOK_VARIABLE):
+            urlopen(Request(url, body.encode(), {"Content-Type": "application/json"}), timeout=10).close()
+    except Exception as error:  # its text may quote the URL
+        log.warning("The webhook in %s could not be called (%s).", WEBHOOK_VARIABLE, type(error).__name__)

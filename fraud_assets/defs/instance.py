@@ -12,33 +12,23 @@ from filelock import FileLock
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home, replacing
 from fraud_assets.defs.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE, on_cluster
-from fraud_assets.defs.names import DOMAIN_TAG, asset_key, identifier
+from fraud_assets.defs.steps import DOMAIN_TAG, asset_key, identifier
 from fraud_assets.tables.engine import Engine
 
+_POSTGRES = f"storage: {{postgres: {{postgres_url: {{env: {POSTGRES_VARIABLE}}}}}}}\n"
 _SETTINGS = """\
-telemetry:
-  enabled: false
-nux:
-  enabled: false
+telemetry: {enabled: false}
+nux: {enabled: false}
 # Runs of one domain take turns by a file lock, which a killed run cannot keep as it would a slot.
 concurrency:
   runs:
     max_concurrent_runs: -1
-    tag_concurrency_limits:
-      - {key: dagster/backfill, limit: 4, value: {applyLimitPerUniqueValue: true}}
-"""
-_POSTGRES = f"""\
-storage:
-  postgres:
-    postgres_url:
-      env: {POSTGRES_VARIABLE}
+    tag_concurrency_limits: [{key: dagster/backfill, limit: 4, value: {applyLimitPerUniqueValue: true}}]
 """
 _UNFINISHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 LOST = "The process was stopped before the run finished."
 # A command prints to its terminal, where Dagster would copy the output through two more processes.
-_OF_COMMANDS = {
-    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
-}
+_NO_OUTPUT = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
 def dagster_home(home: Home) -> Path:
@@ -57,7 +47,7 @@ def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
         _reach_servers()
     # Two first runs would race to create the same SQLite tables.
     with FileLock(folder / ".lock"):
-        instance = dg.DagsterInstance.local_temp(str(folder), _OF_COMMANDS)
+        instance = dg.DagsterInstance.local_temp(str(folder), {"compute_logs": _NO_OUTPUT})
         instance.get_runs(limit=1)
     with instance:
         yield instance

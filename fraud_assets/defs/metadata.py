@@ -8,7 +8,7 @@ from typing import Any
 
 import dagster as dg
 
-from fraud_assets.defs.names import asset_key
+from fraud_assets.defs.steps import asset_key
 from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.lineage import column_lineage, raw_origins
@@ -21,7 +21,7 @@ def table_metadata(table: Table) -> dict[str, Any]:
     if not table.file:
         return {}
     code = dg.CodeReferencesMetadataValue(code_references=[dg.LocalFileCodeReference(file_path=str(table.file))])
-    return {"file": dg.MetadataValue.path(table.file), "dagster/code_references": code}
+    return {"file": table.file, "dagster/code_references": code}
 
 
 def stage_metadata(engine: Engine, stage: Stage) -> dict[str, Any]:

@@ -1,62 +1,44 @@
 """The two assets that follow a domain's tables: the warehouse and the report."""
 
-import logging
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import dagster as dg
 
 from fraud_assets.defs import status
-from fraud_assets.defs.cluster import QUEUE_TAG, WAREHOUSE_QUEUE
-from fraud_assets.defs.failures import guarded
+from fraud_assets.defs.cluster import WAREHOUSE_QUEUE
 from fraud_assets.defs.instance import prune_history
-from fraud_assets.defs.names import asset_key, identifier, stages_key, warehouse_key
+from fraud_assets.defs.steps import Context, asset, asset_key, identifier
 from fraud_assets.report.build import build_report, is_current, report_folder
 from fraud_assets.report.folder import INDEX
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.publish import WAREHOUSE, publish
 
-log = logging.getLogger(__name__)
 
-REPORT = "report"
-
-
-def warehouse_asset(engine: Engine) -> dg.AssetsDefinition:
+def publication_assets(engine: Engine) -> Iterator[dg.AssetsDefinition]:
     domain, key = engine.domain, asset_key(engine, WAREHOUSE)
-    read = {parent for table in domain.tables.values() for parent in table.parents}
-
-    spec = dg.AssetSpec(
-        key,
-        group_name=identifier(engine),
-        description=f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file.",
-        deps=[asset_key(engine, name) for name in domain.tables if name not in read or name == "ranked"],
-        kinds={"duckdb"},
-        freshness_policy=dg.FreshnessPolicy.time_window(status.fresh_for(engine)),
-        skippable=True,
-    )
-
-    @dg.multi_asset(
-        name=key.to_python_identifier(),
-        specs=[spec],
-        check_specs=[dg.AssetCheckSpec(name, asset=key, description=text) for name, text in status.CHECKS.items()],
-        required_resource_keys={stages_key(engine), warehouse_key(engine)},
-        op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
-        can_subset=True,
-    )
-    def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        log.info("%s: %s", domain.name, WAREHOUSE)
-        # A backfill's year without rows may come first, and leaves publishing to the others.
-        if not ("dagster/backfill" in context.run.tags and domain.yearly and not engine.stages("ranked")):
-            yield from guarded(_publish(context, engine), context, engine)
-
-    return materialize
+    read = {parent for table in domain.tables.values() for parent in table.parents} - {"ranked"}
+    deps = [asset_key(engine, name) for name in domain.tables if name not in read]
+    text = f"Every stage, finding and rejected row of {domain.name}, published as one DuckDB file."
+    seconds = min(max(round(domain.options.stale_after_days * 86_400), 60), 2**31 - 1)  # all that Dagster's UI takes
+    policy = dg.FreshnessPolicy.time_window(timedelta(seconds=seconds))
+    spec = dg.AssetSpec(key, deps=deps, description=text, kinds={"duckdb"}, freshness_policy=policy)
+    checks = [dg.AssetCheckSpec(name, asset=key, description=text) for name, text in status.CHECKS.items()]
+    resources = {f"{identifier(engine)}_stages", f"{identifier(engine)}_duckdb"}
+    yield asset(engine, spec, WAREHOUSE_QUEUE, _publish, check_specs=checks, required_resource_keys=resources)
+    text = "The auditor's queue as a page and a workbook, with a file for each case."
+    spec = dg.AssetSpec(asset_key(engine, "report"), deps=[key], description=text, kinds={"html", "excel"})
+    yield asset(engine, spec, WAREHOUSE_QUEUE, _report)
 
 
-def _publish(context: dg.AssetExecutionContext, engine: Engine) -> Iterator[Any]:
+def _publish(context: Context, engine: Engine) -> Iterator[Any]:
+    if "dagster/backfill" in context.run.tags and engine.domain.yearly and not engine.stages("ranked"):
+        return  # a year without rows came first, and leaves publishing to the others
     read = before = status.sources_last_read(context.instance, engine)
     if context.selected_asset_keys:
-        replaced = publish(engine, getattr(context.resources, warehouse_key(engine)).connect_to_draft)
+        replaced = publish(engine, getattr(context.resources, f"{identifier(engine)}_duckdb").connect_to_draft)
         prune_history(context.instance, engine)
         sources = [asset_key(engine, table.name) for table in engine.domain.source_tables]
         events = context.instance.get_latest_materialization_events(sources).values()
@@ -65,7 +47,7 @@ def _publish(context: dg.AssetExecutionContext, engine: Engine) -> Iterator[Any]
         if read > before or (replaced and status.is_fresh(engine, read)):
             version = dg.DataVersion(str(engine.place.home.warehouse(engine.domain.name).stat().st_mtime_ns))
             yield dg.MaterializeResult(metadata=_metadata(engine, replaced, read), data_version=version)
-    for check, passed, words in (status.freshness(engine, read), status.up_to_date(engine)):
+    for check, passed, words in status.verdicts(engine, read):
         if check in {key.name for key in context.selected_asset_check_keys}:
             yield dg.AssetCheckResult(check_name=check, passed=passed, description=words)
 
@@ -82,7 +64,7 @@ def confirm_unchanged(instance: dg.DagsterInstance, engine: Engine) -> None:
 def _metadata(engine: Engine, replaced: bool, read: float) -> dict[str, Any]:
     path = engine.place.home.warehouse(engine.domain.name)
     return {
-        "path": dg.MetadataValue.path(path),
+        "path": path,
         "replaced": replaced,
         "last_replaced": dg.MetadataValue.timestamp(path.stat().st_mtime),
         status.SOURCES_READ: dg.MetadataValue.timestamp(float(read)),
@@ -90,24 +72,7 @@ def _metadata(engine: Engine, replaced: bool, read: float) -> dict[str, Any]:
     }
 
 
-def report_asset(engine: Engine) -> dg.AssetsDefinition:
+def _report(context: Context, engine: Engine) -> Iterator[dg.MaterializeResult]:
     home, name = engine.place.home, engine.domain.name
-
-    def draw() -> Iterator[dg.MaterializeResult]:
-        log.info("%s: %s", name, REPORT)
-        rebuilt = not is_current(home, name) and bool(build_report(home, name))
-        path = dg.MetadataValue.path(report_folder(home, name) / INDEX)
-        yield dg.MaterializeResult(metadata={"path": path, "rebuilt": rebuilt})
-
-    @dg.asset(
-        key=asset_key(engine, REPORT),
-        group_name=identifier(engine),
-        description="The auditor's queue as a page and a workbook, with a file for each case.",
-        deps=[asset_key(engine, WAREHOUSE)],
-        kinds={"html", "excel"},
-        op_tags={QUEUE_TAG: WAREHOUSE_QUEUE},
-    )
-    def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
-        yield from guarded(draw(), context, engine)
-
-    return materialize
+    rebuilt = not is_current(home, name) and bool(build_report(home, name))
+    yield dg.MaterializeResult(metadata={"path": report_folder(home, name) / INDEX, "rebuilt": rebuilt})

@@ -14,6 +14,7 @@ from dagster_duckdb import DuckDBResource
 
 from fraud_assets.core.home import Home
 from fraud_assets.defs.cluster import on_cluster
+from fraud_assets.defs.steps import identifier
 from fraud_assets.store.published import open_published
 from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
@@ -40,29 +41,10 @@ class StageIOManager(dg.IOManager):
         if wanted is object and "model" in stages[-1].files:
             return load_model(self.engine.store.path((asked or stages)[-1], "model"))
         connection = self.until_run_ends.enter_context(self.engine.reading([name]))
-        rows = connection.sql(self.engine.store.select(asked or stages))
-        rows = rows if asked else rows.limit(0)
-        if wanted is duckdb.DuckDBPyRelation:
-            return rows
-        if wanted not in _FRAMES:
-            raise dg.Failure(
-                f"Annotate {context.name} as a Polars or pandas DataFrame, an Arrow Table or a DuckDBPyRelation; "
-                "or, for a fitted model, as object."
-            )
-        return getattr(rows, _FRAMES[wanted])()
-
-
-def stage_io_manager(engine: Engine) -> dg.IOManagerDefinition:
-    """A run holds its domain from first step to last. On a cluster, steps lock a table and year instead."""
-
-    @dg.io_manager(description=f"The checked stages of {engine.domain.name}.")
-    def stages() -> Any:
-        with ExitStack() as until_run_ends:
-            if not on_cluster():
-                until_run_ends.enter_context(engine.locked())
-            yield StageIOManager(engine, until_run_ends)
-
-    return stages
+        rows = connection.sql(f"FROM ({self.engine.store.select(asked or stages)}) WHERE {bool(asked)}")
+        if wanted not in (duckdb.DuckDBPyRelation, *_FRAMES):
+            raise dg.Failure(f"Annotate {context.name} as a DataFrame, an Arrow Table or a DuckDBPyRelation.")
+        return getattr(rows, _FRAMES[wanted])() if wanted in _FRAMES else rows
 
 
 class Warehouse(DuckDBResource):
@@ -76,3 +58,15 @@ class Warehouse(DuckDBResource):
 
     def connect_to_draft(self, path: str, config: dict[str, Any]) -> AbstractContextManager[duckdb.DuckDBPyConnection]:
         return DuckDBResource(database=path, connection_config=config).get_connection()
+
+
+def domain_resources(engine: Engine) -> dict[str, Any]:
+    @dg.io_manager(description=f"The checked stages of {engine.domain.name}.")
+    def stages() -> Any:
+        with ExitStack() as until_run_ends:
+            if not on_cluster():  # where steps lock a table and year instead
+                until_run_ends.enter_context(engine.locked())
+            yield StageIOManager(engine, until_run_ends)
+
+    warehouse = Warehouse(database=str(engine.place.home.warehouse(engine.domain.name)))
+    return {f"{identifier(engine)}_stages": stages, f"{identifier(engine)}_duckdb": warehouse}

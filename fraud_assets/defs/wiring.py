@@ -10,24 +10,23 @@ import dagster as dg
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.defs import automation
-from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, failure_webhook
 from fraud_assets.defs.cluster import executor
+from fraud_assets.defs.failures import WEBHOOK_VARIABLE
 from fraud_assets.defs.jobs import domain_definitions, refresh_job
-from fraud_assets.defs.names import identifier
 from fraud_assets.defs.status import status_sensor
+from fraud_assets.defs.steps import identifier
 from fraud_assets.tables.engine import Engine
 
 DEFS_VARIABLE = "FRAUD_ASSETS_DEFS"
 
 
 def build_definitions(engines: Sequence[Engine]) -> dg.Definitions:
-    sensors = [status_sensor(engines)] + [failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
+    sensors = [status_sensor(engines)] + [automation.failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
     parts = [dg.Definitions(executor=executor(), sensors=sensors)]
     for engine in engines:
-        refresh = [refresh_job(engine)] if engine.domain.yearly else []
-        schedule = automation.schedule(engine, identifier(engine))
-        sensor = automation.file_sensor(engine, refresh[0].name if refresh else identifier(engine))
-        parts += [domain_definitions(engine), dg.Definitions(jobs=refresh, schedules=[schedule], sensors=[sensor])]
+        jobs = [refresh_job(engine)] if engine.domain.yearly else []
+        sensor = automation.file_sensor(engine, jobs[0].name if jobs else identifier(engine))
+        parts += [domain_definitions(engine), dg.Definitions(None, [automation.schedule(engine)], [sensor], jobs)]
     return dg.Definitions.merge(*parts)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 import polars as pl
+from duckdb import DuckDBPyConnection as Connection
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
@@ -21,15 +22,16 @@ from fraud_assets.tables.deliveries import accept_deliveries
 from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Outdated
 
 WAREHOUSE = "warehouse"
-Connect = Callable[[str, dict[str, Any]], AbstractContextManager[duckdb.DuckDBPyConnection]]
+Connect = Callable[[str, dict[str, Any]], AbstractContextManager[Connection]]
 
 _RECORDS = """
     CREATE TABLE findings (check_name TEXT, subject TEXT, passed BOOLEAN, detail TEXT, period INTEGER);
     CREATE TABLE rejected (source TEXT, line BIGINT, reason TEXT, cells TEXT, bad BOOLEAN, period INTEGER);
     CREATE TABLE inputs (source TEXT, sha256 TEXT, period INTEGER);
     CREATE TABLE periods (period INTEGER, stale BOOLEAN);
-    CREATE TABLE IF NOT EXISTS evaluation
-        (model TEXT, protocol TEXT, metric TEXT, value DOUBLE, low DOUBLE, high DOUBLE);
+    CREATE TABLE IF NOT EXISTS evaluation (model TEXT, protocol TEXT, metric TEXT, value DOUBLE, low DOUBLE, high DOUBLE);
+    CREATE TABLE about (format_version INTEGER, domain TEXT, description TEXT, release TEXT, published_at_utc TIMESTAMP,
+        review_budget DOUBLE, review_cases INTEGER, casework TEXT, memory_limit TEXT);
 """
 
 
@@ -67,9 +69,8 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
         new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
         for (name, year), cause in outdated.items():
             if year is None or (year in new and cause == NEW_EXTRACTS):
-                raise UserError(
-                    f"Nothing was published: {name}{f' of {year}' * bool(year)} {state(cause)}. Run it again."
-                )
+                table = f"{name} of {year}" if year else name
+                raise UserError(f"Nothing was published: {table} {state(cause)}. Run it again.")
         stale = stale_years(outdated)
         behind = {year for year, cause in stale.items() if cause != NEW_DECISIONS}
         if new - behind or not behind:  # else no row of a new file is published, and the file may yet be taken back
@@ -106,13 +107,11 @@ def _receipt(engine: Engine, stale: dict[int | None, str]) -> str:
     file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
     stages = [stage for name in domain.tables for stage in engine.stages(name)]
     content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
-    words = [domain.casework, *((table.description, table.columns) for table in domain.tables.values())]
-    return digest(
-        code_version(__name__), domain.options.model_dump(), file, content, words, sorted(map(str, stale.items()))
-    )
+    words = [domain.casework, domain.options.model_dump(), *((t.description, t.columns) for t in domain.declared)]
+    return digest(code_version(__name__), file, content, words, sorted(map(str, stale.items())))
 
 
-def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages, kept: list[int]) -> None:
+def _copy_stages(connection: Connection, engine: Engine, stages: Stages, kept: list[int]) -> None:
     yearly = "SELECT table_name FROM duckdb_columns() WHERE database_name = 'published' AND column_name = 'period'"
     old = {name for (name,) in connection.execute(yearly).fetchall()} & engine.domain.yearly
     for name, table in engine.domain.tables.items():
@@ -128,42 +127,26 @@ def _copy_stages(connection: duckdb.DuckDBPyConnection, engine: Engine, stages: 
                 connection.execute(f"COMMENT ON COLUMN {quoted(name)}.{quoted(column)} IS {literal(meaning)}")
 
 
-def _write_records(
-    connection: duckdb.DuckDBPyConnection, engine: Engine, stages: Stages, kept: list[int], stale: dict[Any, str]
-) -> None:
-    domain = engine.domain
+def _write_records(connection: Connection, engine: Engine, stages: Stages, kept: list[int], stale: dict) -> None:
+    domain, options, now = engine.domain, engine.domain.options, datetime.now(UTC).replace(tzinfo=None)
     connection.execute(_RECORDS)
     every = [s for each in stages.values() for s in each if s.row_count or not domain.tables[s.table].yearly]
     years = sorted({*kept, *(stage.year for stage in stages["ranked"] if stage.year)})
     findings = [(*astuple(finding), stage.year) for stage in every for finding in stage.findings]
-    findings += [
-        ("stale", "ranked", False, f"{y} was ranked {stale[y]}. Run {y} again.", y) for y in years if y in stale
-    ]
+    for year in [year for year in years if year in stale]:
+        findings.append(("stale", "ranked", False, f"{year} was ranked {stale[year]}. Run {year} again.", year))
     hashes = {(*item, stage.year) for stage in every for item in stage.metadata.get("sha256", {}).items()}
+    about = [FORMAT_VERSION, domain.name, domain.description, version("fraud-assets"), now]
+    about += [options.review_budget, options.review_cases, json.dumps(asdict(domain.casework)), options.memory_limit]
     periods = [(year, year in stale) for year in years]
-    records: dict[str, list] = {"findings": findings, "inputs": sorted(hashes, key=str), "periods": periods}
-    for name, rows in records.items():
-        if rows:
-            connection.register("new_rows", pl.DataFrame(rows, orient="row", infer_schema_length=None))
-            connection.execute(f"INSERT INTO {name} FROM new_rows")
+    records: Any = {"findings": findings, "inputs": sorted(hashes, key=str), "periods": periods, "about": [about]}
+    for name in filter(records.get, records):
+        connection.register("new_rows", pl.DataFrame(records[name], orient="row", infer_schema_length=None))
+        connection.execute(f"INSERT INTO {name} FROM new_rows")
     for name in ("findings", "inputs", "rejected") if kept else ():
         others = "AND check_name <> 'stale'" * (name == "findings")
         connection.execute(f"INSERT INTO {name} BY NAME FROM published.{name} WHERE period IN {kept} {others}")
     for stage in [stage for each in stages.values() for stage in each if "rejected" in stage.files]:
-        rows_file = scan([engine.store.path(stage, "rejected")])
-        connection.execute(
-            f"""INSERT INTO rejected SELECT source, line, reason, cells, coalesce(bad, true), ?
-                FROM (FROM rejected WHERE false UNION ALL BY NAME FROM {rows_file})""",
-            [stage.year],
-        )
-    connection.execute(
-        """CREATE TABLE about AS SELECT ? AS format_version, ? AS domain, ? AS description, ? AS release,
-           ? AS published_at_utc, ?::DOUBLE AS review_budget, ?::INTEGER AS review_cases, ? AS casework,
-           ?::TEXT AS memory_limit""",
-        [
-            *(FORMAT_VERSION, domain.name, domain.description, version("fraud-assets")),
-            datetime.now(UTC).replace(tzinfo=None),
-            *(domain.options.review_budget, domain.options.review_cases, json.dumps(asdict(domain.casework))),
-            domain.options.memory_limit,
-        ],
-    )
+        rows = f"FROM rejected WHERE false UNION ALL BY NAME FROM {scan([engine.store.path(stage, 'rejected')])}"
+        columns = f"source, line, reason, cells, coalesce(bad, true), {stage.year or 'NULL'}"
+        connection.execute(f"INSERT INTO rejected SELECT {columns} FROM ({rows})")

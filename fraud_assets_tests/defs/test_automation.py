@@ -9,8 +9,7 @@ import dagster as dg
 import pytest
 
 from fraud_assets.cli import main
-from fraud_assets.defs.alerts import WEBHOOK_VARIABLE, alert
-from fraud_assets.defs.failures import causes
+from fraud_assets.defs.failures import WEBHOOK_VARIABLE, alert, causes
 from fraud_assets.defs.wiring import build_definitions
 from fraud_assets_tests.defs.toy import ROWS, flat_engine, run_job, toy_engine
 from harness.product import build
@@ -48,8 +47,8 @@ def test_the_sensor_runs_only_unpublished_files_and_tries_a_failed_run_again(tmp
 
 def test_a_step_that_keeps_losing_its_worker_fails_and_says_so(tmp_path, monkeypatch):
     job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
-    monkeypatch.setattr("fraud_assets.defs.failures.on_cluster", lambda: True)
-    monkeypatch.setattr("fraud_assets.defs.failures._MOST_ATTEMPTS", 0)
+    monkeypatch.setattr("fraud_assets.defs.steps.on_cluster", lambda: True)
+    monkeypatch.setattr("fraud_assets.defs.steps._MOST_ATTEMPTS", 0)
     run = job.execute_in_process(partition_key="2020", raise_on_error=False)
     assert "toy/raw_spending lost its worker" in causes(run.get_step_failure_events())
 
@@ -113,7 +112,7 @@ def test_the_sensor_posts_the_cause_of_a_failed_run_and_no_cell(tmp_path, posts)
 
 def test_a_failing_webhook_keeps_its_url_out_of_the_log(posts, monkeypatch):
     warnings = []
-    monkeypatch.setattr("fraud_assets.defs.alerts.log.warning", lambda *words: warnings.append(words))
+    monkeypatch.setattr("fraud_assets.defs.failures.log.warning", lambda *words: warnings.append(words))
     alert("unwelcome", "cause")
     assert len(warnings) == 1
     assert "secret-token" not in str(warnings)

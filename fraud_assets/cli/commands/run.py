@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from fraud_assets.cli.progress import showing_progress
     from fraud_assets.cli.running import run_domains
-    from fraud_assets.defs.alerts import alert
+    from fraud_assets.defs.failures import alert
 
     try:
         with showing_progress(arguments.verbose):

@@ -32,7 +32,7 @@ def summary(home: Home, domain: str, status: str) -> str:
         lines.append(f"{rows} set aside in `rejected` (bad: {bad:,}; repeats or totals: {rejected - bad:,})")
     for check, detail, more in warnings[:_MOST_WARNINGS]:
         lines.append(f"! {check}: {detail}" + f" (and {more} more in `findings`)" * bool(more))
-    return "\n  ".join([*lines, f"warehouse: {home.warehouse(domain)}", *report_lines(home, domain)])
+    return "\n  ".join([*lines, f"warehouse: {home.usual_warehouse(domain)}", *report_lines(home, domain)])
 
 
 def report_lines(home: Home, domain: str) -> list[str]:

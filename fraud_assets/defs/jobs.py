@@ -1,12 +1,12 @@
 """A domain's jobs, and running them: a run for the tables without years, one for each year, and one that publishes."""
 
 import logging
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import dagster as dg
 
@@ -16,10 +16,10 @@ from fraud_assets.core.processes import before_stopping, interruptibly, side_by_
 from fraud_assets.defs.cluster import executor, on_cluster
 from fraud_assets.defs.extracts import extract_asset, observe_years, year_partitions
 from fraud_assets.defs.failures import causes
-from fraud_assets.defs.instance import LOST, open_instance, unfinished_runs
+from fraud_assets.defs.instance import LOST, new_run, open_instance, unfinished_runs
 from fraud_assets.defs.publication import confirm_unchanged, publication_assets
 from fraud_assets.defs.resources import domain_resources
-from fraud_assets.defs.steps import DOMAIN_TAG, FORCE_TAG, STARTED_TAG, guarded, identifier
+from fraud_assets.defs.steps import BATCH_TAG, DOMAIN_TAG, FORCE_TAG, guarded, identifier
 from fraud_assets.defs.tables import table_asset
 from fraud_assets.domains.engines import load_engines
 from fraud_assets.report.build import is_current
@@ -108,7 +108,7 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
     with engine.locked(), before_stopping(cancel):
         for lost in unfinished_runs(instance, engine):  # since we hold the lock, no command is running them
             instance.report_run_failed(lost, LOST)
-        tags, domain = {STARTED_TAG: str(time.time()), FORCE_TAG: str(force).lower()}, engine.domain
+        tags, domain = {BATCH_TAG: uuid4().hex, FORCE_TAG: str(force).lower()}, engine.domain
         known = _years(engine, asked)
         # With nothing out of date the latest year is run all the same, since freshness goes by reading the sources.
         years = known if force or not known else _outdated(engine, known) or known[-1:]
@@ -128,7 +128,8 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
 
 
 def _execute(job: dg.JobDefinition, instance: dg.DagsterInstance, assets: list | None, tags: dict[str, str]) -> None:
-    result = job.execute_in_process(_QUIET, instance, raise_on_error=False, asset_selection=assets, tags=tags)
+    with new_run(instance) as run:
+        result = job.execute_in_process(_QUIET, instance, None, False, asset_selection=assets, run_id=run, tags=tags)
     if not result.success:
         raise UserError(causes(result.get_step_failure_events()))
 

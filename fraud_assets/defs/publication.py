@@ -64,7 +64,7 @@ def confirm_unchanged(instance: dg.DagsterInstance, engine: Engine) -> None:
 def _metadata(engine: Engine, replaced: bool, read: float) -> dict[str, Any]:
     path = engine.place.home.warehouse(engine.domain.name)
     return {
-        "path": path,
+        "path": engine.place.home.usual_warehouse(engine.domain.name),
         "replaced": replaced,
         "last_replaced": dg.MetadataValue.timestamp(path.stat().st_mtime),
         status.SOURCES_READ: dg.MetadataValue.timestamp(float(read)),

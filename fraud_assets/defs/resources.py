@@ -68,5 +68,5 @@ def domain_resources(engine: Engine) -> dict[str, Any]:
                 until_run_ends.enter_context(engine.locked())
             yield StageIOManager(engine, until_run_ends)
 
-    warehouse = Warehouse(database=str(engine.place.home.warehouse(engine.domain.name)))
+    warehouse = Warehouse(database=str(engine.place.home.usual_warehouse(engine.domain.name)))
     return {f"{identifier(engine)}_stages": stages, f"{identifier(engine)}_duckdb": warehouse}

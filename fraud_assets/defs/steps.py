@@ -17,7 +17,7 @@ from fraud_assets.tables.engine import Engine
 log = logging.getLogger(__name__)
 
 Context = dg.AssetExecutionContext
-DOMAIN_TAG, FORCE_TAG, STARTED_TAG = "fraud_assets/domain", "fraud_assets/force", "fraud_assets/started"
+DOMAIN_TAG, FORCE_TAG, BATCH_TAG = "fraud_assets/domain", "fraud_assets/force", "fraud_assets/batch"
 _RESERVED = "context|conf|config|meta|(input_|output_)?arg_dict|dict|int|str|float|bool|input|output|type"
 _MOST_ATTEMPTS = 3
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
-from math import inf
 from typing import Any
 
 import dagster as dg
@@ -11,7 +10,7 @@ import dagster as dg
 from fraud_assets.defs.cluster import COMPUTE_QUEUE
 from fraud_assets.defs.extracts import Years, extract_key
 from fraud_assets.defs.metadata import stage_metadata, table_metadata
-from fraud_assets.defs.steps import FORCE_TAG, STARTED_TAG, Context, asset, asset_key, identifier
+from fraud_assets.defs.steps import BATCH_TAG, FORCE_TAG, Context, asset, asset_key, identifier
 from fraud_assets.quality.findings import MEANINGS, Finding
 from fraud_assets.tables.build import CheckFailed
 from fraud_assets.tables.engine import Engine
@@ -54,12 +53,11 @@ def _materialize(table: Table, context: Context, engine: Engine) -> Iterator[Any
     """First brings up to date the earlier years that this one needs, so that years may be run in any order."""
     year = int(context.partition_key) if table.name in engine.domain.yearly else None
     tags, started = context.run.tags, time.time()
-    backfill = context.instance.get_backfill(tags["dagster/backfill"]) if "dagster/backfill" in tags else None
-    since = backfill.backfill_timestamp if backfill else float(tags.get(STARTED_TAG, inf))
+    batch = tags.get("dagster/backfill") or tags.get(BATCH_TAG) or context.run.run_id
     years = engine.years_to_build(table, year) if context.selected_asset_keys else []
     for each in years:
         try:
-            with engine.building(table, each, each == year and tags.get(FORCE_TAG) == "true", since) as stage:
+            with engine.building(table, each, each == year and tags.get(FORCE_TAG) == "true", batch) as stage:
                 metadata = stage_metadata(engine, stage) | {"rebuilt": stage.built_at >= started}
                 if each == year:
                     context.add_asset_metadata(metadata)

@@ -15,7 +15,7 @@ from typing import Any
 import duckdb
 from filelock import BaseFileLock, FileLock
 
-from fraud_assets.core.home import Home, put_in_place, replacing
+from fraud_assets.core.home import IS_WINDOWS, Home, discard, put_in_place, replacing
 from fraud_assets.core.versions import digest, file_sha256
 from fraud_assets.quality.findings import Finding
 from fraud_assets.store.connection import quoted, scan
@@ -35,6 +35,7 @@ class Stage:
     built_at: float
     findings: list[Finding]
     metadata: dict[str, Any]
+    batch: str = ""  # the command, backfill or run that built it
 
     @property
     def is_view(self) -> bool:
@@ -90,7 +91,10 @@ class StageStore:
     def keep(self, draft: Path) -> str:
         """Names a written draft by its content."""
         target = draft.with_suffix(f".{file_sha256(draft)[:16]}.{'pickle' if '.model.' in draft.name else 'parquet'}")
-        put_in_place(draft, target)
+        if IS_WINDOWS and target.exists():  # the same content, which a reader may have open
+            draft.unlink()
+        else:
+            put_in_place(draft, target)
         return target.name
 
     def keep_copies(self, table: str, year: int | None, kind: str, paths: Sequence[Path]) -> dict[str, str]:
@@ -103,21 +107,23 @@ class StageStore:
             files[f"{kind}.{number}" if number else kind] = target.name
         return files
 
+    def manifest(self, stage: Stage) -> Path:
+        return self.folder(stage.table) / f"{stage.year or 'all'}.stage.json"
+
     def commit(self, stage: Stage) -> None:
-        manifest = self.folder(stage.table) / f"{stage.year or 'all'}.stage.json"
-        with replacing(manifest) as draft:
+        with replacing(manifest := self.manifest(stage)) as draft:
             draft.write_text(json.dumps(asdict(stage)))
         self.remove(stage.table, stage.year, but={manifest.name, *stage.files.values()})
 
     def remove(self, table: str, year: int | None, but: Collection[str] = ()) -> None:
         for path in self.folder(table).glob(f"{year or 'all'}.*"):
             if path.name not in but:
-                path.unlink()
+                discard(path)
 
     def remove_tables(self, but: Collection[str]) -> None:
         for folder in self.home.folder("stages", self.domain).iterdir():
             if folder.name not in but:
-                shutil.rmtree(folder)
+                shutil.rmtree(folder, ignore_errors=True)
 
     def open(self, connection: duckdb.DuckDBPyConnection, views: Stages) -> None:
         for name, stages in views.items():

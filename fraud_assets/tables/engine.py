@@ -6,8 +6,7 @@ A stage is current while its code version and its inputs' data versions stand. D
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from math import inf
+from dataclasses import dataclass, replace
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -46,11 +45,10 @@ class Engine:
         """One run of a domain at a time. The system frees the lock when its holder dies."""
         lock = FileLock(self.place.home.folder("locks") / f"{self.domain.name}.lock", is_singleton=True)
         try:
-            held = lock.acquire(timeout=0)
+            lock.acquire(timeout=0).lock.release()
         except Timeout:
             log.warning("%s: waiting for another run to finish", self.domain.name)
-            held = lock.acquire()
-        with held:
+        with lock:
             yield
 
     def stages(self, name: str) -> list[Stage]:
@@ -95,18 +93,18 @@ class Engine:
         return [*sorted(each for each in years if each < year and table.name in self.domain.history), year]
 
     @contextmanager
-    def building(self, table: Table, year: int | None, force: bool = False, since: float = inf) -> Iterator[Stage]:
+    def building(self, table: Table, year: int | None, force: bool = False, batch: str = "") -> Iterator[Stage]:
         """The stored stage if it is current, else a new one for the caller to commit while others wait.
 
-        What is forced or read from a server is built again, unless that was done after `since`.
+        What is forced or read from a server is built again, but once in a batch.
         """
         with self.store.lock(table.name, year):
             inputs, stage = self.inputs(table, year), self.store.get(table.name, year)
             outside = _of_year(self.outside_versions(table), year)
-            is_due = force or outside is None
-            if not stage or (is_due and stage.built_at <= since) or _causes(stage, table, inputs, outside):
+            is_due = (force or outside is None) and not (stage and batch and stage.batch == batch)
+            if not stage or is_due or _causes(stage, table, inputs, outside):
                 previous = stage if stage and stage.code == table.code_version and not force else None
-                stage = self._build(table, year, inputs, outside, previous)
+                stage = replace(self._build(table, year, inputs, outside, previous), batch=batch)
             yield stage
 
     def _build(self, table: Table, year: int | None, inputs: Stages, outside: str | None, last: Stage | None) -> Stage:

@@ -29,7 +29,8 @@ _RECORDS = """
     CREATE TABLE rejected (source TEXT, line BIGINT, reason TEXT, cells TEXT, bad BOOLEAN, period INTEGER);
     CREATE TABLE inputs (source TEXT, sha256 TEXT, period INTEGER);
     CREATE TABLE periods (period INTEGER, stale BOOLEAN);
-    CREATE TABLE IF NOT EXISTS evaluation (model TEXT, protocol TEXT, metric TEXT, value DOUBLE, low DOUBLE, high DOUBLE);
+    CREATE TABLE IF NOT EXISTS evaluation
+        (model TEXT, protocol TEXT, metric TEXT, value DOUBLE, low DOUBLE, high DOUBLE);
     CREATE TABLE about (format_version INTEGER, domain TEXT, description TEXT, release TEXT, published_at_utc TIMESTAMP,
         review_budget DOUBLE, review_cases INTEGER, casework TEXT, memory_limit TEXT);
 """
@@ -66,7 +67,8 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
         for stage in [stage for name in domain.tables for stage in engine.stages(name)]:
             held.enter_context(store.lock(stage.table, stage.year))
         outdated, path, receipt = engine.outdated(), home.warehouse(domain.name), store.folder(WAREHOUSE) / "receipt"
-        new = {s.year for s in engine.stages("ranked") if not path.exists() or s.built_at > path.stat().st_mtime}
+        last = path.stat().st_mtime if path.exists() else 0
+        new = {stage.year for stage in engine.stages("ranked") if store.manifest(stage).stat().st_mtime > last}
         for (name, year), cause in outdated.items():
             if year is None or (year in new and cause == NEW_EXTRACTS):
                 table = f"{name} of {year}" if year else name

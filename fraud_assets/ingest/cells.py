@@ -1,4 +1,4 @@
-"""Types a grid's cells. Each distinct value is read once, however many rows hold it."""
+"""Types a grid's cells: a plain column as a whole, and any other by reading each distinct value once."""
 
 import re
 from collections.abc import Mapping
@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import ColumnFormat, DateOrder, DomainOptions
 from fraud_assets.ingest import dates, numbers
-from fraud_assets.ingest.columns import Column, plain_name, words
+from fraud_assets.ingest.columns import NUMERIC, TEMPORAL, Column, plain_name, words
 from fraud_assets.ingest.currencies import header_currency
 from fraud_assets.ingest.date_order import refuse_year_before_month_name, settle_order, unswapped
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
-from fraud_assets.ingest.remarks import BALANCE, TOTAL
+from fraud_assets.ingest.plain import Text, read_plain
+from fraud_assets.ingest.remarks import remarks_in
 from fraud_assets.ingest.tidy import GARBLED, tidied
 
 _ERRORS = """#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL! #VALEUR!
@@ -26,10 +27,10 @@ _NO_VALUE = ("None", "none", "Null", "na")  # empty too, except where they may b
 FLAGS = dict.fromkeys(["1", "1.0", "1.00", "1,0", "yes", "y", "true", "t"], 1) | dict.fromkeys(
     ["0", "0.0", "0.00", "0,0", "no", "n", "false", "f"], 0
 )
-NUMERIC, TEMPORAL = ("integer", "number", "money"), ("date", "timestamp")
 ROUNDED = r"^[0-9]([.,][0-9]+[Ee]\+?|[Ee]\+)[0-9]+$"
 _PLACE_NAME = re.compile(r"\b(region|continent|country|market|territory|geo)\b")
 _FEWEST_ROUNDED = 3
+_NO_FORMAT = ColumnFormat.model_validate({})
 _EXPECTED = {
     "id": "an identifier: a spreadsheet rounded it",
     "integer": "a whole number",
@@ -75,11 +76,18 @@ def type_cells(
     given = options.file_format(grid.name)
     formats = {c: options.format_of(c.name, *c.aliases, grid.header[place]) for c, place in positions.items()}
 
+    stored = {column: grid.cells.column(place) for column, place in positions.items()}
+    if nested := [column for column in positions if pa.types.is_nested(stored[column].type)]:
+        raise UserError(f"{nested[0].name} holds lists or records, not single values.")
+    units = {c: _unit_of(c, grid.header[place]) for c, place in positions.items()}
+    file_mark = given.decimal_mark or options.decimal_mark
+
+    def quickly(column: Column) -> Typed | None:
+        has_setting = formats[column] != _NO_FORMAT or (column.kind in NUMERIC and file_mark == ",")
+        return None if has_setting or units[column] or column.name in constants else _plain(stored[column], column)
+
     def encode(column: Column) -> Distinct:
-        stored = grid.cells.column(positions[column])
-        if pa.types.is_nested(stored.type):
-            raise UserError(f"{column.name} holds lists or records, not single values.")
-        return _column_cells(stored, column, formats[column], constants.get(column.name))
+        return _column_cells(stored[column], column, formats[column], constants.get(column.name))
 
     def convert(column: Column) -> Typed:
         distinct, format_ = cells.pop(column, None) or encode(column), formats[column]
@@ -92,13 +100,13 @@ def type_cells(
         return _for_each_row(typed, distinct, column, schema[column.name])
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        plain = {c: typed for c, typed in zip(positions, pool.map(quickly, positions), strict=True) if typed}
+        rest = [column for column in positions if column not in plain]
         # Words need no other column's evidence, so their codes are let go column by column.
-        together = [column for column in positions if column.kind in (*NUMERIC, *TEMPORAL)]
+        together = [column for column in rest if column.kind in (*NUMERIC, *TEMPORAL)]
         cells = dict(zip(together, pool.map(encode, together), strict=True))
         amounts = {
-            c: numbers.amounts(
-                cells[c].values, formats[c].units, c.kind == "money", _unit_of(c, grid.header[positions[c]])
-            )
+            c: numbers.amounts(cells[c].values, formats[c].units, c.kind == "money", units[c])
             for c in together
             if c.kind in NUMERIC
         }
@@ -107,14 +115,29 @@ def type_cells(
         settled: dict[Column, str] = {
             column: mark
             for column, digits in spelt.items()
-            if (mark := formats[column].decimal_mark or given.decimal_mark or options.decimal_mark)
+            if (mark := formats[column].decimal_mark or file_mark)
             and (grid.separator or digits.str.contains(",").any())
         }
-        marks = numbers.decimal_marks({c: v for c, v in spelt.items() if c not in settled}, grid.separator) | settled
+        unsettled = {column: digits for column, digits in spelt.items() if column not in settled}
+        others = (encode(c).values for c in plain if c.kind in NUMERIC and stored[c].type in TEXT_TYPES)
+        marks = numbers.decimal_marks(unsettled, grid.separator, others) | settled
         days = {c.name: cells[c].values for c in together if c.kind in TEMPORAL and not formats[c].date}
         order = settle_order(grid.name, days, given.date_order or options.date_order)
-        typed = dict(zip(positions, pool.map(convert, positions), strict=True))
-    return typed, None if given.date_order else order.proven
+        typed = plain | dict(zip(rest, pool.map(convert, rest), strict=True))
+    return {column: typed[column] for column in positions}, None if given.date_order else order.proven
+
+
+def _plain(stored: pa.ChunkedArray, column: Column) -> Typed | None:
+    """A category has so few values that reading each of them is as quick."""
+    text = None if column.kind == "category" else Text.of(_as_text(stored))
+    if text is None or (values := read_plain(text, column, _empty_words(column))) is None:
+        return None
+    has_remarks = column.dtype == pl.String and text.may_hold_remarks()
+    return Typed(values.alias(column.name), remarks=remarks_in(values) if has_remarks else None)
+
+
+def _empty_words(column: Column) -> tuple[str, ...]:
+    return (*_NULLS, *column.nulls, *_NO_VALUE * (column.kind in (*NUMERIC, *TEMPORAL, "flag")))
 
 
 def _unit_of(column: Column, header: str) -> str | None:
@@ -126,15 +149,18 @@ def distinct_cells(cells: pa.ChunkedArray, nulls: tuple[str, ...] = ()) -> Disti
     return _emptied(_tidied(cells), (*_NULLS, *nulls))
 
 
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if cells.type in TEXT_TYPES:
+        return cells
+    stored = pl.Series(cells)
+    written = stored.cast(pl.String)
+    if stored.dtype.is_decimal():
+        written = written.str.replace(r"\.0+$", "")
+    return pa.chunked_array([written.to_arrow(compat_level=pl.CompatLevel.oldest())])
+
+
 def _tidied(cells: pa.ChunkedArray) -> Distinct:
-    is_text = cells.type in TEXT_TYPES
-    if not is_text:
-        stored = pl.Series(cells)
-        written = stored.cast(pl.String)
-        if stored.dtype.is_decimal():
-            written = written.str.replace(r"\.0+$", "")
-        cells = written.to_arrow(compat_level=pl.CompatLevel.oldest())
-    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    is_text, encoded = cells.type in TEXT_TYPES, pc.dictionary_encode(_as_text(cells), null_encoding="encode")
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return Distinct(tidied(pl.Series(encoded.dictionary)), pl.Series(encoded.indices.view(pa.uint32())), is_text)
@@ -148,7 +174,7 @@ def _column_cells(stored: pa.ChunkedArray, column: Column, format_: ColumnFormat
     cells = _tidied(stored)
     if format_.means:
         cells = replace(cells, values=cells.values.replace(format_.means))
-    nulls = (*_NULLS, *column.nulls, *_NO_VALUE * (column.kind in (*NUMERIC, *TEMPORAL, "flag")))
+    nulls = _empty_words(column)
     if format_.verbatim:
         nulls = ()
     elif _may_name_a_place(cells.values, column):
@@ -192,7 +218,7 @@ def _dates(values: pl.Series, column: Column, format_: ColumnFormat, order: Date
 
 
 def _words(values: pl.Series, column: Column, format_: ColumnFormat) -> Typed:
-    remarks = values.str.contains(f"{TOTAL}|{BALANCE}")
+    remarks = remarks_in(values)
     if column.kind == "text":
         return Typed(values, remarks=remarks)
     if column.kind == "id":

@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import polars as pl
 
 Kind = Literal["id", "text", "category", "integer", "number", "money", "date", "timestamp", "flag"]
+NUMERIC, TEMPORAL = ("integer", "number", "money"), ("date", "timestamp")
 
 # Every raw table ends with these two, so that any row can be traced to where it was read.
 ORIGIN = {"source": pl.String(), "line": pl.Int64()}
@@ -84,12 +86,10 @@ class Source:
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
-        """Text that repeats is held as codes, in a quarter of the memory. It is stored as plain text."""
-        repeating = [c for c in self.columns if c.dtype == pl.String and (c.name,) != self.key and not c.is_label]
-        coded = {column.name: pl.Categorical() for column in repeating}
-        return {column.name: column.dtype for column in self.columns} | coded | ORIGIN
+        return {column.name: column.dtype for column in self.columns} | ORIGIN
 
 
+@lru_cache(4096)
 def plain_name(text: str) -> str:
     """What is left of a name without letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())

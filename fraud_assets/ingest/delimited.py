@@ -19,8 +19,6 @@ _SEPARATORS = ",;\t|"
 _BLOCK_CHARACTERS, _TRAILER_CHARACTERS = 2**21, 2**12
 _MAX_LINES_IN_CELL = 200
 
-CODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # half the memory, and each value is hashed while it is at hand
-
 Body = tuple[pa.Table, np.ndarray, dict[int, int]]
 
 
@@ -43,7 +41,7 @@ def header_candidates(text: str) -> Iterator[HeaderRow]:
 
 
 def parse_body(name: str, text: str, header: HeaderRow) -> Body:
-    schema = pa.schema([(str(position), CODED_TEXT) for position in range(len(header.cells))])
+    schema = pa.schema([(str(position), pa.string()) for position in range(len(header.cells))])
     tables, numbers = [schema.empty_table()], [np.empty(0, np.int64)]
     ragged: dict[int, int] = {}
     line, start = header.line + 1, header.end
@@ -90,7 +88,7 @@ def _places(block: bytes, character: str) -> np.ndarray:
 
 def _parse_regular(block: bytes, separator: str, schema: pa.Schema) -> pa.Table | None:
     """Quick, where every line is one full row."""
-    if len(block) <= _TRAILER_CHARACTERS or not block.endswith(b"\n") or _has_spaced_quote(block, separator):
+    if not block.endswith(b"\n") or _has_spaced_quote(block, separator):
         return None
     try:
         table = arrow_csv.read_csv(
@@ -109,6 +107,8 @@ def _parse_regular(block: bytes, separator: str, schema: pa.Schema) -> pa.Table 
 
 def _has_spaced_quote(block: bytes, separator: str) -> bool:
     """As in `1, "Smith, J"`, where Arrow would keep the quotes."""
+    if b'"' not in block or b" " not in block:
+        return False
     return bool((_places(block, separator)[:-2] & _places(block, " ")[1:-1] & _places(block, '"')[2:]).any())
 
 
@@ -128,7 +128,7 @@ def _parse_irregular(
                 raise UserError(f"{name} is truncated: line {line}, its last, stops in mid-row.")
         rows.append((cells + [""] * width)[:width])
         lines.append(line)
-    columns = [pa.array(column, CODED_TEXT) for column in zip(*rows, strict=True)]
+    columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
     table = pa.table(columns, schema=schema) if rows else schema.empty_table()
     return (table, np.array(lines, np.int64), ragged), used
 

@@ -141,15 +141,15 @@ def _extract(
 
     origin = pl.DataFrame({"line": grid.lines}, schema={"line": pl.Int64}).with_columns(source=pl.lit(grid.name))
     used = set(positions.values())
-    left_out = set_aside(written, origin.with_columns(reason=_reasons(grid, typed)), source, typed, used)
-    dropped = left_out.rows
-    is_kept = ~origin["line"].is_in(dropped["line"].implode())
     rows = origin.with_columns(
         *(cells.values for cells in typed.values()),
         *(pl.lit(None, schema[c.name]).alias(c.name) for c in source.columns if c not in typed),
     ).select(list(schema))
-    rejected = dropped.drop_nulls("reason").select(list(REJECTED))
-    rows = rows.filter(is_kept) if dropped.height else rows
+    rejected, doubts, is_kept = pl.DataFrame(schema=REJECTED), [], pl.Series([True])
+    if left_out := set_aside(written, origin, source, typed, used):
+        is_kept = ~origin["line"].is_in(left_out.rows["line"].implode())
+        rows = rows.filter(is_kept) if left_out.rows.height else rows
+        rejected, doubts = left_out.rows.drop_nulls("reason").select(list(REJECTED)), left_out.doubts
     no_rows = f"{grid.name} has a header and no rows" if rows.is_empty() and rejected.is_empty() else None
     worded = (_words_doubt(grid, column, cells, is_kept) for column, cells in typed.items())
     return Extract(
@@ -158,7 +158,7 @@ def _extract(
         [column.name for column in typed],
         rows,
         rejected,
-        _joined(*grid.doubts, no_rows, undirected, *left_out.doubts, *worded, _garbled_doubt(grid, typed)),
+        _joined(*grid.doubts, no_rows, undirected, *doubts, *worded, _garbled_doubt(grid, typed)),
         date_order,
         _currencies(typed, is_ledger=bool(direction)),
         [column.name for column, cells in typed.items() if cells.has_zone],
@@ -173,16 +173,6 @@ def _unmerged(cells: Typed, column: Column, grid: Grid, place: int) -> Typed:
         return cells
     fault = pl.when(pl.Series(grid.lines).is_in(lines)).then(pl.lit(f"{column.name} is merged with the cell above"))
     return replace(cells, faults=pl.select(fault.otherwise(cells.faults)).to_series())
-
-
-def _reasons(grid: Grid, typed: Mapping[Column, Typed]) -> pl.Expr:
-    ragged = {
-        line: f"has {count} cells where the header has {len(grid.header)}" if count else "has an unclosed quote"
-        for line, count in grid.ragged.items()
-    }
-    shape = pl.col("line").replace_strict(ragged, default=None, return_dtype=pl.String) if ragged else None
-    faults = [cells.faults for cells in typed.values() if cells.faults is not None]
-    return pl.coalesce(shape, *faults, pl.lit(None, pl.String))
 
 
 def _words_doubt(grid: Grid, column: Column, cells: Typed, is_kept: pl.Series) -> str | None:

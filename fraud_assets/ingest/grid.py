@@ -22,7 +22,8 @@ from fraud_assets.ingest.files import PARQUET_MAGIC, ZIP_MAGIC, unpack
 from fraud_assets.ingest.limits import HEADER_SEARCH_ROWS, refuse_columns, refuse_size
 from fraud_assets.ingest.workbook import Sheet, read_sheets
 
-TEXT_TYPES = (delimited.CODED_TEXT, pa.string(), pa.large_string())
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # a constant, or the cells that an earlier release kept
+TEXT_TYPES = (CODED_TEXT, pa.string(), pa.large_string())
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
@@ -51,7 +52,7 @@ class Grid:
     def rows_where(self, mask: pl.Series) -> pl.DataFrame:
         """The cells as they were written, with columns named by position."""
         rows = self.cells.filter(mask.to_arrow())
-        columns = (each.cast(pa.string()) if each.type == delimited.CODED_TEXT else each for each in rows.columns)
+        columns = (each.cast(pa.string()) if each.type == CODED_TEXT else each for each in rows.columns)
         return pl.DataFrame(pa.table({str(position): column for position, column in enumerate(columns)}))
 
     def with_constants(self, constants: Mapping[str, str | None]) -> "Grid":

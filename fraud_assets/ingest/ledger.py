@@ -13,7 +13,7 @@ from fraud_assets.ingest.cells import Distinct, Typed, distinct_cells
 from fraud_assets.ingest.columns import Column, plain_name
 from fraud_assets.ingest.cures import format_setting
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
-from fraud_assets.ingest.remarks import BALANCE, TOTAL
+from fraud_assets.ingest.remarks import remarks_in
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -51,6 +51,7 @@ _WORDS = _PLAIN_WORDS | _words(
 )
 # Words whose side only their partner shows.
 _PAIRS = (_words("w", "d"), _words("e", "i"), *(_words("payment", each) for each in ("deposit", "receipt", "income")))
+_FIRST_ROWS = 200
 _NO_AMOUNT = ("-", "--", "–", "—")
 
 
@@ -90,7 +91,7 @@ def directed(
     elif money.has_sides:
         sides = Typed((money.values < 0).replace_strict({True: "credit", False: "debit"}, return_dtype=pl.String))
     if sides:
-        result[direction.name] = replace(sides, values=sides.values.alias(direction.name).cast(pl.Categorical))
+        result[direction.name] = replace(sides, values=sides.values.alias(direction.name))
     if place := [n for n, header in enumerate(_plain_names(grid)) if _CURRENCY.fullmatch(header)]:
         money = _in_currencies(money, distinct_cells(grid.cells.column(place[0])), options.format_of(name).units)
     return result | {name: money}, doubt
@@ -154,10 +155,12 @@ def _implied(
         is_other = place in positions.values() or _MEANS_OF_PAYMENT.search(header)
         if (is_other and not is_kind) or grid.cells.column(place).type not in TEXT_TYPES:
             continue
-        cells = distinct_cells(grid.cells.column(place), (grid.header[place],))
-        values = cells.values.replace(dict(means))
-        is_remark = values.str.contains(f"{BALANCE}|{TOTAL}|^(-{{2,}})?$")
-        words = _folded(pl.select(pl.when(~is_remark).then(values)).to_series())
+        stored = grid.cells.column(place)
+        if not is_kind:  # a column of notes is told by its first rows
+            _, words = _words_in(stored.slice(0, _FIRST_ROWS), grid.header[place], means)
+            if _sides(words, _PLAIN_WORDS).count() < words.count():
+                continue
+        cells, words = _words_in(stored, grid.header[place], means)
         sides = _sides(words, _WORDS if is_kind else _PLAIN_WORDS)
         has_both, is_whole = sides.drop_nulls().n_unique() == 2, sides.count() == words.count() > 0
         # A lone C or S may be anything, and so may a few words in a column of notes.
@@ -174,6 +177,16 @@ def _implied(
                 f"in {format_setting(name, 'means')}",
             )
     return partial if partial[0] else (_by_filled_side(grid, names), None)
+
+
+def _words_in(stored: pa.ChunkedArray, header: str, means: Mapping[str, str]) -> tuple[Distinct, pl.Series]:
+    """Each distinct value as a word that may be a side. Rules, totals and balances are none."""
+    cells = distinct_cells(stored, (header,))
+    values = cells.values.replace(dict(means))
+    is_remark = values.str.contains("^(-{2,})?$")
+    if (remarks := remarks_in(values)) is not None:
+        is_remark |= remarks
+    return cells, _folded(pl.select(pl.when(~is_remark).then(values)).to_series())
 
 
 def _by_filled_side(grid: Grid, names: list[str]) -> Typed | None:

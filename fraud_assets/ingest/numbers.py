@@ -1,8 +1,9 @@
 """Numbers as people spell them: `$1,234.50`, `(12.00)`, `1.234,5 zł`, `22.76 DR`, `1E+03`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from fraud_assets.ingest.cures import format_setting
 from fraud_assets.ingest.currencies import is_currency
 from fraud_assets.ingest.spelling import Undecided, prevailing
 
+_FIRST_LOOK = 1_000
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 # Groups of two are India's lakh and crore.
 _SPELT = {
@@ -90,24 +92,28 @@ def _notation(before: str, after: str, units: Mapping[str, float]) -> tuple[str 
     return "-" * (signs not in ("", "+")), next(iter(sides), None), unit or None
 
 
-def decimal_marks(columns: Mapping[Column, pl.Series], separator: str | None) -> dict[Column, str]:
-    """Each column's own values decide; then the file's other columns; then what its kind allows."""
-    fits = {
-        column: {mark: values.str.contains(pattern) for mark, pattern in _SPELT.items()}
-        for column, values in columns.items()
-    }
-    votes = {
-        column: {".": int((fit["."] & ~fit[","]).sum()), ",": int((fit[","] & ~fit["."]).sum())}
-        for column, fit in fits.items()
-    }
-    in_file = prevailing({mark: sum(vote[mark] for vote in votes.values()) for mark in _SPELT})
+def decimal_marks(
+    columns: Mapping[Column, pl.Series], separator: str | None, others: Iterable[pl.Series] = ()
+) -> dict[Column, str]:
+    """Each column's own values decide; then the file's other columns; then what its kind allows.
+
+    `others` gives the values of further columns of the file. It is read only if they are needed.
+    """
+    fits = {column: _fits(values) for column, values in columns.items()}
+    votes = {column: _votes(fit) for column, fit in fits.items()}
+
+    @cache
+    def in_file() -> str | None:
+        every = [*votes.values(), *(_votes(_fits(values)) for values in others)]
+        return prevailing({mark: sum(vote[mark] for vote in every) for mark in _SPELT})
+
     marks = {}
     for column, values in columns.items():
-        either = values.filter(fits[column]["."] & fits[column][","] & values.str.contains("[.,]"))
         if any(votes[column].values()):
             mark = prevailing(votes[column])
         else:
-            mark = "." if either.is_empty() else in_file or _usual_mark(column, values, either, separator)
+            either = values.filter(fits[column]["."] & fits[column][","] & values.str.contains("[.,]"))
+            mark = "." if either.is_empty() else in_file() or _usual_mark(column, values, either, separator)
         if mark is None:
             raise Undecided(
                 f"it is unclear whether the point or the comma marks decimals in {column.name}",
@@ -115,6 +121,19 @@ def decimal_marks(columns: Mapping[Column, pl.Series], separator: str | None) ->
             )
         marks[column] = mark
     return marks
+
+
+def shows_decimal_point(values: pl.Series) -> bool:
+    """Some value, such as 12.5, cannot have its point between thousands."""
+    return any(_votes(_fits(part))["."] for part in (values.head(_FIRST_LOOK), values))
+
+
+def _fits(values: pl.Series) -> dict[str, pl.Series]:
+    return {mark: values.str.contains(pattern) for mark, pattern in _SPELT.items()}
+
+
+def _votes(fits: Mapping[str, pl.Series]) -> dict[str, int]:
+    return {".": int((fits["."] & ~fits[","]).sum()), ",": int((fits[","] & ~fits["."]).sum())}
 
 
 def _usual_mark(column: Column, values: pl.Series, either: pl.Series, separator: str | None) -> str | None:

@@ -1,5 +1,7 @@
 """Lines that exports put among their rows: rules, row counts, totals and balances."""
 
+import polars as pl
+
 # Matched against a row's filled cells, joined by " | ".
 DECORATION = (
     r"(?i)^([-=_*\s|]*|\(\d[\d,.]* rows?(\(s\))?( affected)?\)|\d[\d,.]* rows? selected\.?|completion time: .*|```\w*"
@@ -27,3 +29,15 @@ BALANCE = (
     r"|saldo (inicial|iniziale|anterior|finale?)|solde (initial|final|précédent)|(previous|prior|initial) balance)"
     rf"({_WHEN}|\s*[-–:(].*|[^\p{{L}}]*)|balance (as of|as at|at)\b.*)$"
 )
+
+# Every total and balance above holds one of these, which are much quicker to look for.
+REMARK_STEMS = ("tota", "sum", "gesamt", "ergebnis", "bal", "forward", "saldo", "stand", "solde")
+REMARK_STEM = f"(?i){'|'.join(REMARK_STEMS)}"
+
+
+def remarks_in(values: pl.Series) -> pl.Series | None:
+    """Which values speak of a total or a balance. None where none does."""
+    if not values.str.contains(REMARK_STEM).any():
+        return None
+    says = values.str.contains(f"{TOTAL}|{BALANCE}").fill_null(False)
+    return says if says.any() else None

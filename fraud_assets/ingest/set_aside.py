@@ -1,17 +1,21 @@
 """Finds the rows that are not kept: bad ones, totals, balances, and lines that were never rows."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
+import pyarrow as pa
 
 from fraud_assets.ingest import sums
-from fraud_assets.ingest.cells import NUMERIC, TEMPORAL, Typed, distinct_cells
-from fraud_assets.ingest.columns import Column, Source, words
+from fraud_assets.ingest.cells import Typed, distinct_cells
+from fraud_assets.ingest.columns import NUMERIC, TEMPORAL, Column, Source, words
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
-from fraud_assets.ingest.remarks import BALANCE, DECORATION, NO_FIRM, PLAIN_TOTAL, TOTAL
+from fraud_assets.ingest.plain import Text
+from fraud_assets.ingest.remarks import BALANCE, DECORATION, NO_FIRM, PLAIN_TOTAL, REMARK_STEM, TOTAL, remarks_in
 
 _EDGE_ROWS = 5
+_PADDING = " \t\ufeff\x00\x1a"
 _INDEX, _IS_FAULTY = pl.col("index"), pl.col("reason").is_not_null()
 
 
@@ -22,12 +26,16 @@ class SetAside:
 
 
 def set_aside(
-    grid: Grid, judged: pl.DataFrame, source: Source, typed: Mapping[Column, Typed], read: set[int]
-) -> SetAside:
-    """`judged` has each row's `reason` to be bad, if any. `read` holds the places of the typed columns."""
+    grid: Grid, origin: pl.DataFrame, source: Source, typed: Mapping[Column, Typed], read: set[int]
+) -> SetAside | None:
+    """None where every row stays. `read` holds the places of the typed columns."""
     money = next((column.direction_of for column in source.columns if column.direction_of), None)
     amounts = [c.values for column, c in typed.items() if column.kind in NUMERIC and money in (None, column.name)]
     others = [_remarks(grid, place) for place in range(len(grid.header)) if money and place not in read]
+    signs = [each for cells in typed.values() for each in (cells.faults, cells.worded, cells.remarks)]
+    if not grid.ragged and all(each is None for each in (*signs, *others)) and _has_ordinary_edges(grid):
+        return None
+    judged = origin.with_columns(reason=_reasons(grid, typed))
     suspects = _suspects(grid, judged, typed, amounts, [each for each in others if each is not None])
     if money and amounts:
         suspects = _judged_in_ledger(suspects, _entries(source, typed, amounts[0]))
@@ -59,6 +67,38 @@ def set_aside(
         rows.with_columns(reason=pl.when(~pl.col("is_decoration")).then("reason")),
         _doubts(grid.name, suspects.filter("is_unproven")),
     )
+
+
+def _has_ordinary_edges(grid: Grid) -> bool:
+    """None of the first and last rows looks like a total, a rule or the header."""
+    edges = (grid.cells.slice(0, _EDGE_ROWS), grid.cells.slice(max(grid.cells.num_rows - _EDGE_ROWS, 0)))
+    header = [cell.strip() for cell in grid.header if cell.strip()]
+    for edge in edges:
+        columns = [each.to_pylist() if each.type in TEXT_TYPES else _as_marks(each) for each in edge.columns]
+        for row in zip(*columns, strict=True):
+            cells = [text for cell in row if cell and (text := cell.strip(_PADDING))]
+            text = " | ".join(cells)
+            if re.search(DECORATION, text) or re.search(REMARK_STEM, text) or re.search(PLAIN_TOTAL, cells[0]):
+                return False
+            if cells == header:
+                return False
+    return True
+
+
+def _as_marks(values: pa.ChunkedArray) -> list[str]:
+    """A stored number or date fills its cell, and says nothing."""
+    return ["0" * is_filled for is_filled in values.is_valid().to_pylist()]
+
+
+def _reasons(grid: Grid, typed: Mapping[Column, Typed]) -> pl.Expr:
+    """Why each row is bad, if it is."""
+    ragged = {
+        line: f"has {count} cells where the header has {len(grid.header)}" if count else "has an unclosed quote"
+        for line, count in grid.ragged.items()
+    }
+    shape = pl.col("line").replace_strict(ragged, default=None, return_dtype=pl.String) if ragged else None
+    faults = [cells.faults for cells in typed.values() if cells.faults is not None]
+    return pl.coalesce(shape, *faults, pl.lit(None, pl.String))
 
 
 def _suspects(
@@ -140,14 +180,15 @@ def _remarks(grid: Grid, place: int) -> pl.Series | None:
     """Any column of a ledger may call a row a total or a balance."""
     if grid.cells.column(place).type not in TEXT_TYPES:
         return None
+    if (text := Text.of(grid.cells.column(place))) and not text.may_hold_remarks():
+        return None
     cells = distinct_cells(grid.cells.column(place))
-    says = cells.values.str.contains(f"{TOTAL}|{BALANCE}").fill_null(False)
-    return says.gather(cells.codes) if says.any() else None
+    return None if (says := remarks_in(cells.values)) is None else says.gather(cells.codes)
 
 
 def _what_they_say(written: pl.DataFrame) -> pl.DataFrame:
     filled = [
-        pl.col(name).cast(pl.String).str.strip_chars(" \t\ufeff\x00\x1a").replace("", None)
+        pl.col(name).cast(pl.String).str.strip_chars(_PADDING).replace("", None)
         for name, dtype in written.schema.items()
         if not dtype.is_nested() and dtype != pl.Binary
     ]

@@ -5,7 +5,7 @@ Rows lie in Parquet files that never change. `accepted.json` lists those behind 
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,12 @@ import pyarrow.parquet as pq
 from filelock import BaseFileLock, FileLock
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import Home, put_in_place, replacing
-from fraud_assets.core.versions import digest, file_sha256
+from fraud_assets.core.home import Home, discard, replacing
+from fraud_assets.core.versions import digest
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.extract import REJECTED, Extract
 from fraud_assets.ingest.grid import Grid
+from fraud_assets.ingest.parts import copy_part, is_whole, keep_part, scan_part, write_part
 from fraud_assets.ingest.spellings import Aliases
 
 FORMAT_VERSION = 1
@@ -113,35 +114,47 @@ class DeliveryStore:
         named = {part for each in records for delivery in each.deliveries for part in delivery.parts.values()}
         for path in self.path.glob("*.parquet"):
             if path.name not in named:
-                path.unlink()
+                discard(path)
 
     def keep(self, rows: pl.DataFrame) -> str:
-        return self._kept(lambda draft: rows.write_parquet(draft, compression="snappy"))
+        return write_part(self.path, rows).name
 
-    def frame(self, delivery: Delivery, part: str) -> pl.DataFrame:
+    def frame(self, delivery: Delivery, part: str, columns: Collection[str] | None = None) -> pl.DataFrame:
+        """`columns` narrows it to those of them that it has."""
         path = self.path / delivery.parts[part]
         try:
-            return pl.read_parquet(path, glob=False, hive_partitioning=False)
+            rows = scan_part(path)
+            return rows.select(n for n in rows.collect_schema() if columns is None or n in columns).collect()
         except (FileNotFoundError, pl.exceptions.PolarsError):
             raise self._damaged(path) from None
+
+    def as_raw_rows(self, delivery: Delivery, source: Source) -> Path | None:
+        """The file of its rows, if that has the raw table's columns and the delivery's present name."""
+        path = self.path / delivery.parts["rows"]
+        if not is_whole(path):
+            raise self._damaged(path)
+        is_current = not delivery.is_superseded and scan_part(path).collect_schema() == pl.Schema(source.schema)
+        return path if is_current else None
 
     def withdrawn(self, delivery: Delivery) -> pl.Series:
         if "withdrawn" not in delivery.parts:
             return pl.Series("line", [], pl.Int64)
         return self.frame(delivery, "withdrawn")["line"]
 
-    def with_rows(self, delivery: Delivery, extract: Extract, source: Source) -> Delivery:
+    def with_rows(self, delivery: Delivery, extract: Extract, source: Source, part: Path | None = None) -> Delivery:
+        """`part` is a file that holds the extract's rows already."""
         parts = {name: file for name, file in delivery.parts.items() if name != "rejected"}
-        parts["rows"] = self.keep(extract.rows.drop("source"))
+        parts["rows"] = copy_part(self.path, part).name if part else self.keep(extract.rows)
         if extract.rejected.height:
             parts["rejected"] = self.keep(extract.rejected.drop("source"))
         column = source.year_column
-        years: list[int] = extract.rows[column].dt.year().drop_nulls().unique().to_list() if column else []
+        years: list[int] = extract.rows[column].unique().dt.year().drop_nulls().unique().to_list() if column else []
         return replace(delivery, parts=parts, row_count=extract.rows.height, years=sorted(years))
 
     def extract(self, delivery: Delivery, source: Source) -> Extract:
         """In the source's present columns: a later release may have added some."""
-        rows, name = self.frame(delivery, "rows"), pl.lit(delivery.name).alias("source")
+        rows = self.frame(delivery, "rows", source.schema.keys() - {"source"})
+        name = pl.lit(delivery.name).alias("source")
         rows = rows.with_columns(pl.lit(None).alias(each) for each in source.schema if each not in rows.columns)
         rows = rows.with_columns(name).select(pl.col(each).cast(dtype) for each, dtype in source.schema.items())
         aside = pl.DataFrame(schema=REJECTED)
@@ -155,7 +168,7 @@ class DeliveryStore:
         )
         described = {f.name: getattr(grid, f.name) for f in fields(grid) if f.name not in ("name", "cells", "lines")}
         described |= {"ragged": list(grid.ragged.items()), "suffix": delivery.name.removeprefix(grid.name)}
-        parts = delivery.parts | {"cells": self._kept(lambda draft: pq.write_table(cells, draft))}
+        parts = delivery.parts | {"cells": keep_part(self.path, lambda draft: pq.write_table(cells, draft)).name}
         return replace(delivery, parts=parts, grid=described)
 
     def grid(self, delivery: Delivery) -> Grid:
@@ -168,13 +181,6 @@ class DeliveryStore:
         described: dict[str, Any] = delivery.grid | {"ragged": dict(delivery.grid["ragged"])}
         name = delivery.name.removesuffix(described.pop("suffix"))
         return Grid(name, cells=cells.drop_columns("line"), lines=cells["line"].to_numpy(), **described)
-
-    def _kept(self, write: Callable[[Path], object]) -> str:
-        draft = self.path / ".part.draft"
-        write(draft)
-        target = self.path / f"{file_sha256(draft)[:16]}.parquet"
-        put_in_place(draft, target)
-        return target.name
 
     def _damaged(self, path: Path) -> UserError:
         return UserError(

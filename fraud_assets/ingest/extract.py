@@ -29,7 +29,7 @@ _CURRENCY_WORD = re.compile(r"currency|\b(ccy|curr?)\b")
 
 @dataclass(frozen=True)
 class Extract:
-    """What one file, sheet or server table gave for one source. All but its two frames can be kept as JSON."""
+    """What one file, sheet or server table gave for one source. All but its frames and `part` can be kept as JSON."""
 
     name: str
     source: str
@@ -42,6 +42,8 @@ class Extract:
     zoned: list[str] = field(default_factory=list)  # the columns whose times gave their zone
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # each one's `header`, `kind` and `spelling`
     unread: list[str] = field(default_factory=list)  # the rest of its header
+    is_empty: bool = False  # it has a header and no rows
+    part: Path | None = None  # holds `rows` as they were read
 
 
 def read_file(path: Path, name: str, sources: tuple[Source, ...], options: DomainOptions) -> Iterator[Extract]:
@@ -150,7 +152,8 @@ def _extract(
         is_kept = ~origin["line"].is_in(left_out.rows["line"].implode())
         rows = rows.filter(is_kept) if left_out.rows.height else rows
         rejected, doubts = left_out.rows.drop_nulls("reason").select(list(REJECTED)), left_out.doubts
-    no_rows = f"{grid.name} has a header and no rows" if rows.is_empty() and rejected.is_empty() else None
+    is_empty = rows.is_empty() and rejected.is_empty()
+    no_rows = f"{grid.name} has a header and no rows" if is_empty else None
     worded = (_words_doubt(grid, column, cells, is_kept) for column, cells in typed.items())
     return Extract(
         grid.name,
@@ -164,6 +167,7 @@ def _extract(
         [column.name for column, cells in typed.items() if cells.has_zone],
         {column.name: _described(column, cells, written, positions) for column, cells in typed.items()},
         [name.strip() for place, name in enumerate(written.header) if place not in used and name.strip()],
+        is_empty,
     )
 
 

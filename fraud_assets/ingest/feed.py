@@ -30,7 +30,7 @@ def read_feed(
 ) -> list["Extract"]:
     """`earlier` holds each source's order of dates in files that are no longer there."""
     extracts = in_one_order(parts, read, options, earlier)
-    if extracts and all(extract.rows.is_empty() and extract.rejected.is_empty() for extract in extracts):
+    if extracts and all(extract.is_empty for extract in extracts):
         raise about(extracts[0].source, UserError(f"{extracts[0].name} is empty: it has a header and no rows."))
     _refuse_other_currency(extracts)
     return extracts

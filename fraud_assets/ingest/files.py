@@ -3,16 +3,19 @@
 import glob
 import gzip
 import io
+import json
 import re
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import IS_WINDOWS
 from fraud_assets.core.versions import file_sha256
 from fraud_assets.ingest.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_expansion, refuse_size
 
@@ -33,6 +36,8 @@ _NOT_DATA_NAME = re.compile(
 _SETTLE_SECONDS = 1.0
 PARQUET_MAGIC, ZIP_MAGIC, _GZIP_MAGIC = b"PAR1", b"PK\x03\x04", b"\x1f\x8b"
 
+_hashes: dict[Path, tuple[list[int], str]] = {}  # each with the size and times that the file had
+
 
 def data_files(folder: Path) -> list[Path]:
     names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (Path.rglob skips linked folders)
@@ -49,21 +54,35 @@ def settled_hash(path: Path) -> str:
     """The file's SHA-256, once nobody is writing to it."""
     before = _stamp(path)
     refuse_size(path.name, before[0])
-    time.sleep(min(max(before[2] / 1e9 + _SETTLE_SECONDS - time.time(), 0), _SETTLE_SECONDS))
-    sha256 = _hash(path, before)
+    if (known := _hashes.get(path)) and known[0] == before:
+        return known[1]
+    time.sleep(min(max(before[1] / 1e9 + _SETTLE_SECONDS - time.time(), 0), _SETTLE_SECONDS))
+    sha256 = file_sha256(path)
     if _stamp(path) != before:
         raise UserError(f"{path.name} is still being written. Run again when the copy has finished.")
+    _hashes[path] = before, sha256
     return sha256
 
 
-def _stamp(path: Path) -> tuple[int, int, int]:
+def settled_hashes(paths: Sequence[Path], note: Path | None) -> list[str]:
+    """`note` keeps them for other processes. Not on Windows, where a file can change and keep all its times."""
+    if note is None or IS_WINDOWS:
+        return list(map(settled_hash, paths))
+    noted = {}
+    with suppress(FileNotFoundError, ValueError):
+        noted = json.loads(note.read_text("utf-8"))
+    for path in paths:
+        if str(path) in noted:
+            _hashes.setdefault(path, tuple(noted[str(path)]))
+    hashes = list(map(settled_hash, paths))
+    if (known := {str(path): list(_hashes[path]) for path in paths}) != noted:
+        note.write_text(json.dumps(known), "utf-8")  # one that is cut short is no JSON, and is made again
+    return hashes
+
+
+def _stamp(path: Path) -> list[int]:
     status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-@lru_cache(maxsize=4096)
-def _hash(path: Path, stamp: tuple[int, int, int]) -> str:
-    return file_sha256(path)
+    return [status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino]
 
 
 def unpack(path: Path, name: str) -> Iterator[tuple[str, bytes]]:

@@ -1,8 +1,8 @@
 """A domain's folder, with each file read once and remembered by its content."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,25 @@ import polars as pl
 from filelock import FileLock
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import replacing
+from fraud_assets.core.home import discard, replacing
 from fraud_assets.core.settings import DomainOptions
 from fraud_assets.core.versions import code_version, digest, fingerprint
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.date_order import UnclearOrder
-from fraud_assets.ingest.extract import Extract, read_file
+from fraud_assets.ingest.extract import REJECTED, Extract, read_file
 from fraud_assets.ingest.feed import read_feed
-from fraud_assets.ingest.files import data_files, settled_hash
+from fraud_assets.ingest.files import data_files, settled_hash, settled_hashes
+from fraud_assets.ingest.parts import is_whole, scan_part, write_part
 
-_PARTS = ("rows", "rejected")
+_FRAMES = ("rows", "rejected")
 _NOT_OF_READING = {"review_budget", "memory_limit", "schedule", "stale_after_days"}
 
 
-def file_hashes(folder: Path) -> dict[str, str]:
-    return {path.relative_to(folder).as_posix(): settled_hash(path) for path in data_files(folder)}
+def file_hashes(folder: Path, cache: Path | None = None) -> dict[str, str]:
+    """With a folder for `cache`, a file that has not changed is not read again, even by another process."""
+    paths = data_files(folder)
+    hashes = settled_hashes(paths, cache and cache / "hashes.json")
+    return {path.relative_to(folder).as_posix(): sha256 for path, sha256 in zip(paths, hashes, strict=True)}
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,19 @@ class Folder:
         """Changes with whatever could make a file read otherwise."""
         return self._how(self.options)
 
-    def read(self, orders: Mapping[str, str]) -> tuple[dict[str, dict[str, list[Extract]]], dict[str, str]]:
+    def read(
+        self, orders: Mapping[str, str], only: Collection[str]
+    ) -> tuple[dict[str, dict[str, list[Extract]]], dict[str, str]]:
         """For each source, the extracts of each of its files; and for a source with a file that cannot be read, why.
 
         `orders` holds the date order that a source's earlier files have shown. A file of no source fails the first.
+        Only the files in `only` are sure to come with their rows, and the cache lets the others' rows go.
         """
         hashes, faults = file_hashes(self.path), dict[str, str]()
         files: dict[str, list[str]] = {source.name: [] for source in self.sources}
         with FileLock(self.cache.with_suffix(".lock")):
             used: set[str] = set()
-            read = cache(partial(self._extracts, hashes, used))
+            read = cache(partial(self._extracts, hashes, only, used))
             for name in hashes:
                 try:
                     owners = {extract.source for extract in read(name, self.options.date_order)}
@@ -67,8 +74,8 @@ class Folder:
                 except UserError as error:
                     faults.setdefault(source, str(error))
             for stale in self.cache.iterdir():
-                if stale.name.split(".")[0] not in used:
-                    stale.unlink()
+                if stale.name not in used:
+                    discard(stale)
         return found, faults
 
     def _feed(
@@ -86,29 +93,42 @@ class Folder:
             found.setdefault(files[extract.name], []).append(extract)
         return found
 
-    def _how(self, options: DomainOptions) -> str:
-        declared = fingerprint(self.sources)
-        settings = options.model_dump(include=set(DomainOptions.model_fields) - _NOT_OF_READING)
-        return digest(code_version(__name__), settings, declared)
+    @cached_property
+    def _declared(self) -> str:
+        return fingerprint(self.sources)
 
-    def _extracts(self, hashes: Mapping[str, str], used: set[str], name: str, order: str | None) -> list[Extract]:
+    def _how(self, options: DomainOptions) -> str:
+        settings = options.model_dump(include=set(DomainOptions.model_fields) - _NOT_OF_READING)
+        return digest(code_version(__name__), settings, self._declared)
+
+    def _extracts(
+        self, hashes: Mapping[str, str], only: Collection[str], used: set[str], name: str, order: str | None
+    ) -> list[Extract]:
         options = self.options.model_copy(update={"date_order": order})
-        key = digest(self._how(options), name, hashes[name])
-        used.add(key)
-        index = self.cache / f"{key}.json"
-        if index.exists():
-            entries = json.loads(index.read_text())
-            return [Extract(**entry, **self._load(key, number)) for number, entry in enumerate(entries)]
-        extracts = list(read_file(self.path / name, name, self.sources, options))
-        if settled_hash(self.path / name) != hashes[name]:
-            raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
-        for number, extract in enumerate(extracts):
-            for part in _PARTS:
-                with replacing(self.cache / f"{key}.{number}.{part}") as draft:
-                    getattr(extract, part).write_ipc(draft, compression="lz4")
-        with replacing(index) as draft:
-            draft.write_text(json.dumps([{k: v for k, v in vars(e).items() if k not in _PARTS} for e in extracts]))
+        index = self.cache / f"{digest(self._how(options), name, hashes[name])}.json"
+        entries = json.loads(index.read_text("utf-8")) if index.exists() else None
+        if entries is not None and (name not in only or all(is_whole(self.cache / n) for n in _parts_of(entries))):
+            extracts = [self._loaded(entry, with_rows=name in only) for entry in entries]
+        else:
+            extracts = list(read_file(self.path / name, name, self.sources, options))
+            if settled_hash(self.path / name) != hashes[name]:
+                raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
+            entries = [self._stored(extract) for extract in extracts]
+            extracts = [replace(e, part=self.cache / entry["rows"]) for e, entry in zip(extracts, entries, strict=True)]
+            with replacing(index) as draft:
+                draft.write_text(json.dumps(entries), "utf-8")
+        used.update([index.name, *_parts_of(entries) * (name in only)])
         return extracts
 
-    def _load(self, key: str, number: int) -> dict[str, Any]:
-        return {part: pl.read_ipc((self.cache / f"{key}.{number}.{part}").read_bytes()) for part in _PARTS}
+    def _stored(self, extract: Extract) -> dict[str, Any]:
+        rejected = write_part(self.cache, extract.rejected).name if extract.rejected.height else None
+        return vars(extract) | {"rows": write_part(self.cache, extract.rows).name, "rejected": rejected}
+
+    def _loaded(self, entry: dict[str, Any], with_rows: bool) -> Extract:
+        frames = {"rows": pl.DataFrame(), "rejected": pl.DataFrame(schema=REJECTED)}
+        frames |= {key: scan_part(self.cache / entry[key]).collect() for key in _FRAMES if with_rows and entry[key]}
+        return Extract(**entry | frames | {"part": self.cache / entry["rows"]})
+
+
+def _parts_of(entries: list[dict[str, Any]]) -> list[str]:
+    return [entry[key] for entry in entries for key in _FRAMES if entry[key]]

@@ -99,24 +99,14 @@ class Recogniser:
         return {ledger.CREDIT_COLUMN: credits[0]} if is_paired else {}
 
     def _closest(self, names: list[str]) -> Source:
-        """A near miss that explains more columns wins: stays with two columns misnamed are not visits."""
-        best = max(self.sources, key=lambda source: self._likeness(source, names))
-        explained = self._explained(best, names)
-        fuller = [
-            s for s in self.sources if self._explained(s, names) > explained and self._likeness(s, names)[0] > 0.5
-        ]
-        return max(fuller, key=lambda source: self._likeness(source, names), default=best)
+        """The one that knows the most of these columns; of several, the one that misses the fewest."""
 
-    def _explained(self, source: Source, names: list[str]) -> set[str]:
-        return {name for column in source.columns for name in self.spellings(column)} & set(names)
+        def likeness(source: Source) -> tuple[int, int, int]:
+            found = {column: set(self.spellings(column)).intersection(names) for column in source.columns}
+            missing = sum(column.required and not own for column, own in found.items())
+            return len(set().union(*found.values())), -missing, sum(map(bool, found.values()))
 
-    def _likeness(self, source: Source, names: list[str]) -> tuple[float, int]:
-        """Columns of a sister source count against, so that a file with one missing is not taken for it."""
-        found = {c.name for c in source.columns if set(self.spellings(c)) & set(names)}
-        own = {name for column in source.columns for name in self.spellings(column)}
-        foreign = (self.known_names() - own) & set(names)
-        wanted = found | {column.name for column in source.columns if column.required}
-        return len(found) / max(len(wanted) + len(foreign), 1), len(found)
+        return max(self.sources, key=likeness)
 
     def locate(self, name: str, source: Source, names: list[str]) -> dict[str, int]:
         positions: dict[str, int] = {}

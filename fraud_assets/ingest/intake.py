@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from pathlib import Path
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, Delivery, DeliveryStore, Record
 from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.extract import Extract
-from fraud_assets.ingest.merge import History, Merged, merge, name_order
+from fraud_assets.ingest.merge import History, Merged, merge, name_order, side_by_side
 from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, without
 from fraud_assets.ingest.spellings import (
     Aliases,
@@ -50,8 +51,7 @@ class Intake:
         self._written: dict[tuple[str, str], Extract] = {}
 
     def written(self, delivery: Delivery) -> Extract:
-        key = delivery.name, str(sorted(delivery.parts.items()))
-        if key not in self._written:
+        if (key := _key(delivery)) not in self._written:
             self._written[key] = self.store.extract(delivery, self.sources[delivery.source])
         return self._written[key]
 
@@ -68,11 +68,28 @@ class Intake:
         )
         return merge(source, [self.extract(each) for each in deliveries], history)
 
+    def unmerged(self, source: Source, deliveries: Sequence[Delivery]) -> tuple[Merged, list[Path]] | None:
+        """The deliveries' own files, where merging would change no row. Of the rows, only what shows that is loaded."""
+        paths = [path for each in deliveries if (path := self.store.as_raw_rows(each, source))]
+        if not paths or len(paths) < len(deliveries) or (len(paths) > 1 and not source.key):
+            return None
+        if any(map(self.aliases_in, deliveries)):
+            return None
+        telling = [c for c in source.columns if c.name in (*source.key, source.own_id) or c.kind == "category"]
+        narrow = replace(source, columns=tuple(telling))
+        extracts = [
+            replace(known, rows=known.rows.select(list(narrow.schema)))
+            if (known := self._written.get(_key(each)))
+            else self.store.extract(each, narrow)
+            for each in deliveries
+        ]
+        return (merged, paths) if (merged := side_by_side(narrow, extracts)) else None
+
     def aliases_in(self, delivery: Delivery) -> dict[str, int]:
         """For each column, how many of its ids are later spellings."""
-        rows, kinds = self.written(delivery).rows, id_columns(self.sources[delivery.source])
+        kinds = id_columns(self.sources[delivery.source])
         later = {name: list(self._aliases[kind]) for name, kind in kinds.items() if kind in self._aliases}
-        counts = {name: int(rows[name].unique().cast(pl.String).is_in(ids).sum()) for name, ids in later.items()}
+        counts = {name: int(self.written(delivery).rows[name].unique().is_in(ids).sum()) for name, ids in later.items()}
         return {name: count for name, count in counts.items() if count}
 
     def receive(self, arrivals: Sequence[Arrival], batch: int, reading: str) -> None:
@@ -107,9 +124,9 @@ class Intake:
         rejected = extract.rejected.clear() if effect.is_successor else extract.rejected
         return self.with_rows(delivery, replace(extract, rows=without(extract.rows, lines), rejected=rejected))
 
-    def with_rows(self, delivery: Delivery, extract: Extract) -> Delivery:
-        delivery = self.store.with_rows(delivery, extract, self.sources[extract.source])
-        self._written[delivery.name, str(sorted(delivery.parts.items()))] = extract
+    def with_rows(self, delivery: Delivery, extract: Extract, part: Path | None = None) -> Delivery:
+        delivery = self.store.with_rows(delivery, extract, self.sources[extract.source], part)
+        self._written[_key(delivery)] = extract
         return delivery
 
     @property
@@ -152,7 +169,8 @@ class Intake:
                 date_order=extract.date_order,
             )
             rows = without(extract.rows, self.store.withdrawn(delivery))
-            entered.append(self.with_rows(delivery, replace(extract, rows=rows)))
+            part = extract.part if rows.height == extract.rows.height else None
+            entered.append(self.with_rows(delivery, replace(extract, rows=rows), part))
         others = [
             each.superseded() if each in current else each
             for each in self.record.deliveries
@@ -215,6 +233,10 @@ class Intake:
             rule=self.options.deliveries.get(source.name),
             removal=" and ".join(steps),
         )
+
+
+def _key(delivery: Delivery) -> tuple[str, str]:
+    return delivery.name, str(sorted(delivery.parts.items()))
 
 
 def _by_name(arrivals: Sequence[Arrival]) -> list[Arrival]:

@@ -11,7 +11,7 @@ from fraud_assets.ingest.columns import ORIGIN, Source
 from fraud_assets.ingest.cures import cure
 from fraud_assets.ingest.extract import REJECTED, Extract
 from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, shared_rows, without
-from fraud_assets.ingest.spellings import with_usual_categories
+from fraud_assets.ingest.spellings import usual_categories, with_usual_categories
 
 _BATCH, _PLACE = "_batch", "_place"
 
@@ -40,18 +40,43 @@ def merge(source: Source, extracts: Sequence[Extract], history: History | None =
     rows = pl.concat([pl.DataFrame(schema=source.schema), *frames.values()])
     rejected = [pl.DataFrame(schema=REJECTED), *(extract.rejected for extract in extracts)]
     doubts = [(extract.name, extract.doubt) for extract in extracts if extract.doubt]
-    if source.key or source.own_id:
+    if _may_repeat_a_key(rows, source):
         rows, repeats = _one_row_a_key(rows, source, extracts, history)
         rejected.append(repeats)
     if not source.key and len(extracts) > 1:
         rows, repeats = _without_overlaps(rows, source, history, doubts)
         rejected.append(repeats)
+    return _merged(rows, rejected, extracts, doubts)
+
+
+def side_by_side(source: Source, extracts: Sequence[Extract]) -> Merged | None:
+    """What `merge` gives for extracts that cannot overlap. None where a key repeats or a category is respelt."""
+    frames = [extract.rows for extract in extracts]
+    rows = pl.concat(frames)
+    if any(usual_categories(source, frames).values()) or _may_repeat_a_key(rows, source):
+        return None
+    doubts = [(extract.name, extract.doubt) for extract in extracts if extract.doubt]
+    return _merged(rows, [extract.rejected for extract in extracts], extracts, doubts)
+
+
+def _merged(
+    rows: pl.DataFrame, rejected: list[pl.DataFrame], extracts: Sequence[Extract], doubts: list[tuple[str, str]]
+) -> Merged:
     read = {extract.name: extract.rows.height + extract.rejected.height for extract in extracts}
     return Merged(rows, pl.concat(rejected).sort(list(ORIGIN)), read, tuple(doubts))
 
 
+def _may_repeat_a_key(rows: pl.DataFrame, source: Source) -> bool:
+    if not source.key and not (source.own_id and rows[source.own_id].count()):
+        return False
+    keys = rows.select(source.key) if source.key else rows.select(source.own_id).drop_nulls()
+    return keys.hash_rows().n_unique() < keys.height
+
+
 def refuse_many_bad_rows(merged: Merged, share: float) -> None:
     """Of the extracts in `merged.read`. One bad row never fails a file that has good ones, unless `share` is 0."""
+    if not merged.rejected["bad"].any():
+        return
     for (name,), bad in merged.rejected.filter("bad").group_by("source", maintain_order=True):
         read = merged.read.get(str(name))
         if read and bad.height > max(share * read, share > 0 and read > 1):
@@ -90,9 +115,6 @@ def _one_row_a_key(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The latest run's row stays; within a run a labelled one, then the fullest, then that of the last name."""
     key, labels = list(source.key) or [str(source.own_id)], label_columns(source)
-    keys = rows.select(key) if source.key else rows.select(key).drop_nulls()
-    if keys.hash_rows().n_unique() == keys.height:
-        return rows, pl.DataFrame(schema=REJECTED)
     values = [column.name for column in source.columns]
     by_name = sorted((extract.name for extract in extracts), key=name_order, reverse=True)
     clashes = (pl.len().over(key) > 1) & (pl.col(key[0]).is_not_null() | bool(source.key))

@@ -135,7 +135,7 @@ def _judged_in_table(suspects: pl.DataFrame, height: int, has_particulars: bool)
     return suspects.with_columns(
         is_total=_is_faulty_total() | is_named | is_last,
         is_balance=pl.col("says_balance") & (_IS_FAULTY | _is_bare()),
-        is_unproven=is_named & ~pl.col("starts_total") & ~pl.col("names_no_firm"),
+        is_unproven=is_named & ~pl.col("says_only_total") & ~pl.col("names_no_firm"),
     )
 
 
@@ -197,6 +197,7 @@ def _what_they_say(written: pl.DataFrame) -> pl.DataFrame:
         says_total=pl.any_horizontal(cell.str.contains(TOTAL) for cell in filled),
         names_no_firm=pl.any_horizontal(cell.str.contains(NO_FIRM) for cell in filled),
         says_balance=pl.any_horizontal(cell.str.contains(BALANCE) for cell in filled),
+        says_only_total=pl.any_horizontal(cell.str.contains(PLAIN_TOTAL) for cell in filled),
         starts_total=pl.coalesce(filled).str.contains(PLAIN_TOTAL),
     ).fill_null(False)
 

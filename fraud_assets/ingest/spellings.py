@@ -30,8 +30,9 @@ def with_new_aliases(
     for kind in sorted({kind for extract in new for kind in id_columns(sources[extract.source]).values()}):
         old, arriving = (list(_ids(kind, sources, extracts)) for extracts in (earlier, new))
         stored = _untidy_aliases(old) | aliases.get(kind, {})
-        if not exact and len(old) + len(arriving) > 1:
-            stored |= _new_aliases(stored, old, arriving)
+        kept = pl.Series(list(stored.values()), dtype=pl.String)
+        if not exact and len(old) + len(arriving) > 1 and not _are_spelt_one_way([*arriving, kept, *old]):
+            stored |= _new_aliases(stored, [each.unique() for each in old], [each.unique() for each in arriving])
         if stored:
             found[kind] = stored
     return aliases | found
@@ -47,15 +48,24 @@ def exact_aliases(aliases: Aliases) -> Aliases:
 
 def _untidy_aliases(old: list[pl.Series]) -> dict[str, str]:
     """An id that was published as `="007"` stays so, though files now give it as `007`."""
-    ids = pl.concat([pl.Series([], dtype=pl.String), *old]).unique().sort()
-    pairs = pl.DataFrame({"alias": tidied(ids), "id": ids})
+    ids = pl.concat([pl.Series([], dtype=pl.String), *old])
+    if not (may_be_untidy := ids.str.contains(r"[^!-~]|^[=']")).any():
+        return {}
+    untidy = ids.filter(may_be_untidy).unique().sort()
+    pairs = pl.DataFrame({"alias": tidied(untidy), "id": untidy})
     return dict(pairs.filter(~pl.col("alias").is_in(ids.implode())).rows())
+
+
+def _are_spelt_one_way(ids: list[pl.Series]) -> bool:
+    """All are in one letter case, with no zeros before a number and no `.0` after it."""
+    others = ("[^ -`]", r"[^ -@\[-~]")
+    return any(not any(each.str.contains(rf"{other}|^0[0-9]+$|\.0$").any() for each in ids) for other in others)
 
 
 def _ids(kind: str, sources: Mapping[str, Source], extracts: Iterable[Extract]) -> Iterable[pl.Series]:
     for extract in extracts:
         if names := [name for name, each in id_columns(sources[extract.source]).items() if each == kind]:
-            yield pl.concat(extract.rows[name].unique().cast(pl.String) for name in names).drop_nulls().unique()
+            yield pl.concat(extract.rows[name].cast(pl.String) for name in names).drop_nulls()
 
 
 def _new_aliases(stored: Mapping[str, str], old: list[pl.Series], arriving: list[pl.Series]) -> dict[str, str]:
@@ -76,13 +86,19 @@ def respelt(extract: Extract, source: Source, aliases: Aliases) -> Extract:
 
 
 def with_usual_categories(source: Source, frames: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
-    """`cheque`, `Cheque.` and `CHEQUE` are one category, and so are `Y` and `Yes` where all values are such."""
-    names = [column.name for column in source.columns if column.kind == "category" and not column.choices]
-    usual = {name: _commonest_spellings(pl.concat(frame[name] for frame in frames)) for name in names if frames}
+    usual = usual_categories(source, frames)
     return [frame.with_columns(_replaced(frame[name], usual[name]) for name in usual) for frame in frames]
 
 
+def usual_categories(source: Source, frames: Sequence[pl.DataFrame]) -> Aliases:
+    """`cheque`, `Cheque.` and `CHEQUE` are one category, and so are `Y` and `Yes` where all values are such."""
+    names = [column.name for column in source.columns if column.kind == "category" and not column.choices]
+    return {name: _commonest_spellings(pl.concat(frame[name] for frame in frames)) for name in names if frames}
+
+
 def _commonest_spellings(values: pl.Series) -> dict[str, str]:
+    if not values.count():
+        return {}
     counts = values.alias("value").drop_nulls().value_counts().cast({"value": pl.String})
     counts = counts.sort("count", "value", descending=[True, False])
     folded = counts["value"].str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.$", "")

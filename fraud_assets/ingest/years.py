@@ -26,6 +26,8 @@ def impossible_date(column: str, first_year: int) -> pl.Expr:
 
 def without_impossible_dates(merged: Merged, column: str, first_year: int) -> Merged:
     reason = impossible_date(column, first_year)
+    if not merged.rows.select(pl.col(column).unique()).select(reason.count()).item():
+        return merged
     impossible = merged.rows.filter(reason.is_not_null()).with_columns(
         reason=reason, cells=pl.col(column).cast(pl.Date).cast(pl.String), bad=True
     )
@@ -37,22 +39,34 @@ def by_year(
     merged: Merged, extracts: Sequence[Extract], column: str, last_year: int | None = None
 ) -> dict[int, Merged]:
     """The years that have rows. A rejected row of no such year goes with its file's last year, or else `last_year`."""
-    year = pl.col(column).dt.year().cast(pl.Int32)
-    years = sorted(merged.rows.select(year.unique()).to_series())
+    days = merged.rows[column].cast(pl.Date)
+    years = sorted(days.unique().dt.year().unique())
     if not years:
         return {}
-    dated = pl.concat(extract.rows.select(*ORIGIN, period=year) for extract in extracts)
-    dated = dated.filter(pl.col("period").is_in(years))
-    rejected = (
-        merged.rejected.join(dated, on=list(ORIGIN), how="left", maintain_order="left")
-        .join(dated.group_by("source").agg(last=pl.max("period")), on="source", how="left", maintain_order="left")
-        .with_columns(period=pl.coalesce("period", "last", pl.lit(last_year or years[-1], pl.Int32)))
-        .drop("last")
-    )
+    rejected = merged.rejected.with_columns(period=pl.lit(None, pl.Int32))
+    if rejected.height:
+        rejected = _with_periods(merged.rejected, extracts, column, years, last_year or years[-1])
     parts = {}
     for each in years:
-        rows, own = merged.rows.filter(year == each), rejected.filter(period=each)
-        read = dict(pl.concat([rows["source"], own["source"]]).value_counts().sort("source").rows())
+        rows = merged.rows.filter(days.is_between(date(each, 1, 1), date(each, 12, 31)))
+        own = rejected.filter(period=each)
+        if len(merged.read) == 1:
+            read = dict.fromkeys(merged.read, rows.height + own.height)
+        else:
+            read = dict(pl.concat([rows["source"], own["source"]]).value_counts().sort("source").rows())
         doubts = [(name, doubt) for name, doubt in merged.doubts if name in read or not merged.read.get(name)]
         parts[each] = Merged(rows, own, read, tuple(doubts))
     return parts
+
+
+def _with_periods(
+    rejected: pl.DataFrame, extracts: Sequence[Extract], column: str, years: list[int], last_year: int
+) -> pl.DataFrame:
+    dated = pl.concat(each.rows.select(*ORIGIN, period=pl.col(column).dt.year().cast(pl.Int32)) for each in extracts)
+    dated = dated.filter(pl.col("period").is_in(years))
+    return (
+        rejected.join(dated, on=list(ORIGIN), how="left", maintain_order="left")
+        .join(dated.group_by("source").agg(last=pl.max("period")), on="source", how="left", maintain_order="left")
+        .with_columns(period=pl.coalesce("period", "last", pl.lit(last_year, pl.Int32)))
+        .drop("last")
+    )

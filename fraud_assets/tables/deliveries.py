@@ -23,6 +23,10 @@ def store_of(place: Place) -> DeliveryStore:
     return DeliveryStore(place.home, place.domain)
 
 
+def folder_hashes(place: Place) -> dict[str, str]:
+    return file_hashes(place.folder, place.cache("hashes"))
+
+
 def accepted_record(store: DeliveryStore) -> Record:
     """The caller holds the lock. A home with results and no record gets one from its published rows, once."""
     if record := store.read(ACCEPTED):
@@ -39,7 +43,7 @@ def has_deliveries(place: Place) -> bool:
 
 def deliveries_version(place: Place) -> str:
     """Of the folder and of all that was delivered before. Accepting the folder's files leaves it as it is."""
-    store, hashes = store_of(place), file_hashes(place.folder)
+    store, hashes = store_of(place), folder_hashes(place)
     with store.lock():
         return accepted_record(store).version_with(hashes)
 
@@ -61,7 +65,7 @@ def accept_deliveries(place: Place) -> None:
         pending, accepted = store.read(PENDING), store.read(ACCEPTED) or Record()
         if not pending or pending.faults or pending.follows != accepted.version:
             return
-        if pending.folder == file_hashes(place.folder):  # else it was left by a run that failed
+        if pending.folder == folder_hashes(place):  # else it was left by a run that failed
             store.write(ACCEPTED, pending)
             (store.path / PENDING).unlink()
 
@@ -107,7 +111,7 @@ def start_afresh(place: Place) -> None:
     """For a folder that is written anew as a whole, such as the demo's: only its present files count."""
     store = store_of(place)
     with store.lock():
-        if (record := accepted_record(store)).deliveries and record.folder != file_hashes(place.folder):
+        if (record := accepted_record(store)).deliveries and record.folder != folder_hashes(place):
             _commit_removal(store, Record(version=record.version))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import polars as pl
@@ -13,11 +13,12 @@ from fraud_assets.core.versions import digest
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.deliveries import PENDING, Record
 from fraud_assets.ingest.files import data_files
-from fraud_assets.ingest.folder import Folder, file_hashes
+from fraud_assets.ingest.folder import Folder
 from fraud_assets.ingest.intake import Arrival, Intake
 from fraud_assets.ingest.sqlserver import has_url
 from fraud_assets.tables.deliveries import (
     accepted_record,
+    folder_hashes,
     next_batch,
     next_record,
     store_of,
@@ -33,7 +34,8 @@ def server_table(source: Source, options: DomainOptions, place: Place) -> str | 
 
 
 def content_version(*frames: pl.DataFrame) -> str:
-    return digest([(frame.height, frame.hash_rows().sum()) for frame in frames])
+    filled = [frame.select(column.name for column in frame if column.count()) for frame in frames]
+    return digest([(frame.columns, frame.height, frame.height and frame.hash_rows().sum()) for frame in filled])
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Inbox:
     sources: tuple[Source, ...]
     options: DomainOptions
     first_year: int | None
+    _folders: dict[Place, Folder] = field(default_factory=dict)
 
     def possible(self, years: set[int]) -> set[int]:
         return {year for year in years if (self.first_year or year) <= year <= date.today().year}
@@ -50,25 +53,30 @@ class Inbox:
     @contextmanager
     def opened(self, source: Source, place: Place) -> Iterator[Intake]:
         """All that was delivered, with the folder's files worked in."""
-        store, hashes = store_of(place), file_hashes(place.folder)
+        store, hashes = store_of(place), folder_hashes(place)
         served = [each.name for each in self.sources if server_table(each, self.options, place)]
         reading = digest(self.folder(place).reading, served)
         with store.lock():
             accepted, record = accepted_record(store), store.read(PENDING)
             wanted = next_record(accepted, hashes, reading)
-            if not record or (record.follows, record.folder, record.reading) != (accepted.version, hashes, reading):
-                record = self._with_files(place, accepted, wanted, served)
-                store.write(PENDING, record)
+            if record and (record.follows, record.folder, record.reading) == (accepted.version, hashes, reading):
+                intake = self._intake(place, record)
+            else:
+                intake = self._with_files(place, accepted, wanted, served)
+                store.write(PENDING, record := intake.record)
             if fault := record.faults.get(source.name):
                 raise UserError(fault)
             if source.name not in served:
                 self._refuse_absence(source, place, record)
-            yield Intake(store, record, self.sources, self.options, self.first_year)
+            yield intake
 
     def folder(self, place: Place) -> Folder:
-        return Folder(place.folder, self.sources, self.options, place.cache("files"))
+        return self._folders.setdefault(place, Folder(place.folder, self.sources, self.options, place.cache("files")))
 
-    def _with_files(self, place: Place, accepted: Record, record: Record, served: Sequence[str]) -> Record:
+    def _intake(self, place: Place, record: Record) -> Intake:
+        return Intake(store_of(place), record, self.sources, self.options, self.first_year)
+
+    def _with_files(self, place: Place, accepted: Record, record: Record, served: Sequence[str]) -> Intake:
         def is_read(file: str) -> bool:
             own = [each for each in accepted.deliveries if each.file == file and not each.is_superseded]
             is_current = all(each.reading == record.reading and record.holds(each) for each in own)
@@ -76,20 +84,20 @@ class Inbox:
 
         unread = [file for file in record.folder if not is_read(file)]
         if not unread:
-            return record
+            return self._intake(place, record)
         orders = {
             each.source: each.date_order for each in record.deliveries if each.date_order and not record.holds(each)
         }
-        found, faults = self.folder(place).read(orders)
+        found, faults = self.folder(place).read(orders, set(unread))
         usable = [by_file for name, by_file in found.items() if name not in (*served, *faults)]
         arrivals = [
             Arrival(file, record.folder[file], extracts)
             for file in unread
             if (extracts := [extract for by_file in usable for extract in by_file.get(file, ())])
         ]
-        intake = Intake(store_of(place), replace(record, faults=faults), self.sources, self.options, self.first_year)
+        intake = self._intake(place, replace(record, faults=faults))
         intake.receive(arrivals, next_batch(accepted), record.reading)
-        return intake.record
+        return intake
 
     def _refuse_absence(self, source: Source, place: Place, record: Record) -> None:
         others = [each.name for each in self.sources if each.stands_in_for == source.name]

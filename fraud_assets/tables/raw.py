@@ -1,13 +1,15 @@
 """Each source is a table `raw_<name>`: its declared columns, typed, with every row's file and line."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import SETTINGS_FILE, DomainOptions
-from fraud_assets.core.versions import digest
+from fraud_assets.core.versions import code_version, digest
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.deliveries import Delivery
 from fraud_assets.ingest.files import data_files
@@ -19,9 +21,7 @@ from fraud_assets.ingest.sqlserver_table import ServerTable
 from fraud_assets.ingest.years import by_year, without_impossible_dates
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.quality.findings import Finding
-from fraud_assets.tables.deliveries import (
-    has_deliveries,
-)
+from fraud_assets.tables.deliveries import has_deliveries
 from fraud_assets.tables.domain import Domain
 from fraud_assets.tables.inbox import Inbox, content_version, server_table
 from fraud_assets.tables.server_inbox import ServerInbox
@@ -112,7 +112,7 @@ class _Reader:
     inbox: Inbox
     server: ServerInbox
     # What was last worked out for each source, since every year is cut from the same rows.
-    _years: dict[str, tuple[str, dict[int, Output], dict[int, str | None]]] = field(default_factory=dict)
+    _years: dict[str, tuple[str, dict[int, Merged]]] = field(default_factory=dict)
 
     def version(self, source: Source, place: Place) -> str | dict[int, str | None] | None:
         """Of what the table would read; for a yearly one, of each year that has rows. None where one cannot tell."""
@@ -126,7 +126,7 @@ class _Reader:
             if not source.year_column:
                 return self._state(intake, source)
             if not server:
-                return self._yearly(intake, source)[1]
+                return self._year_versions(intake, source, place)
             years = set[int]()
             if isinstance(server, ServerYears):
                 self.server.forget_unpublished(intake, source, server)
@@ -144,17 +144,23 @@ class _Reader:
             elif server:
                 self.server.read_whole(source, place, server, year)
             if server:
-                has_files = bool(self.inbox.folder(place).read({})[0].get(source.name))
+                has_files = bool(self.inbox.folder(place).read({}, only=())[0].get(source.name))
                 notes.append(server_finding(source, table, has_files))
         with self.inbox.opened(source, place) as intake:
             deliveries = intake.record.of(source.name)
             if not source.year_column:
-                output = self._output(intake, source, self._merged(intake, source, deliveries))
+                output = self._whole_table(intake, source, deliveries)
             elif isinstance(server, ServerYears):
                 output = self._server_year(intake, source, year, max(server.years, default=year))
             else:
-                output = self._yearly(intake, source)[0].get(year) or self._output(intake, source, merge(source, []))
+                output = self._output(intake, source, self._yearly(intake, source).get(year) or merge(source, []))
         return replace(output, findings=[*output.findings, *notes])
+
+    def _whole_table(self, intake: Intake, source: Source, deliveries: Sequence[Delivery]) -> Output:
+        if not (unmerged := intake.unmerged(source, deliveries)):
+            return self._output(intake, source, self._merged(intake, source, deliveries))
+        merged, files = unmerged
+        return replace(self._output(intake, source, self._judged(intake, merged, deliveries)), rows=files)
 
     def _output(self, intake: Intake, source: Source, merged: Merged) -> Output:
         read = [each for each in intake.record.of(source.name) if each.name in merged.read]
@@ -168,7 +174,10 @@ class _Reader:
         merged = intake.merged(source, deliveries)
         if source.year_column and self.inbox.first_year:
             merged = without_impossible_dates(merged, source.year_column, self.inbox.first_year)
-        # A file that has left the folder was judged when it came.
+        return self._judged(intake, merged, deliveries)
+
+    def _judged(self, intake: Intake, merged: Merged, deliveries: Sequence[Delivery]) -> Merged:
+        """A file that has left the folder was judged when it came."""
         held = {each.name: merged.read[each.name] for each in deliveries if intake.record.holds(each)}
         refuse_many_bad_rows(replace(merged, read=held), self.inbox.options.max_rejected_share)
         return merged
@@ -178,19 +187,33 @@ class _Reader:
         aliases = [intake.record.aliases.get(column.same_ids_as or column.name) for column in source.columns]
         return digest(deliveries, aliases, intake.record.reading)
 
-    def _yearly(self, intake: Intake, source: Source) -> tuple[dict[int, Output], dict[int, str | None]]:
-        state = digest(self._state(intake, source), date.today())  # dates in the future become possible as days pass
+    def _state_today(self, intake: Intake, source: Source) -> str:
+        """Dates in the future become possible as days pass."""
+        return digest(self._state(intake, source), date.today(), self.inbox.first_year, code_version(__name__))
+
+    def _year_versions(self, intake: Intake, source: Source, place: Place) -> dict[int, str | None]:
+        """Noted in the home, so that looking at unchanged extracts loads no row."""
+        if not intake.record.of(source.name):
+            return {}
+        note, state = place.cache("years") / f"{source.name}.json", self._state_today(intake, source)
+        noted_state, versions = json.loads(note.read_text("utf-8")) if note.exists() else ("", [])
+        if noted_state != state:
+            versions = [
+                (year, digest(content_version(part.rows, part.rejected), self._output(intake, source, part).findings))
+                for year, part in self._yearly(intake, source).items()
+            ]
+            with replacing(note) as draft:
+                draft.write_text(json.dumps([state, versions]), "utf-8")
+        return dict(versions)
+
+    def _yearly(self, intake: Intake, source: Source) -> dict[int, Merged]:
+        state = self._state_today(intake, source)
         if self._years.get(source.name, ("",))[0] != state:
             deliveries = intake.record.of(source.name)
             extracts = [intake.written(each) for each in deliveries]
             parts = by_year(self._merged(intake, source, deliveries), extracts, str(source.year_column))
-            outputs = {year: self._output(intake, source, part) for year, part in parts.items()}
-            versions: dict[int, str | None] = {
-                year: digest(content_version(part.rows, part.rejected), outputs[year].findings)
-                for year, part in parts.items()
-            }
-            self._years[source.name] = state, outputs, versions
-        return self._years[source.name][1:]
+            self._years[source.name] = state, parts
+        return self._years[source.name][1]
 
     def _server_year(self, intake: Intake, source: Source, year: int, last_year: int) -> Output:
         def belongs(delivery: Delivery) -> bool:

@@ -54,7 +54,8 @@ class Office:
         return sorted(",".join(map(_written, row)).rstrip(",") for row in rows)
 
     def frames(self, source=None):
-        return [out.rows for (name, _), out in self.outputs.items() if name == (source or self.sources[0].name)]
+        found = [out.rows for (name, _), out in self.outputs.items() if name == (source or self.sources[0].name)]
+        return [pl.read_parquet(rows) if isinstance(rows, list) else rows for rows in found]
 
     @property
     def rejected(self):

@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 from datetime import date, timedelta
 
+import polars as pl
 import pytest
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.ingest import deliveries
+from fraud_assets.ingest import deliveries, parts
 from fraud_assets.ingest.columns import Column, Source
 from fraud_assets.tables.deliveries import remove_deliveries, scratch_place, start_afresh, store_of
 from fraud_assets.tables.table import Build
@@ -285,7 +286,7 @@ def test_a_file_that_was_never_published_does_not_stick(ledger):
 
 def test_a_kill_at_any_write_leaves_the_last_record_and_the_next_run_completes(ledger, monkeypatch):
     ledger.run(f=JAN + FEB)
-    write, writes = deliveries.put_in_place, 0
+    write, writes = parts.put_in_place, 0
     ledger.put(f=changed(FEB, 3) + MAR)
 
     def dying(allowed):
@@ -303,7 +304,7 @@ def test_a_kill_at_any_write_leaves_the_last_record_and_the_next_run_completes(l
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             writes = 0
             (store_of(ledger.place).path / deliveries.PENDING).unlink(missing_ok=True)
-            for module in ("fraud_assets.core.home", "fraud_assets.ingest.deliveries"):
+            for module in ("fraud_assets.core.home", "fraud_assets.ingest.parts"):
                 patch.setattr(f"{module}.put_in_place", dying(allowed))
             ledger.run()
         assert (store_of(ledger.place).path / deliveries.ACCEPTED).read_text() == accepted
@@ -391,7 +392,7 @@ def test_ids_are_matched_across_sources(claims):
 def test_a_broken_file_fails_its_own_source_alone(claims):
     claims.put(f=TEN, people="person,town\na,Ely\nb,x,y\nc,x,y\nd,Ely\n")
     first, second = claims.tables()
-    assert first.build(Build(claims.place, None, None, {})).rows.height == 10
+    assert pl.read_parquet(first.build(Build(claims.place, None, None, {})).rows).height == 10
     with pytest.raises(UserError, match=r"people\.csv"):
         second.build(Build(claims.place, None, None, {}))
 

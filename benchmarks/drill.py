@@ -20,14 +20,7 @@ DOMAIN = "conservator"
 
 # Runs fork from a process that has done the imports, so that a random kill lands in the work.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(
-    [
-        "fraud_assets.cli.running",
-        f"fraud_assets.domains.{DOMAIN}",
-        "fraud_assets.report.pictures",
-        "great_expectations",
-    ]
-)
+_PROCESSES.set_forkserver_preload(["fraud_assets.cli.running", f"fraud_assets.domains.{DOMAIN}"])
 
 
 @dataclass(frozen=True)

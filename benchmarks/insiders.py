@@ -45,4 +45,4 @@ def _on_other_folds(data: Dataset, seed: int) -> dict:
     """Folds follow the order of the rows, so another order gives other folds."""
     order = np.random.default_rng(seed).permutation(len(data.labels))
     shuffled = replace(data, ids=data.ids.gather(order), features=data.features.take(order), labels=data.labels[order])
-    return estimates(fitted(SCORING, shuffled), SELECTED, "cross_validation", 0.05)
+    return estimates(fitted(SCORING, shuffled, compared=False), SELECTED, "cross_validation", 0.05)

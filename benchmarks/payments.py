@@ -52,7 +52,7 @@ def figures(public: Path, scratch: Path) -> list[Figure]:
         chances = expit(odds + brentq(lambda shift, odds=odds: expit(odds + shift).mean() - _FRAUD_SHARE, -50, 50))
         labels, known = (random.random(len(chances)) < chances).astype(np.int8), len(data.labels)
         holdout = replace(SCORING, trials=lambda data: [t for t in SCORING.trials(data) if t.protocol == "holdout"])
-        scores = fitted(holdout, replace(data, labels=labels[:known])).blends[0].score(new)
+        scores = fitted(holdout, replace(data, labels=labels[:known]), compared=False).blends[0].score(new)
         best, share = _share_of_best(labels[known:], scores, chances[known:])
         planted.append((f"Payments, planted {name} (synthetic): share of the best ROC AUC", f"best {best:.3f}", *share))
     return [

@@ -1,25 +1,35 @@
 """The scoring path on a dataset in memory, without tables."""
 
 import numpy as np
+import polars as pl
 
-from fraud_assets.models.blend import blend_trials
-from fraud_assets.models.fitting import model_version
 from fraud_assets.models.plan import all_candidates, make_plan
-from fraud_assets.models.ranking import Batch, Scorer, labelled_batches, rank_rows
+from fraud_assets.models.race import compare, select
+from fraud_assets.models.ranking import Scorer, in_order, trial_scores
 from fraud_assets.models.reasons import Peers
 from fraud_assets.models.study import SELECTED, Study
-from fraud_assets.models.training import train
 
 
-def fitted(spec, data):
+def fitted(spec, data, compared=True):
     plan = make_plan(spec, data.training_set)
-    taking_part = [each for each in all_candidates(spec) if each.name in plan.columns and plan.trials]
-    fits = {each.name: train(each, data.training_set, plan.trials, plan.columns[each.name]) for each in taking_part}
-    members = {each.name: fits[each.name] for each in taking_part if each.selectable}
-    return Study(spec, plan, {SELECTED: blend_trials(members, plan.trials, plan.labels), **fits})
+    selected = select(spec.candidates, data.training_set, plan)
+    others = [each for each in all_candidates(spec) if compared and each.name in plan.columns and plan.trials]
+    fits = {each.name: compare(each, data.training_set, plan, selected) for each in others}
+    return Study(spec, plan, {SELECTED: dict(enumerate(selected)), **fits})
 
 
-def ranking(study, data, budget=0.05):
-    version, peers = model_version(study.plan, study.fits[SELECTED]), Peers.of(data.labelled)
-    new_work = Batch.of(Scorer(version, study.blends[-1], peers), data, np.arange(len(data.labels), len(data.ids)))
-    return rank_rows(study.spec, data, [*labelled_batches(study, version, peers), new_work], lambda rows: budget * rows)
+def ranking(study, data):
+    """Every row, with reasons, in order."""
+    peers, known = Peers.of(data.labelled), len(data.labels)
+    scorers = [Scorer(study.version(), blend, peers) for blend in study.blends]
+    scores, trials = trial_scores(study)
+    scores = np.r_[scores, scorers[-1].score(data.features, np.arange(known, len(data.ids)))]
+    trials = np.r_[trials, np.full(len(data.ids) - known, len(scorers) - 1)]
+    parts = [
+        scorers[number]
+        .explain(data.features.take(rows), study.spec, data.notes)
+        .with_columns(entity_id=data.ids.gather(rows), score=scores[rows], worth=1, is_new=rows >= known)
+        for number in np.unique(trials)
+        for rows in [np.flatnonzero(trials == number)]
+    ]
+    return in_order(pl.concat(parts).drop_nans("score"), 0, 0)

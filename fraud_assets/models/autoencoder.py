@@ -27,5 +27,5 @@ class Autoencoder:
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         """The mean squared error of the reconstruction."""
-        matrix = self.encoder.transform(features)
+        matrix = self.encoder.transform(features).astype(float)
         return np.asarray(((self.network.predict(matrix).reshape(matrix.shape) - matrix) ** 2).mean(axis=1))

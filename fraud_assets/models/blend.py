@@ -1,6 +1,6 @@
 """`selected`: a blend of the candidates, weighted on validation rows. A useless one gets no weight."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from fraud_assets.models.threads import one_thread
-from fraud_assets.models.training import Fit, Model
-from fraud_assets.models.trials import Trial
+from fraud_assets.models.training import Model
 
 # Shrinks toward equal weights, since candidates that agree cannot be told apart on a few hundred positives.
 _PENALTY = 10.0
-_NEGLIGIBLE = 0.03
+_NEGLIGIBLE, _MOST_MEMBERS = 0.03, 3
 
 
 @dataclass(frozen=True)
@@ -39,33 +38,22 @@ class Blend:
         return self.combine({name: model.score(features, rows) for name, model in self.members.items()})
 
 
-def blend_trials(members: Mapping[str, Sequence[Fit]], trials: Sequence[Trial], labels: np.ndarray) -> list[Fit]:
-    """From each candidate's fits, one for each trial, the fits of their blend."""
-    blended = []
-    for number, trial in enumerate(trials):
-        fits = {name: own[number] for name, own in members.items()}
-        model = blend(fits, labels[trial.validation])
-        validation = model.combine({name: fit.validation_scores for name, fit in fits.items()})
-        test = model.combine({name: fit.test_scores for name, fit in fits.items()})
-        blended.append(Fit(model, {name: fits[name].settings for name in model.members}, validation, test))
-    return blended
-
-
 @one_thread()
-def blend(fits: Mapping[str, Fit], labels: np.ndarray) -> Blend:
-    """`labels` are those of the trial's validation rows."""
-    names = np.array(list(fits))
-    scores = np.column_stack([fit.validation_scores for fit in fits.values()]).astype(float)
+def blend(validation_scores: Mapping[str, np.ndarray], labels: np.ndarray) -> Blend:
+    """The weights of the best few candidates. The caller fits those as its members."""
+    names = np.array(list(validation_scores))
+    scores = np.column_stack(list(validation_scores.values())).astype(float)
     mean, spread = scores.mean(axis=0), scores.std(axis=0) + 1e-9
-    standard = (scores - mean) / spread
-    weights, _ = _weigh(standard, labels)
+    standard, kept = (scores - mean) / spread, np.arange(len(names))
+    weights, intercept = _weigh(standard, labels)
     # With no signal every weight is zero; the order must still be some model's, to be measured.
-    kept = weights >= _NEGLIGIBLE * weights.sum() if weights.any() else np.arange(len(names)) == 0
-    weights, intercept = _weigh(standard[:, kept], labels)
+    while len(kept) > _MOST_MEMBERS or (len(kept) > 1 and weights.min() <= _NEGLIGIBLE * weights.sum()):
+        kept = np.delete(kept, len(kept) - 1 - weights[::-1].argmin())
+        weights, intercept = _weigh(standard[:, kept], labels)
     weights = weights.clip(min=0.02)
     raw = weights / spread[kept]
     return Blend(
-        {name: fits[name].model for name in names[kept].tolist()},
+        {},
         dict(zip(names[kept].tolist(), raw.tolist(), strict=True)),
         dict(zip(names[kept].tolist(), (weights / weights.sum()).tolist(), strict=True)),
         float(intercept - raw @ mean[kept]),

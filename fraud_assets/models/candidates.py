@@ -14,7 +14,7 @@ from fraud_assets.models.single_feature import BestSingleFeature
 
 # Candidates that make up for few labels add little but time beyond this many.
 FEW_LABELS = 20_000
-_DEEP = {"max_depth": 6, "balance": 0}
+_DEEP: dict[str, Any] = {"max_depth": 6, "balance": 0}
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,13 @@ class Candidate:
     selectable: bool = True  # else it is only reported
     columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
     without: tuple[str, ...] = ()  # columns that it is not given
-    uses_labels: bool = True  # one that does not can be validated on its own training rows, in fewer fits
+    always_in_full: bool = False  # for one that is only reported: no fit on fewer rows may stand in for it
+    uses_labels: bool = True
     reads_context: bool = False  # whether it is also given `Scoring.context`
     reads_text: bool = False  # it is then given the columns of text, and no others
     applies: Callable[[pd.DataFrame], bool] | None = None  # it sits out where this is false of its columns
     most_rows: float = math.inf  # it sits out where more rows are labelled
-    most_negatives: int = 40_000  # past this it trains on a seeded sample of them
+    most_negatives: int = 40_000  # with more labelled rows, it trains on all frauds and a sample of the rest
 
 
 def _logistic(strength: float) -> Estimator:
@@ -43,22 +44,22 @@ LOGISTIC_REGRESSION = Candidate(
     "logistic_regression",
     "Class-weighted logistic regression on scaled features.",
     _logistic,
-    tuple({"strength": strength} for strength in (0.01, 0.1, 1.0)),
-    untuned={"strength": 0.1},
+    ({"strength": 0.1},),
     most_negatives=20_000,
 )
 NEURAL_NETWORK = Candidate(
     "neural_network",
     "A class-weighted neural network with early stopping.",
     Network,
-    ({"shape": (64, 32, 16), "penalty": 1.0}, {"shape": (16,), "penalty": 0.3}),
+    ({"shape": (64, 32, 16), "penalty": 1.0},),
     most_rows=FEW_LABELS,
+    most_negatives=4_000,
 )
 XGBOOST = Candidate(
     "xgboost",
     "Gradient-boosted trees with early stopping.",
     Boosted,
-    ({"max_depth": 2}, _DEEP),
+    ({"max_depth": 2, "eta": 0.16}, _DEEP | {"eta": 0.12}),
     untuned=_DEEP,
 )
 CATEGORY_TREES = Candidate(
@@ -72,26 +73,29 @@ SHALLOW_TREES = Candidate(
     "shallow_trees",
     "Boosted one-split trees: a sum of one curve for each feature.",
     Boosted,
-    ({"max_depth": 1, "rounds": 250, "stop_early": False, "balance": 0, "colsample_bytree": 0.3},),
+    ({"max_depth": 1, "rounds": 125, "eta": 0.16, "stop_early": False, "balance": 0, "colsample_bytree": 0.3},),
 )
 FOCUSED_TREES = Candidate(
     "focused_trees",
     "Small boosted trees on the 15 most useful features.",
     Focused,
-    ({"features": 15, "max_depth": 3, "rounds": 150, "eta": 0.04, "min_child_weight": 2},),
+    ({"features": 15, "max_depth": 3, "rounds": 75, "eta": 0.08, "min_child_weight": 2, "scouted": 25},),
     most_rows=FEW_LABELS,
 )
 ISOLATION_FOREST = Candidate(
     "isolation_forest",
-    "Isolation Forest of 200 trees; it uses no label.",
+    "Isolation Forest of 50 trees; it uses no label.",
     Isolation,
+    ({"trees": 50},),
     uses_labels=False,
     most_rows=FEW_LABELS,
+    most_negatives=4_000,
 )
 BEST_SINGLE_FEATURE = Candidate(
     "best_single_feature",
     "The baseline to beat: the one feature that ranks the training rows best.",
     BestSingleFeature,
     selectable=False,
+    always_in_full=True,
 )
 STANDARD_CANDIDATES = (LOGISTIC_REGRESSION, NEURAL_NETWORK, XGBOOST, SHALLOW_TREES, FOCUSED_TREES, ISOLATION_FOREST)

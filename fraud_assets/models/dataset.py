@@ -1,7 +1,7 @@
 """Features and labels in memory, in an order that no file's row order can change."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -88,15 +88,23 @@ class Dataset:
         return state.hexdigest()
 
 
-def load_dataset(connection: duckdb.DuckDBPyConnection, table: str, notes: Mapping[str, Note] | None = None) -> Dataset:
+def load_dataset(
+    connection: duckdb.DuckDBPyConnection,
+    table: str,
+    notes: Mapping[str, Note] | None = None,
+    labelled_only: bool = False,
+) -> Dataset:
+    """A label that waits for the next fit is left out."""
     given = connection.table("training_labels").columns
     optional = [name if name in given else f"NULL AS {name}" for name in ("time", "known_at")]
+    label = "if(waits, NULL, label)" if "waits" in given else "label"
     has_origin = {"source", "line"} <= set(given)
     rows = connection.sql(
         f"""SELECT entity_id::TEXT AS entity_id, position, label, only_trains, {", ".join(optional)},
                 {"row_number() OVER (ORDER BY source, line, entity_id)" if has_origin else "NULL"} AS filed
             FROM (SELECT entity_id, row_number() OVER () - 1 AS position FROM {quoted(table)})
-            LEFT JOIN training_labels USING (entity_id)
+            LEFT JOIN (SELECT * REPLACE ({label} AS label) FROM training_labels) USING (entity_id)
+            {"WHERE label IS NOT NULL" * labelled_only}
             ORDER BY label IS NULL, coalesce(only_trains, false), time, length(entity_id), entity_id"""
     ).pl()
     labelled = rows.drop_nulls("label")
@@ -108,7 +116,7 @@ def load_dataset(connection: duckdb.DuckDBPyConnection, table: str, notes: Mappi
         known = moments.search_sorted(labelled["known_at"].cast(moments.dtype)).to_numpy().astype(np.int64) + 1
     return Dataset(
         rows["entity_id"],
-        read_features(connection.table(quoted(table)), rows["position"].to_numpy()),
+        _read_positions(connection.table(quoted(table)), rows["position"]),
         labelled["label"].to_numpy().astype(np.int8),
         time,
         int(labelled["only_trains"].sum()),
@@ -118,17 +126,46 @@ def load_dataset(connection: duckdb.DuckDBPyConnection, table: str, notes: Mappi
     )
 
 
-def read_features(relation: duckdb.DuckDBPyRelation, order: np.ndarray) -> pd.DataFrame:
-    """The rows at those positions, without their id."""
-    columns: dict[str, np.ndarray | pd.Categorical] = {}
-    for column in _read_columns(relation, len(order)):
+def read_cases(
+    connection: duckdb.DuckDBPyConnection, table: str, ids: pl.Series, columns: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The features of those cases, in that order."""
+    rows = ids.to_frame("entity_id").join(
+        _cases(connection, table, ids, columns).pl(), "entity_id", maintain_order="left"
+    )
+    return _as_features(rows.drop("entity_id"), rows.height)
+
+
+def read_batches(
+    connection: duckdb.DuckDBPyConnection, table: str, ids: pl.Series
+) -> Iterator[tuple[pl.Series, pd.DataFrame]]:
+    """Ids and features of those cases, in no order and never many at once."""
+    for batch in _cases(connection, table, ids).to_arrow_reader(_MOST_COPIED) if len(ids) else ():
+        rows = pl.DataFrame(batch)
+        yield rows["entity_id"], _as_features(rows.drop("entity_id"), rows.height)
+
+
+def _cases(
+    connection: duckdb.DuckDBPyConnection, table: str, ids: pl.Series, columns: Sequence[str] | None = None
+) -> duckdb.DuckDBPyRelation:
+    connection.register("cases_to_read", ids.to_frame("wanted_id"))
+    casts = _casts(connection.table(quoted(table)))
+    chosen = ["entity_id::TEXT AS entity_id", *(casts[name] for name in (casts if columns is None else columns))]
+    return connection.sql(
+        f"SELECT {', '.join(chosen)} FROM {quoted(table)} WHERE entity_id::TEXT IN (FROM cases_to_read)"
+    )
+
+
+def _as_features(columns: Iterable[pl.Series], rows: int) -> pd.DataFrame:
+    arrays: dict[str, np.ndarray | pd.Categorical] = {}
+    for column in columns:
         if column.dtype == pl.Float64:
-            values = column.cast(pl.Float32).to_numpy()[order]
-            columns[column.name] = np.where(np.isfinite(values), values, np.float32("nan"))
+            values = column.cast(pl.Float32).to_numpy()
+            arrays[column.name] = np.where(np.isfinite(values), values, np.float32("nan"))
         else:
-            columns[column.name] = as_category(column)[order]
-    # A copy joins the numbers into one block, from which thousands of small fits take their rows faster.
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(order)), copy=len(order) <= _MOST_COPIED)
+            arrays[column.name] = as_category(column)
+    # A copy joins the numbers into one block, from which small fits take their rows faster.
+    return pd.DataFrame(arrays, index=pd.RangeIndex(rows), copy=rows <= _MOST_COPIED)
 
 
 def as_category(column: pl.Series) -> pd.Categorical:
@@ -137,13 +174,16 @@ def as_category(column: pl.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, categories=pd.Index(levels, dtype=object))
 
 
-def _read_columns(relation: duckdb.DuckDBPyRelation, rows: int) -> Iterator[pl.Series]:
-    """As doubles and text. A few at a time, so that the peak is little more than the result."""
-    casts = [
-        f"{quoted(name)}::{'DOUBLE' if dtype.id.removeprefix('u') in _NUMERIC else 'TEXT'} AS {quoted(name)}"
+def _casts(relation: duckdb.DuckDBPyRelation) -> dict[str, str]:
+    return {
+        name: f"{quoted(name)}::{'DOUBLE' if dtype.id.removeprefix('u') in _NUMERIC else 'TEXT'} AS {quoted(name)}"
         for name, dtype in zip(relation.columns, relation.types, strict=True)
         if name != "entity_id"
-    ]
-    step = _CELLS_AT_ONCE // (rows + 1) + 1
-    for start in range(0, len(casts), step):
-        yield from relation.select(", ".join(casts[start : start + step])).pl()
+    }
+
+
+def _read_positions(relation: duckdb.DuckDBPyRelation, positions: pl.Series) -> pd.DataFrame:
+    """A few columns at a time, so that the peak is little more than the result."""
+    casts, step = list(_casts(relation).values()), _CELLS_AT_ONCE // (len(relation) + 1) + 1
+    parts = (relation.select(", ".join(casts[start : start + step])).pl() for start in range(0, len(casts), step))
+    return _as_features((column.gather(positions) for part in parts for column in part), len(positions))

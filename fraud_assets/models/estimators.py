@@ -1,5 +1,6 @@
 """Models under one contract: `fit(features, labels)`, then `score(features)`, higher for more suspicious."""
 
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from fraud_assets.models.encoding import CodeEncoder, Encoder
 from fraud_assets.models.trials import SEED, holdout_split
 
-_STOPPING_SHARE, _SAMPLED_ROWS = 0.15, 10_000
+_STOPPING_SHARE, _SAMPLED_ROWS, _BINS = 0.15, 10_000, 64
 
 
 class Estimator(Protocol):
@@ -43,7 +44,8 @@ class Classifier:
         return self
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
-        return _log_odds(self.model, self.encoder.transform(features))
+        # In single precision, a row's score would depend a little on the rows that are scored with it.
+        return _log_odds(self.model, self.encoder.transform(features).astype(float))
 
 
 class Linear(Classifier):
@@ -86,6 +88,37 @@ class Isolation:
         return np.asarray(-self.model.score_samples(self.encoder.transform(features)))
 
 
+class Binned:
+    """Training rows as XGBoost reads them. Binning costs about as much as a small fit, so candidates share it."""
+
+    def __init__(self, features: pd.DataFrame, labels: np.ndarray, encoder: Encoder) -> None:
+        self.encoder, self.matrix, self.labels = encoder, encoder.fit_transform(features), labels
+        self._options = {"max_bin": _BINS, "nthread": 1, "feature_types": encoder.types}
+        # Half of the bins follow the frauds. Bins of equal rows would lump their rare, extreme values with honest ones.
+        some = np.r_[
+            np.flatnonzero(labels == 1)[-_SAMPLED_ROWS:],
+            np.flatnonzero(labels == 0)[:: len(labels) // _SAMPLED_ROWS + 1],
+        ]
+        if encoder.types:  # a level that is not among these rows would have no bin
+            some = np.arange(len(labels))
+        weights = 1 / np.bincount(labels[some])[labels[some]]
+        self._bins = xgboost.QuantileDMatrix(self.matrix[some], weight=weights, **self._options)
+
+    @cached_property
+    def whole(self) -> xgboost.DMatrix:
+        return self._rows(slice(None), self._bins)
+
+    @cached_property
+    def split(self) -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
+        """The rows to fit, and those that say when to stop."""
+        train, watched = holdout_split(self.labels, _STOPPING_SHARE)
+        fitted = self._rows(train, self._bins)
+        return fitted, self._rows(watched, fitted)
+
+    def _rows(self, which: np.ndarray | slice, like: xgboost.DMatrix) -> xgboost.DMatrix:
+        return xgboost.QuantileDMatrix(self.matrix[which], self.labels[which], ref=like, **self._options)
+
+
 class Boosted:
     """XGBoost. Early stopping sets the number of rounds on a part of the training rows."""
 
@@ -94,7 +127,7 @@ class Boosted:
         self.settings = {
             "objective": "binary:logistic",
             "tree_method": "hist",
-            "max_bin": 64,
+            "max_bin": _BINS,
             "eta": 0.08,
             "subsample": 0.8,
             "colsample_bytree": 0.5,
@@ -102,40 +135,34 @@ class Boosted:
             "seed": SEED,
         } | settings
 
-    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
-        matrix = self.encoder.fit_transform(features)
+    def fit(self, features: pd.DataFrame, labels: np.ndarray, shared: dict | None = None) -> Self:
+        """`shared` keeps the binned rows for other fits on these very rows."""
+        shared, key = {} if shared is None else shared, (type(self.encoder), *features.columns)
+        if key not in shared:
+            shared[key] = Binned(features, labels, self.encoder)
+        rows, self.encoder = shared[key], shared[key].encoder
         weight = ((labels == 0).sum() / labels.sum()) ** self.balance
         settings = self.settings | {"scale_pos_weight": weight}
-
-        # Half of the bins follow the frauds. Bins of equal rows would lump their rare, extreme values with honest ones.
-        some = np.r_[
-            np.flatnonzero(labels == 1)[-_SAMPLED_ROWS:],
-            np.flatnonzero(labels == 0)[:: len(labels) // _SAMPLED_ROWS + 1],
-        ]
-        if self.encoder.types:  # a level that is not among these rows would have no bin
-            some = np.arange(len(labels))
-        shared = {"max_bin": self.settings["max_bin"], "nthread": 1, "feature_types": self.encoder.types}
-        bins = xgboost.QuantileDMatrix(matrix[some], weight=1 / np.bincount(labels[some])[labels[some]], **shared)
-
-        def rows(which: np.ndarray | slice, like: xgboost.DMatrix = bins) -> xgboost.DMatrix:
-            return xgboost.QuantileDMatrix(matrix[which], labels[which], ref=like, **shared)
-
         if self.stop_early and _can_stop_early(labels):
-            train, watched = holdout_split(labels, _STOPPING_SHARE)
-            fitted = rows(train)
-            watch = rows(watched, fitted)
-            watch.set_weight(np.where(labels[watched], weight, 1))
+            fitted, watch = rows.split
+            watch.set_weight(np.where(watch.get_label(), weight, 1))
+            patience = round(1.6 / settings["eta"])
             booster = xgboost.train(
-                settings, fitted, self.rounds, evals=[(watch, "")], early_stopping_rounds=20, verbose_eval=False
+                settings, fitted, self.rounds, evals=[(watch, "")], early_stopping_rounds=patience, verbose_eval=False
             )
             self.booster = booster[: booster.best_iteration + 1]
         else:
             rounds = min(self.rounds, 60) if self.stop_early else self.rounds
-            self.booster = xgboost.train(settings, rows(slice(None)), rounds)
+            self.booster = xgboost.train(settings, rows.whole, rounds)
         return self
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         return np.asarray(self.booster.inplace_predict(self.encoder.transform(features), predict_type="margin"))
+
+    @property
+    def used(self) -> list[str]:
+        origins = self.encoder.origins()
+        return list(dict.fromkeys(origins[int(column.removeprefix("f"))] for column in self.booster.get_score()))
 
     def effects(self, features: pd.DataFrame) -> pd.DataFrame:
         """What each split on a row's path adds, which costs about as much as scoring it."""
@@ -155,13 +182,13 @@ class CategoryTrees(Boosted):
 class Focused(Boosted):
     """Boosted trees on the few features that a quick first fit found useful, which few positives can support."""
 
-    def __init__(self, features: int, **settings: Any) -> None:
+    def __init__(self, features: int, scouted: int = 60, **settings: Any) -> None:
         super().__init__(stop_early=False, balance=0, **settings)
-        self.features = features
+        self.features, self.scouted = features, scouted
 
-    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
-        scout = Boosted(60, stop_early=False, balance=0, max_depth=2, eta=0.1, min_child_weight=3).fit(features, labels)
-        gains, origins = pd.Series(0.0, index=features.columns), scout.encoder.origins()
+    def fit(self, features: pd.DataFrame, labels: np.ndarray, shared: dict | None = None) -> Self:
+        scout = Boosted(self.scouted, False, 0, max_depth=2, eta=6 / self.scouted, min_child_weight=3)
+        gains, origins = dict.fromkeys(features.columns, 0.0), scout.fit(features, labels, shared).encoder.origins()
         for column, gain in scout.booster.get_score(importance_type="total_gain").items():
             gains[origins[int(column.removeprefix("f"))]] += gain
-        return super().fit(features[gains.nlargest(self.features).index], labels)
+        return super().fit(features[pd.Series(gains).nlargest(self.features).index], labels)

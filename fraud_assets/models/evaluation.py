@@ -28,10 +28,12 @@ def evaluation(study: Study, budget: float) -> pl.DataFrame:
 
 
 def protocol_evaluation(study: Study, protocol: str, budget: float, without: np.ndarray | None = None) -> pl.DataFrame:
-    return pl.concat(
-        evaluation_rows(name, protocol, estimates(study, name, protocol, budget, without))
+    rows = [
+        (name, protocol, metric, *estimate)
         for name in (SELECTED, "chance", *(each for each in study.fits if each != SELECTED))
-    )
+        for metric, estimate in estimates(study, name, protocol, budget, without).items()
+    ]
+    return pl.DataFrame(rows, schema=EVALUATION, orient="row")
 
 
 def evaluation_rows(model: str, protocol: str, measured: Mapping[str, Estimate]) -> pl.DataFrame:

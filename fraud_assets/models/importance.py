@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import logit
 
 from fraud_assets.models.dataset import Dataset
-from fraud_assets.models.reasons import swapped_scores
+from fraud_assets.models.reasons import swap_moves
 from fraud_assets.models.study import Study
 from fraud_assets.models.threads import one_thread
 
@@ -30,7 +30,7 @@ def importance(study: Study, data: Dataset) -> pd.Series:
         own, others = data.features.take(rows[places]), data.features.take(donors[places])
         scores[places] = blend.score(own)
         for name, model in blend.members.items():
-            moved = swapped_scores(model, own[model.columns], others[model.columns]) - model.score(own)[:, None]
+            moved = swap_moves(model, own[model.columns], others[model.columns])
             moved = pd.DataFrame(moved, columns=model.columns).reindex(columns=features, fill_value=0).to_numpy()
             moves[places] += blend.weights[name] * moved
 

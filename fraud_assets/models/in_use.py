@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,11 +16,10 @@ from fraud_assets.core.settings import SETTINGS_FILE, ModelOptions
 from fraud_assets.features.notes import NOTES
 from fraud_assets.models.dataset import Dataset
 from fraud_assets.models.evaluation import estimates
-from fraud_assets.models.fitting import model_version
 from fraud_assets.models.loading import TRAINING_SET, TRIALS, model_table, open_study, open_training_set
 from fraud_assets.models.metrics import Curve
 from fraud_assets.models.plan import Plan
-from fraud_assets.models.ranking import Scorer, labelled_batches
+from fraud_assets.models.ranking import Scorer, trial_scores
 from fraud_assets.models.reasons import Peers
 from fraud_assets.models.registry import COMPARISON, Registry, approved_version, write_json
 from fraud_assets.models.spec import Scoring
@@ -39,6 +39,12 @@ _COLUMNS = {
 }
 _FIGURES = ("roc_auc", "average_precision", "precision_at_budget", "recall_at_budget")
 _FEWEST_COMPARED, _MOST_COMPARED, _RESAMPLES = 5, 100_000, 200
+
+
+@dataclass(frozen=True)
+class InUse:
+    scorer: Scorer  # of new work
+    latest: Scorer | None  # the last fit, if it beats chance
 
 
 def in_use_table(spec: Scoring, options: ModelOptions) -> Table:
@@ -72,33 +78,37 @@ def _in_use(spec: Scoring, options: ModelOptions, build: Build) -> Output:
         approved = registry.approved
     if approved is None:
         detail = f"No version is approved, so {'the latest' if latest else 'no model of the labels'} scores new work."
-        return _output([(latest.version, "latest", None, None)] if latest else [], detail, latest)
+        return _output([(latest.version, "latest", None, None)] if latest else [], detail, latest, latest)
     detail = f"The approved version {approved} scores new work."
     if latest and latest.version == approved:
-        return _output([(approved, "approved", None, None)], detail, latest)
+        return _output([(approved, "approved", None, None)], detail, latest, latest)
     require_columns(registry, approved, data.features)
     scorer = load_version(registry, approved, spec)
     if leaks := [name for name in scorer.blend.columns if name in screening.leaks]:
         detail += f" It reads {', '.join(leaks)}, which the leakage audit now leaves out."
     if latest is None:
         detail += " The labels now give no other."
-        return _output([(approved, "approved", None, None)], detail, scorer, not leaks)
-    count, precisions, comparison, is_better = _compare(scorer, latest, study, data, seen_ids(registry, approved))
+        return _output([(approved, "approved", None, None)], detail, scorer, None, not leaks)
+    count, precisions, comparison, is_better = _compare(scorer, study, data, seen_ids(registry, approved))
     write_json(registry.folder(latest.version) / COMPARISON, {approved: comparison})
     rows = [(approved, "approved", count, precisions[0]), (latest.version, "challenger", count, precisions[1])]
-    return _output(rows, f"{detail} The challenger is {latest.version}. {comparison}", scorer, not (is_better or leaks))
+    detail += f" The challenger is {latest.version}. {comparison}"
+    return _output(rows, detail, scorer, latest, not (is_better or leaks))
 
 
 def _latest(study: Study, data: Dataset, importance: Mapping[str, float]) -> Scorer:
-    blend, version = study.blends[-1], model_version(study.plan, study.fits[SELECTED])
+    blend, version = study.blends[-1], study.version()
     filled = {name: importance.get(name, 0) for name in blend.columns if data.labelled[name].notna().all()}
     return Scorer(version, blend, Peers.of(data.labelled), relies_on=filled)
 
 
-def _output(rows: list[tuple], detail: str, scorer: Scorer | None, passed: bool = True) -> Output:
+def _output(
+    rows: list[tuple], detail: str, scorer: Scorer | None, latest: Scorer | None, passed: bool = True
+) -> Output:
     table = pl.DataFrame(rows, {name: dtype for name, (dtype, _) in _COLUMNS.items()}, orient="row")
     metadata = {"model_version": scorer.version} if scorer else {}
-    return Output(table, [Finding("approval", IN_USE, passed, detail)], metadata=metadata, model=scorer)
+    model = InUse(scorer, latest) if scorer else None
+    return Output(table, [Finding("approval", IN_USE, passed, detail)], metadata=metadata, model=model)
 
 
 def _about(study: Study, budget: float, importance: Mapping[str, float]) -> Mapping[str, Any]:
@@ -127,12 +137,10 @@ def known_to(seen: pl.Series, plan: Plan, data: Dataset) -> np.ndarray:
 
 
 def _compare(
-    approved: Scorer, challenger: Scorer, study: Study, data: Dataset, seen: pl.Series
+    approved: Scorer, study: Study, data: Dataset, seen: pl.Series
 ) -> tuple[int, list[float] | list[None], str, bool]:
     """On rows labelled since the approved version was fitted. The challenger's trials scored those unseen."""
-    unseen = np.full(len(data.labels), np.nan)
-    for batch in labelled_batches(study, challenger.version, challenger.peers):
-        unseen[batch.rows] = batch.scores
+    unseen = trial_scores(study)[0]
     rows = np.flatnonzero(~np.isnan(unseen) & ~known_to(seen, study.plan, data))
     rows = rows[sample_rows(len(rows), _MOST_COMPARED)]
     labels = data.labels[rows]

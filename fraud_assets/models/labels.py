@@ -2,12 +2,14 @@
 
 from functools import partial
 
+import polars as pl
+
 from fraud_assets.cases.queue import RANDOM
 from fraud_assets.cases.tables import decisions_table, unchanged_decisions
+from fraud_assets.models.boundary import learned_until
 from fraud_assets.models.loading import TRAINING_LABELS
 from fraud_assets.models.spec import Scoring
 from fraud_assets.quality.findings import Finding
-from fraud_assets.quality.samples import FEWEST_OF_A_CLASS
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.table import Build, Output, Table
 
@@ -24,55 +26,63 @@ _OVERLAID = f"""
 _POOLED, _APART = _OVERLAID.format("false"), _OVERLAID.format(_FROM_REVIEW)
 
 
-def label_tables(spec: Scoring) -> list[Table]:
+def label_tables(spec: Scoring, growth: float) -> list[Table]:
     labels = Table(
         TRAINING_LABELS,
         "The labels that models learn from. A reviewer's decision overrides the extract's label.",
-        partial(_training_labels, spec),
+        partial(_training_labels, spec, growth),
         ("labels", "decisions", spec.inputs, *([spec.judged.evidence] if spec.judged else [])),
         key=("entity_id",),
         reports=("feedback",),
         columns={
             "from_review": "True where a decision is the only label.",
             "only_trains": "True where no model is tested on that label.",
+            "waits": "True where the label is newer than all that models learn from until their next fit.",
         },
         lineage=lambda _: {name: [("decisions", name), ("labels", name)] for name in ("entity_id", "label")},
     )
     return [decisions_table(spec.judged), labels]
 
 
-def _training_labels(spec: Scoring, build: Build) -> Output:
+def _training_labels(spec: Scoring, growth: float, build: Build) -> Output:
     decisions = build.polars("decisions")
     standing = (unchanged_decisions(build, spec.judged) if spec.judged else decisions).drop_nulls("label")
     build.connection.register("standing", standing)
-    drawn = standing.filter(lane=RANDOM).height
-    labels, objection = _overlay(spec, build, drawn) if standing.height else (_GIVEN, None)
-    use = f"are not learned from yet: {objection}" if objection else "count as labels"
-    detail = f"{standing.height:,} confirmed or cleared cases {use}."
+    labels, use = _overlay(spec, build, standing.filter(lane=RANDOM).height) if standing.height else (_GIVEN, "")
+    detail = f"{standing.height:,} confirmed or cleared cases count as labels.{use}"
     if lapsed := decisions["label"].count() - standing.height:
         detail += f" {lapsed:,} more do not: their rows have changed, or are no longer under those ids."
-    return Output(labels, [Finding("feedback", TRAINING_LABELS, not lapsed, detail)])
+    waits, waiting = _waiting(build, labels, growth)
+    if waiting:
+        detail += f" The newest {waiting:,} labels of any kind wait for the next fit."
+    return Output(
+        f"SELECT *, {waits} AS waits FROM ({labels})", [Finding("feedback", TRAINING_LABELS, not lapsed, detail)]
+    )
 
 
-def _overlay(spec: Scoring, build: Build, drawn: int) -> tuple[str, str | None]:
-    """The labels' query, and why it leaves the decisions out, if it does.
+def _overlay(spec: Scoring, build: Build, drawn: int) -> tuple[str, str]:
+    """The labels' query, and what the decisions still lack.
 
     Decided cases come from the top of a queue, where any ranking looks like chance. So they test models only where
-    the extracts have too few labels, and the signal audit then asks more of the model.
+    the extracts have few labels, and the signal audit then asks more of the model.
     """
-    given, pooled = _rarer_class(spec, build, _GIVEN), _rarer_class(spec, build, _POOLED)
-    is_learnable = given >= FEWEST_OF_A_CLASS
-    if pooled < FEWEST_OF_A_CLASS or (is_learnable and given >= min(_ENOUGH_TO_TEST, pooled / 2)):
-        return _APART, None
-    if drawn >= FEWEST_RANDOM:
-        return _POOLED, None
-    objection = f"a model must see ordinary cases too, which takes {FEWEST_RANDOM} from the random sample, not {drawn}"
-    return (_APART, None) if is_learnable else (_GIVEN, objection)
-
-
-def _rarer_class(spec: Scoring, build: Build, labels: str) -> int:
-    ((fewest,),) = build.connection.execute(
-        f"""SELECT least(count(*) FILTER (label = 0), count(*) FILTER (label = 1)) FROM ({labels})
+    ((rarer_class,),) = build.connection.execute(
+        f"""SELECT least(count(*) FILTER (label = 0), count(*) FILTER (label = 1)) FROM ({_GIVEN})
             WHERE entity_id IN (SELECT entity_id::TEXT FROM {quoted(spec.inputs)})"""
     ).fetchall()
-    return int(fewest)
+    if rarer_class >= _ENOUGH_TO_TEST:
+        return _APART, ""
+    if drawn >= FEWEST_RANDOM:
+        return _POOLED, ""
+    return _APART, f" To test a model they need {FEWEST_RANDOM} cases from the random sample, and have {drawn}."
+
+
+def _waiting(build: Build, labels: str, growth: float) -> tuple[str, int]:
+    """The condition for a label that waits, and how many do."""
+    if "time" not in build.connection.table("labels").columns:
+        return "false", 0
+    known = build.connection.sql(f"SELECT time, label FROM ({labels}) WHERE label IS NOT NULL").pl()
+    if (boundary := learned_until(known["time"], known["label"], growth)) is None:
+        return "false", 0
+    build.connection.register("boundary", pl.Series("time", [boundary], known["time"].dtype).to_frame())
+    return "label IS NOT NULL AND coalesce(time > (FROM boundary), false)", int((known["time"] > boundary).sum())

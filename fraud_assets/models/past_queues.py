@@ -58,17 +58,21 @@ def _past_queues(share: float, cases: int | None, build: Build) -> Output:
         batches.append(new.with_columns(scored_on=datetime.now(UTC).date()))
         with replacing(folder / f"{len(batches):06}.parquet") as draft:
             batches[-1].write_parquet(draft)
-    labels = build.connection.sql(f"SELECT entity_id, label FROM {TRAINING_LABELS} WHERE label IS NOT NULL").pl()
-    rows = [(number, *_outcome(batch, labels)) for number, batch in enumerate(batches, start=1)]
+    rows = []
+    if batches:
+        labels = build.connection.sql(f"SELECT entity_id, label FROM {TRAINING_LABELS} WHERE label IS NOT NULL").pl()
+        cases = pl.concat(each.with_columns(batch=pl.lit(number)) for number, each in enumerate(batches, start=1))
+        cases = cases.join(labels, "entity_id", "left", maintain_order="left")
+        rows = [_outcome(batch) for batch in cases.partition_by("batch")]
     return Output(pl.DataFrame(rows, {name: dtype for name, (dtype, _) in _COLUMNS.items()}, orient="row"))
 
 
-def _outcome(batch: pl.DataFrame, labels: pl.DataFrame) -> tuple:
-    known, label, queued = batch.join(labels, "entity_id"), pl.col("label"), pl.col("is_queued")
+def _outcome(batch: pl.DataFrame) -> tuple:
+    known, label, queued = batch.drop_nulls("label"), pl.col("label"), pl.col("is_queued")
     rates = known.select(
         hits=label.filter(queued).mean(), others=label.filter(~queued).mean(), recall=queued.filter(label == 1).mean()
     )
     truth, scores = known["label"].to_numpy(), known["score"].to_numpy()
     precision = Curve.of(truth, scores).average_precision() if has_both_classes(truth, 1) else None
-    first = batch.select("scored_on", "model_version").row(0)
+    first = batch.select("batch", "scored_on", "model_version").row(0)
     return *first, batch.height, batch["is_queued"].sum(), known.height, *rates.row(0), precision

@@ -1,6 +1,6 @@
 """The `ranked` table, and the model without labels that fills in where labels say nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,13 +10,21 @@ import polars as pl
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, ModelOptions
 from fraud_assets.core.versions import digest
-from fraud_assets.models.dataset import Dataset, read_features
-from fraud_assets.models.fitting import model_version
+from fraud_assets.models.dataset import Dataset, read_cases
 from fraud_assets.models.in_use import IN_USE
-from fraud_assets.models.loading import TRIALS, dataset_inputs, model_table, open_dataset, open_study
-from fraud_assets.models.ranking import SCORED, Batch, Scorer, labelled_batches, rank_rows
-from fraud_assets.models.reasons import Peers
+from fraud_assets.models.loading import (
+    ROW_HASHES,
+    TRAINING_SET,
+    TRIALS,
+    dataset_inputs,
+    model_table,
+    open_dataset,
+    open_plan,
+)
+from fraud_assets.models.ranking import Scorer, in_order
+from fraud_assets.models.reasons import REASONS
 from fraud_assets.models.rules import RULE_HITS
+from fraud_assets.models.scores import OUTLIERS, Scores
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.study import SELECTED
 from fraud_assets.quality.checks import no_rows_where
@@ -24,7 +32,6 @@ from fraud_assets.store.connection import literal, quoted
 from fraud_assets.tables.domain import Casework
 from fraud_assets.tables.table import Build, Output, Table
 
-OUTLIERS = model_table("outliers")
 RANKED = {
     "entity_id": "The case's id.",
     "period": "The year, in a yearly domain.",
@@ -40,6 +47,7 @@ RANKED = {
     "expected_loss": "The score times the case's amount, where the settings order by that.",
 }
 _FEWEST_UNFAMILIAR = 20  # fewer have no peers to be unusual among
+_LANE = {"entity_id": pl.String(), "lane_rank": pl.Int64(), **REASONS, "model_version": pl.String()}
 
 _NO_HITS = "(SELECT '' AS entity_id, '' AS rule, '' AS action LIMIT 0)"
 _ROWS = """
@@ -57,7 +65,8 @@ _ROWS = """
             ORDER BY CASE queue_rule WHEN 'always' THEN 0 WHEN 'never' THEN 2 ELSE 1 END, place, lane_rank, entity_id
         ) AS rank,
         coalesce(scored.score, 0) AS score,
-        coalesce(said, []) || coalesce(scored.reasons, coalesce(unfamiliar.reasons, []) || [{unscored}]) AS reasons,
+        coalesce(said, []) || coalesce(scored.reasons, unfamiliar.reasons, [])
+            || if(place IS NULL, [{unscored}], []) AS reasons,
         label::TINYINT AS label,
         coalesce(scored.model_version, unfamiliar.model_version, 'unscored') AS model_version,
         place IS NOT NULL AS is_scored,
@@ -85,21 +94,25 @@ def ranked_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> l
     by_loss, has_rules = options.order_by == "expected_loss", bool(options.always_queue or options.never_queue)
     if by_loss and not casework.amount:
         raise UserError(f'{SETTINGS_FILE}: order_by = "expected_loss" needs an `amount`, and these cases have none.')
-    given = (*dataset_inputs(spec), "features", TRIALS, "audit_signal", IN_USE)
+    given = (*dataset_inputs(spec), TRIALS, "audit_signal", IN_USE)
     optional = (*[casework.evidence] * by_loss, *[RULE_HITS] * has_rules)
     return [
         Table(
             OUTLIERS,
-            "How unusual a row is, for rows that labels say nothing about. It uses no label.",
+            "How unusual a row is, where labels are too few to learn from.",
             partial(_outliers, spec),
-            tuple(dict.fromkeys(given)),
+            given,
             kind="model",
         ),
         RankedTable(
             "ranked",
             f"One row a {spec.noun}, in the order to review them. Empty when the data holds no signal.",
             partial(_ranked, spec, options, casework),
-            tuple(dict.fromkeys((*given, model_table(SELECTED), OUTLIERS, *optional))),
+            tuple(
+                dict.fromkeys(
+                    (*given, "features", ROW_HASHES, TRAINING_SET, model_table(SELECTED), OUTLIERS, *optional)
+                )
+            ),
             checks=(
                 no_rows_where("NOT isfinite(score) OR score IS NULL", "{} rows have no score", column="score"),
                 no_rows_where(
@@ -110,87 +123,71 @@ def ranked_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> l
             ),
             key=("rank",),
             columns=RANKED,
+            remembers=("ranked",),
             spec=spec,
         ),
     ]
 
 
-def _verdict(build: Build) -> str:
-    return str(build.polars("audit_signal")["verdict"].item())
-
-
 def _outliers(spec: Scoring, build: Build) -> Output:
-    """Of all rows where labels are too few and no version is approved; else of any unfamiliar ones."""
-    is_for_all = _verdict(build) == "too_few_labels" and IN_USE not in build.models
-    allowed = build.model(TRIALS).screening.allowed
-    data = open_dataset(spec, build) if is_for_all else _unfamiliar(spec, build)
-    schema = {"rows": pl.Int64(), "of": pl.String(), "model_version": pl.String()}
-    if data is None or not allowed:
-        return Output(pl.DataFrame(schema=schema), metadata={"trained": "no: no row needs it"})
-    scorer = Scorer.of_outliers(data.features[allowed])
-    scorer = replace(scorer, version=f"unlabelled-{digest(data.digest, allowed)[:12]}")
-    row = (len(data.features), "all" if is_for_all else "unfamiliar", scorer.version)
-    return Output(pl.DataFrame([row], schema, orient="row"), metadata={"trained": "yes"}, model=scorer)
-
-
-def _unfamiliar(spec: Scoring, build: Build) -> Dataset | None:
-    """The rows that no labelled row is like: the domain keeps them from the models, or they lack what those rely on."""
-    if IN_USE not in build.models:
-        return None
+    is_needed = build.polars("audit_signal")["verdict"].item() == "too_few_labels" and IN_USE not in build.models
+    schema = {"rows": pl.Int64(), "model_version": pl.String()}
+    if not is_needed or not (allowed := open_plan(build).screening.allowed):
+        return Output(pl.DataFrame(schema=schema), metadata={"trained": "no: it is not needed"})
     data = open_dataset(spec, build)
-    is_judged = build.model(IN_USE).can_judge(data.features) | (np.arange(len(data.ids)) < len(data.labels))
-    if is_judged.all() and spec.inputs == "features":
-        return None
-    build.connection.register("judged", data.ids.filter(is_judged).to_frame())
-    rows = build.connection.sql("FROM features ANTI JOIN judged USING (entity_id) ORDER BY entity_id")
-    ids = rows.select("entity_id::TEXT AS entity_id").pl().to_series()
-    if len(ids) < _FEWEST_UNFAMILIAR:
-        return None
-    return Dataset(ids, read_features(rows, np.arange(len(ids))), np.empty(0, np.int8), notes=data.notes)
+    scorer = _outlier_scorer(data, allowed)
+    row = pl.DataFrame([(len(data.features), scorer.version)], schema, orient="row")
+    return Output(row, metadata={"trained": "yes"}, model=scorer)
+
+
+def _outlier_scorer(data: Dataset, allowed: list[str]) -> Scorer:
+    return replace(
+        Scorer.of_outliers(data.features[allowed]), version=f"unlabelled-{digest(data.digest, allowed)[:12]}"
+    )
 
 
 def _ranked(spec: Scoring, options: ModelOptions, casework: Casework, build: Build) -> Output:
     def reviewed(rows: int) -> float:
         return max(options.review_budget * rows, options.review_cases or 0)
 
-    data, has_rules = open_dataset(spec, build), RULE_HITS in build.versions
-    batches = _batches(spec, build, data)
-    by_loss = options.order_by == "expected_loss" and all(batch.scorer.uses_labels for batch in batches)
-    cases = data.ids.to_frame().with_columns(
-        amount=_amounts(build, casework, data) if by_loss else pl.lit(None, pl.Float64)
-    )
-    worth = cases["amount"].fill_null(1).to_numpy()
+    scores, has_rules = Scores(spec, build), RULE_HITS in build.versions
+    cases = scores.cases.drop_nulls("score").with_columns(amount=pl.lit(None, pl.Float64))
+    if options.order_by == "expected_loss" and IN_USE in build.models:
+        cases = cases.with_columns(amount=_amounts(build, casework, cases["entity_id"]))
+    worth = pl.col("amount").fill_null(1)
     if has_rules:
         # Cases that are never queued must not use up the reasons.
         never = build.polars(RULE_HITS).filter(action="never")["entity_id"]
-        worth = np.where(data.ids.is_in(never.implode()), -1, worth)
-    scored = rank_rows(spec, data, batches, reviewed, worth).with_row_index("place").join(cases, "entity_id")
-    lane = pl.DataFrame(schema=SCORED)
-    if "unfamiliar" in build.polars(OUTLIERS)["of"] and (others := _unfamiliar(spec, build)):
-        everyone = Batch.of(build.model(OUTLIERS), others, np.arange(len(others.ids)))
-        lane = rank_rows(spec, others, [everyone], reviewed)
-    build.connection.register("scored", scored.with_columns(expected_loss=pl.col("score") * pl.col("amount")))
-    build.connection.register("unfamiliar", lane.with_row_index("lane_rank", 1))
-    return Output(_ROWS.format(hits=RULE_HITS if has_rules else _NO_HITS, unscored=literal(spec.unscored_reason)))
+        worth = pl.when(pl.col("entity_id").is_in(never.implode())).then(-1).otherwise(worth)
+    # The budget is a share of all rows, however few of them could be scored.
+    cases = in_order(cases.with_columns(worth=worth), reviewed(scores.rows), reviewed(scores.new_rows))
+    scored = scores.with_reasons(cases).with_columns(expected_loss=pl.col("score") * pl.col("amount"))
+    build.connection.register("scored", scored)
+    build.connection.register("unfamiliar", _unfamiliar(spec, build, scores, reviewed))
+    rows = _ROWS.format(hits=RULE_HITS if has_rules else _NO_HITS, unscored=literal(spec.unscored_reason))
+    return Output(rows, metadata=scores.work, model=scores.memory)
 
 
-def _batches(spec: Scoring, build: Build, data: Dataset) -> Sequence[Batch]:
-    rows, in_use = np.arange(len(data.features)), build.model(IN_USE) if IN_USE in build.models else None
-    if in_use is None:
-        return [Batch.of(build.model(OUTLIERS), data, rows)] if "all" in build.polars(OUTLIERS)["of"] else []
-    batches = [Batch.of(in_use, data, rows[(rows >= len(data.labels)) & in_use.can_judge(data.features)])]
-    if _verdict(build) == "signal":
-        study = open_study(spec, build)
-        version = model_version(study.plan, study.fits[SELECTED])
-        batches += labelled_batches(
-            study, version, in_use.peers if version == in_use.version else Peers.of(data.labelled)
-        )
-    return batches
+def _unfamiliar(spec: Scoring, build: Build, scores: Scores, reviewed: Callable[[int], float]) -> pl.DataFrame:
+    """The rows that no labelled row is like: the domain keeps them from the models, or they lack what those rely on."""
+    ids, allowed = scores.cases.filter(pl.col("score").is_null())["entity_id"], open_plan(build).screening.allowed
+    if spec.inputs != "features":
+        query = f"SELECT entity_id::TEXT FROM features ANTI JOIN {quoted(spec.inputs)} USING (entity_id)"
+        ids = pl.concat([ids, build.connection.sql(query).pl().to_series()])
+    if IN_USE not in build.models or len(ids) < _FEWEST_UNFAMILIAR or not allowed:
+        return pl.DataFrame(schema=_LANE)
+    features = read_cases(build.connection, "features", ids := ids.sort())
+    scorer = _outlier_scorer(Dataset(ids, features, np.empty(0, np.int8), notes=scores.notes), allowed)
+    cases = ids.to_frame().with_columns(score=scorer.score(features), worth=1, is_new=False).with_row_index("row")
+    cases = in_order(cases, reviewed(len(ids)), 0)
+    reasons = scorer.explain(features.take(cases.filter("needs_reasons")["row"].to_numpy()), spec, scores.notes)
+    lane = cases.join(reasons.with_row_index("place"), "place", "left")
+    return lane.with_columns(lane_rank=pl.col("place") + 1, model_version=pl.lit(scorer.version)).select(*_LANE)
 
 
-def _amounts(build: Build, casework: Casework, data: Dataset) -> pl.Series:
+def _amounts(build: Build, casework: Casework, ids: pl.Series) -> pl.Series:
     totals = build.connection.sql(
         f"""SELECT entity_id::TEXT AS entity_id, abs(sum({quoted(casework.amount or "")}))::DOUBLE AS amount
             FROM {quoted(casework.evidence)} GROUP BY ALL"""
     ).pl()
-    return data.ids.to_frame().join(totals, "entity_id", "left", maintain_order="left")["amount"].fill_null(0)
+    return ids.to_frame().join(totals, "entity_id", "left", maintain_order="left")["amount"].fill_null(0)

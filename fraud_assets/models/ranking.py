@@ -1,6 +1,6 @@
-"""Puts rows in order. Each is scored by a model that never saw its label, and the top ones get reasons."""
+"""Models as scorers, and the order of the rows that they score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,16 +8,15 @@ import pandas as pd
 import polars as pl
 from scipy.special import expit
 
+from fraud_assets.features.notes import Note
 from fraud_assets.models.blend import Blend
-from fraud_assets.models.dataset import Dataset
 from fraud_assets.models.outliers import Outlierness
-from fraud_assets.models.reasons import REASONS, Peers, explain
+from fraud_assets.models.reasons import Peers, explain
 from fraud_assets.models.spec import Scoring
-from fraud_assets.models.study import SELECTED, Study
+from fraud_assets.models.study import Study
 from fraud_assets.models.threads import one_thread
 from fraud_assets.models.training import Model
 
-SCORED = {"entity_id": pl.String(), "score": pl.Float64(), **REASONS, "model_version": pl.String()}
 # Twice the budget is explained, so that cases which replace decided ones have reasons too.
 _EXPLAINED_BUDGETS, _FEWEST_EXPLAINED = 2, 20
 
@@ -48,60 +47,25 @@ class Scorer:
         scores = self.blend.score(features, rows)
         return np.asarray(expit(scores) if self.uses_labels else scores)
 
-
-@dataclass(frozen=True)
-class Batch:
-    """The rows of a dataset that one model scored."""
-
-    scorer: Scorer
-    rows: np.ndarray
-    scores: np.ndarray
-
-    @classmethod
-    def of(cls, scorer: Scorer, data: Dataset, rows: np.ndarray) -> "Batch":
-        return cls(scorer, rows, scorer.score(data.features, rows))
+    def explain(self, features: pd.DataFrame, spec: Scoring, notes: Mapping[str, Note]) -> pl.DataFrame:
+        return explain(self.blend, features, self.peers, spec, notes, self.uses_labels)
 
 
-def labelled_batches(study: Study, version: str, peers: Peers) -> list[Batch]:
-    """Each labelled row by the trial that tested it. A copy goes with its original."""
-    plan, batches = study.plan, []
-    originals = plan.first_copies
-    for trial, fit in zip(plan.trials, study.fits[SELECTED], strict=True):
+def trial_scores(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """Each training row's score, or NaN, and the trial that gave it unseen. A copy goes with its original."""
+    originals = study.plan.first_copies
+    scores, trials = np.full(len(originals), np.nan), np.zeros(len(originals), np.int32)
+    for number, (trial, fit) in enumerate(zip(study.plan.trials, study.selected, strict=True)):
         if trial.ranks:
-            scores = np.full(len(originals), np.nan)
-            scores[trial.test] = expit(fit.test_scores)
-            rows = np.flatnonzero(~np.isnan(scores[originals]))
-            batches.append(Batch(Scorer(version, fit.model, peers), rows, scores[originals[rows]]))
-    return batches
+            scores[trial.test], trials[trial.test] = expit(fit.test_scores), number
+    return scores[originals], trials[originals]
 
 
-def rank_rows(
-    spec: Scoring,
-    data: Dataset,
-    batches: Sequence[Batch],
-    reviewed: Callable[[int], float],
-    worth: np.ndarray | None = None,
-) -> pl.DataFrame:
-    """The rows of the batches, by score times `worth`. `reviewed` says how many of so many rows will be looked at."""
-    count, known = len(data.features), len(data.labels)
-    scores, batch_of = np.full(count, np.nan), np.full(count, -1)
-    for number, batch in enumerate(batches):
-        scores[batch.rows], batch_of[batch.rows] = batch.scores, number
-    order = np.lexsort((-scores, -scores if worth is None else -scores * worth))[: np.count_nonzero(batch_of >= 0)]
-    # The budget is a share of all rows, however few of them could be scored.
-    explained = np.union1d(_top(order, reviewed(count)), _top(order[order >= known], reviewed(count - known)))
-    reasons = [pl.DataFrame(schema=REASONS | {"row": pl.Int64()})]
-    for number, batch in enumerate(batches):
-        if len(rows := explained[batch_of[explained] == number]):
-            scorer = batch.scorer
-            told = explain(scorer.blend, data.features.take(rows), scorer.peers, spec, data.notes, scorer.uses_labels)
-            reasons.append(told.with_columns(row=rows))
-    versions = pl.Series([batch.scorer.version for batch in batches], dtype=pl.String).gather(batch_of[order])
-    ranked = pl.DataFrame({"row": order, "entity_id": data.ids.gather(order), "score": scores[order]})
-    return ranked.join(pl.concat(reasons), on="row", how="left", maintain_order="left").select(
-        "entity_id", "score", pl.col(*REASONS).fill_null([]), model_version=versions
+def in_order(cases: pl.DataFrame, reviewed: float, reviewed_of_new: float) -> pl.DataFrame:
+    """By `score` times `worth`. `needs_reasons` marks the top of all, and the top of those where `is_new`."""
+    score, is_new = pl.col("score"), pl.col("is_new")
+    top, top_of_new = (max(np.ceil(_EXPLAINED_BUDGETS * n), _FEWEST_EXPLAINED) for n in (reviewed, reviewed_of_new))
+    ordered = cases.sort(-score * pl.col("worth"), -score, pl.col("entity_id").str.len_bytes(), "entity_id")
+    return ordered.with_row_index("place").with_columns(
+        needs_reasons=(pl.col("place") < top) | (is_new & (is_new.cum_sum() <= top_of_new))
     )
-
-
-def _top(order: np.ndarray, reviewed: float) -> np.ndarray:
-    return order[: max(int(np.ceil(_EXPLAINED_BUDGETS * reviewed)), _FEWEST_EXPLAINED)]

@@ -24,10 +24,11 @@ class RatioModels:
         numbers = features.select_dtypes("number")
         alike = np.triu(numbers.rank().corr().fillna(0).to_numpy(), 1)
         closest = np.argsort(-alike, axis=None, kind="stable")[: min(_MOST_RATIOS, (alike > _ALIKE).sum())]
-        self.pairs = [numbers.columns[list(divmod(place, len(alike)))] for place in closest]
+        self.pairs = [tuple(numbers.columns[list(divmod(place, len(alike)))]) for place in closest]
         widened = self._widened(features)
         self.trees = Focused(**FOCUSED_TREES.grid[0]).fit(widened, labels)
         self.useful = [*self.trees.encoder.numbers, *self.trees.encoder.levels]
+        self.pairs = [(a, b) for a, b in self.pairs if f"\0{a}\0{b}" in self.useful]
         models = (
             ExtraTreesClassifier(50, min_samples_leaf=3, max_features=0.5, random_state=SEED),
             MLPClassifier((24,), alpha=3, solver="lbfgs", max_iter=80, random_state=SEED),
@@ -35,13 +36,18 @@ class RatioModels:
         self.others = [Classifier(model).fit(widened[self.useful], labels) for model in models]
         return self
 
+    @property
+    def used(self) -> list[str]:
+        return list(dict.fromkeys(column for name in self.useful for column in name.split("\0") if column))
+
     def score(self, features: pd.DataFrame) -> np.ndarray:
         useful = self._widened(features)[self.useful]
         return np.asarray(np.mean([self.trees.score(useful), *(model.score(useful) for model in self.others)], axis=0))
 
     def _widened(self, features: pd.DataFrame) -> pd.DataFrame:
         """Each ratio is written as a share of the pair's sum, which stays finite. No user's column starts with NUL."""
-        shares = {f"\0{a}\0{b}": features[a] / (features[a].abs() + features[b].abs() + 1e-9) for a, b in self.pairs}
+        values = {name: features[name].to_numpy() for pair in self.pairs for name in pair}
+        shares = {f"\0{a}\0{b}": values[a] / (np.abs(values[a]) + np.abs(values[b]) + 1e-9) for a, b in self.pairs}
         return pd.concat([features, pd.DataFrame(shares, features.index)], axis=1)
 
 

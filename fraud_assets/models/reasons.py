@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -37,10 +38,14 @@ class Peers:
     def beside(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The rows, and the typical one, with the same types."""
         rows, typical = rows.copy(deep=False), {}
-        for name, value in self.typical.items():
-            if is_category(rows[name]) and value is not None and value not in rows[name].cat.categories:
+        for name, dtype in rows.dtypes.items():
+            value = self.typical.get(str(name))
+            if not isinstance(dtype, pd.CategoricalDtype):
+                typical[name] = np.array([value], np.float32)
+                continue
+            if value is not None and value not in dtype.categories:
                 rows[name] = rows[name].cat.add_categories([value])
-            typical[name] = pd.Series([value], dtype=rows[name].dtype)
+            typical[name] = pd.Categorical([value], dtype=rows[name].dtype)
         return rows, pd.DataFrame(typical)
 
 
@@ -81,6 +86,8 @@ def _merge_alike(lifts: pd.DataFrame, alike: Mapping[str, set[str]]) -> pd.DataF
     while free:
         story = [name for name in free if name in alike[free[0]]]
         free = [name for name in free if name not in story]
+        if len(story) == 1:
+            continue
         places = [lifts.columns.get_loc(name) for name in story]
         values = merged[:, places]
         merged[:, places] = (np.arange(len(story)) == values.argmax(axis=1)[:, None]) * values.sum(axis=1)[:, None]
@@ -92,23 +99,34 @@ def _swap_effects(model: Model, rows: pd.DataFrame, typical: pd.DataFrame) -> np
 
     The first alone misses a value whose story another column also tells.
     """
-    typicals = typical[model.columns].take(np.zeros(len(rows), int))
-    lost = model.score(rows)[:, None] - swapped_scores(model, rows, typicals)
-    gained = swapped_scores(model, typicals, rows) - model.score(typical)
+    typical = typical[model.columns]
+    typicals = typical.take(np.zeros(len(rows), int))
+    lost, gained = -swap_moves(model, rows, typicals), swap_moves(model, typicals, rows)
     return np.where(lost < 0, lost, (lost + gained) / 2)
 
 
-def swapped_scores(model: Model, rows: pd.DataFrame, donors: pd.DataFrame) -> np.ndarray:
-    """For each row and column, the score after that one value is taken from the row's donor."""
-    width, results = rows.shape[1], []
-    step = max(_BATCH_CELLS // width**2, 1)
+def swap_moves(model: Model, rows: pd.DataFrame, donors: pd.DataFrame) -> np.ndarray:
+    """For each row and column, how far the score moves when that one value is taken from the row's donor."""
+    moves, used = np.zeros(rows.shape), set(model.used)
+    numbers = [name for name, dtype in rows.dtypes.items() if not isinstance(dtype, pd.CategoricalDtype)]
+    step = max(_BATCH_CELLS // (rows.shape[1] * (len(used) + 1)), 1)
     for start in range(0, len(rows), step):
-        own, other = rows.iloc[start : start + step], donors.iloc[start : start + step]
-        both, count = pd.concat([own, other]), len(own)
-        row, swapped = np.repeat(np.arange(count), width), np.tile(np.arange(width), count)
-        mixed = {name: both[name].array.take(row + count * (swapped == i)) for i, name in enumerate(rows.columns)}
-        results.append(model.score(pd.DataFrame(mixed)).reshape(count, width))
-    return np.concatenate(results)
+        both = pd.concat([rows.iloc[start : start + step], donors.iloc[start : start + step]])
+        count, values = len(both) // 2, both[numbers].to_numpy(np.float32)
+        levels = {name: both[name].array for name in both.columns.difference(numbers)}
+        cells = {name: column.codes for name, column in levels.items()} | dict(zip(numbers, values.T, strict=True))
+        differs = np.zeros((count, rows.shape[1]), bool)
+        for name in used:
+            own, other = np.split(cells[name], 2)
+            differs[:, rows.columns.get_loc(name)] = (own != other) & ((own == own) | (other == other))
+        # One copy of a row for each cell that a swap would change, after the rows as they are.
+        row, column = np.nonzero(differs)
+        taken, swapped = np.r_[np.arange(count), row], np.r_[np.full(count, -1), column]
+        source = {name: taken + count * (swapped == place) for place, name in enumerate(rows.columns)}
+        mixed = {name: levels.get(name, cells[name]).take(places) for name, places in source.items()}
+        scores = model.score(pd.DataFrame(mixed))
+        moves[start + row, column] = scores[count:] - scores[row]
+    return moves
 
 
 def _sentences(
@@ -128,21 +146,28 @@ def _sentences(
         # A value that is odd for its owner says more than one that is odd among all, unless it matters much less.
         if size > lift[cell] / 2:
             lift[cell], told[cell] = max(size, lift[cell]), sentence
-    writers = [_writer(name, rows, peers.typical[name], spec, notes.get(name)) for name in names]
+    writer = cache(lambda name: _writer(name, rows, peers.typical[name], spec, notes.get(name)))
+    cells = cache(lambda name: rows[name].to_numpy())
+    origins = [notes[name].origins if name in notes else () for name in names]
     strongest = np.argsort(-lift, axis=1, kind="stable")[:, : 2 * MOST_REASONS].tolist()
     texts, features = [], []
     for row, (own, top) in enumerate(zip(lift, strongest, strict=True)):
         said: dict[str, str] = {}
+        facts = set()
         for i in top:
-            if len(said) < MOST_REASONS and own[i] > max(0.1 * own[top[0]], 0):
-                said.setdefault(told.get((row, i)) or writers[i](row), names[i])
+            if len(said) == MOST_REASONS or own[i] <= max(0.1 * own[top[0]], 0):
+                break
+            # One sum that fills both a day's window and a month's is one fact.
+            if (fact := (origins[i], cells(names[i])[row]) if origins[i] else i) not in facts:
+                facts.add(fact)
+                said.setdefault(told.get((row, i)) or writer(names[i])(row), names[i])
         texts.append(list(said) or [f"No single value stands out from the typical {spec.noun}'s"])
         features.append(list(said.values()))
     return pl.DataFrame([texts, features], REASONS, orient="col")
 
 
 def _differs(column: pd.Series, typical: float | str | None) -> np.ndarray:
-    return np.asarray(column.notna() if typical is None else column != typical)
+    return np.asarray(column.notna() if typical is None else column.array != typical)
 
 
 def _writer(name: str, rows: pd.DataFrame, peer: object, spec: Scoring, note: Note | None) -> Callable[[int], str]:
@@ -150,10 +175,14 @@ def _writer(name: str, rows: pd.DataFrame, peer: object, spec: Scoring, note: No
     if note and note.sentence:
         cited = [rows[each].to_numpy() for each in note.cites]
         return lambda row: note.reason([_native(values[row]) for values in cited], spell)
-    wording, values, is_empty = spec.wording.get(name) or Wording.plain(name), rows[name].to_numpy(), rows[name].isna()
+    wording, values, is_empty = (
+        spec.wording.get(name) or Wording.plain(name),
+        rows[name].to_numpy(),
+        rows[name].isna().to_numpy(),
+    )
     words = wording.own.removesuffix(": {}") if wording.own.endswith(": {}") else name.replace("_", " ")
     empty = f"{words}: no value is given"
-    return lambda row: empty if is_empty.iat[row] else wording.sentence(_native(values[row]), peer, spec.noun)
+    return lambda row: empty if is_empty[row] else wording.sentence(_native(values[row]), peer, spec.noun)
 
 
 def _native(value: object) -> object:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import numpy as np
 import polars as pl
 import tomlkit
 
@@ -17,10 +16,9 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home, replacing
 from fraud_assets.core.settings import SETTINGS_FILE, load_settings
 from fraud_assets.features.notes import NOTES, read_notes
-from fraud_assets.models.dataset import read_features
+from fraud_assets.models.dataset import read_cases
 from fraud_assets.models.in_use import KEPT_SETTINGS
 from fraud_assets.models.ranked import RankedTable
-from fraud_assets.models.reasons import explain
 from fraud_assets.models.registry import CHOICES, Registry
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.stored import load_version, require_columns, seen_ids
@@ -129,12 +127,12 @@ def _cases_in(connection: duckdb.DuckDBPyConnection, tables: Sequence[str], file
 def _scores(
     connection: duckdb.DuckDBPyConnection, spec: Scoring, casework: Casework, registry: Registry, version: str
 ) -> pl.DataFrame:
-    rows = connection.sql(f"FROM {quoted(spec.inputs)} SEMI JOIN wanted USING (entity_id) ORDER BY entity_id").pl()
-    features = read_features(connection.from_arrow(rows.to_arrow()), np.arange(rows.height))
+    rows = connection.sql(f"FROM wanted SEMI JOIN {quoted(spec.inputs)} USING (entity_id) ORDER BY entity_id").pl()
+    features = read_cases(connection, spec.inputs, rows["entity_id"])
     require_columns(registry, version, features)
     scorer = load_version(registry, version, spec)
     notes = read_notes(connection) if spec.notes else {note.feature: note for note in spec.fixed_notes}
-    reasons = explain(scorer.blend, features, scorer.peers, spec, notes, uses_labels=True)["reasons"]
+    reasons = scorer.explain(features, spec, notes)["reasons"]
     scored = rows.select("entity_id", score=scorer.score(features), reasons=reasons, model_version=pl.lit(version))
     scored = scored.filter(scorer.can_judge(features))
     seen = rows.select("entity_id").filter(pl.col("entity_id").is_in(seen_ids(registry, version).implode()))

@@ -27,7 +27,7 @@ from fraud_assets.models.ranking import Scorer
 from fraud_assets.models.reasons import Peers
 from fraud_assets.models.registry import CARD, CHOICES, FORMAT_VERSION, RECORD, Registry, now, write_json
 from fraud_assets.models.spec import Scoring
-from fraud_assets.models.study import SELECTED, Study
+from fraud_assets.models.study import Study
 from fraud_assets.models.threads import one_thread
 from fraud_assets.models.training import Model, training_sample
 from fraud_assets.quality.samples import sample_rows
@@ -59,7 +59,7 @@ def store_version(
         **about,
         "members": {
             name: {
-                "settings": dict(study.fits[SELECTED][-1].settings[name]),
+                "settings": dict(study.selected[-1].settings[name]),
                 "columns": model.columns,
                 "weight": blend.weights[name],
                 "share": blend.shares[name],

@@ -1,5 +1,6 @@
 """Fitted models' scores, by trial and by protocol. Nothing here fits."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -32,11 +33,22 @@ class Scored:
 class Study:
     spec: Scoring
     plan: Plan
-    fits: Mapping[str, list[Fit]]  # of each model, one for each trial
+    fits: Mapping[str, Mapping[int, Fit]]  # of each model, by trial: all for `selected`, else those that are measured
+
+    @property
+    def selected(self) -> list[Fit]:
+        return list(self.fits[SELECTED].values())
 
     @property
     def blends(self) -> list[Blend]:
-        return [fit.model for fit in self.fits[SELECTED]]
+        return [fit.model for fit in self.selected]
+
+    def version(self, name: str = SELECTED) -> str:
+        """Of the training rows and of how the model scores them, so an upgrade that changes no score keeps it."""
+        state = hashlib.sha256(self.plan.digest.encode())
+        for fit in self.fits[name].values():
+            state.update(fit.validation_scores.tobytes() + fit.test_scores.tobytes())
+        return state.hexdigest()[:12]
 
     def scored(self, name: str, number: int) -> Scored:
         trial, fit = self.plan.trials[number], self.fits[name][number]

@@ -20,6 +20,7 @@ from fraud_assets.models.ranked import ranked_tables
 from fraud_assets.models.rules import rule_tables
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.study import SELECTED
+from fraud_assets.models.training_set import training_set_tables
 from fraud_assets.tables.domain import Casework
 from fraud_assets.tables.table import Build, Output, Table
 
@@ -29,7 +30,8 @@ def scoring_tables(spec: Scoring, options: ModelOptions, casework: Casework) -> 
     selected = (TRIALS, model_table(SELECTED))
     every = (*selected, *(model_table(candidate.name) for candidate in all_candidates(spec)))
     return [
-        *label_tables(spec),
+        *label_tables(spec, options.refit_growth),
+        *training_set_tables(spec),
         *fitting_tables(spec, budget),
         *audit_tables(spec, options),
         Table(

@@ -1,5 +1,6 @@
 """Which labelled rows train, which choose, and which test."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +13,7 @@ from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes
 SEED = 42
 FOLDS = 5
 _BACKTESTED_PERIODS, _ENOUGH_TO_CHOOSE = 3, 200
+_LEFT_OUT = ((0, 1, 2), (2, 3, 4))
 
 Split = tuple[np.ndarray, np.ndarray]
 Protocol = Literal["cross_validation", "holdout", "forward", "earlier", "reviewed", "final"]
@@ -58,21 +60,24 @@ def with_reviewed(trials: list[Trial], reviewed: np.ndarray) -> list[Trial]:
     return [*measured, before, replace(final, train=np.r_[final.train, reviewed])]
 
 
-def random_trials(data: Dataset, holdout: float = 0.2, count: int = FOLDS) -> list[Trial]:
-    """Nested validation on `count` folds in half the usual fits: the model without folds i and j validates for both."""
+def random_trials(
+    data: Dataset, holdout: float = 0.2, count: int = FOLDS, left_out: Sequence = _LEFT_OUT
+) -> list[Trial]:
+    """Nested validation in few fits: a model that leaves some folds out validates each one's trial on the others."""
     rows, entities = np.arange(len(data.labels)), data.entities
     if entities and min(len(np.unique(entities.groups[data.labels == label])) for label in (0, 1)) < FEWEST_OF_A_CLASS:
         return []
     folds = _entity_folds(entities.groups, data.labels, count) if entities else stratified_folds(data.labels, count)
 
-    def splits(*without: int) -> list[Split]:
-        return [(rows[~np.isin(folds, [*without, j])], rows[folds == j]) for j in range(count) if j not in without]
+    def splits(*tested: int) -> list[Split]:
+        first = {j: out for out in reversed(left_out) if set(tested) <= set(out) for j in out if j not in tested}
+        return [(rows[~np.isin(folds, out)], rows[folds == j]) for j, out in sorted(first.items())]
 
     trials = [
         Trial("cross_validation", rows[folds != i], rows[folds == i], splits(i), ranks=True) for i in range(count)
     ]
     train, test = (trials[0].train, trials[0].test) if entities else holdout_split(data.labels, holdout)
-    inner = trials[0].inner if np.array_equal(test, trials[0].test) else random_splits(train, data.labels)
+    inner = trials[0].inner if np.array_equal(test, trials[0].test) else random_splits(train, data.labels, 2)
     trials += [Trial("holdout", train, test, inner), Trial("final", rows, rows[:0], splits())]
     if entities:
         return [replace(trial, held_out=entities.column, design_effect=entities.design_effect) for trial in trials]
@@ -145,10 +150,15 @@ def forward_trials(data: Dataset, periods: np.ndarray | None = None) -> list[Tri
     if not has_both_classes(labels[earlier], FOLDS):
         return random_trials(data)
     folds = stratified_folds(labels)
-    crossed = [
-        Trial("cross_validation", train, test, splits(train), ranks=True)
-        for train, test in ((rows[folds != i], rows[folds == i]) for i in range(FOLDS))
-    ]
+
+    def fold_trial(number: int) -> Trial:
+        """Folds share a race: it is fitted on the earlier rows of two others."""
+        out, train = next(each for each in _LEFT_OUT if number in each), rows[folds != number]
+        shared = earlier[~np.isin(folds[earlier], out)], last[folds[last] != number]
+        inner = [shared] if all(has_both_classes(labels[part]) for part in shared) else splits(train)
+        return Trial("cross_validation", train, rows[folds == number], inner, ranks=True)
+
+    crossed = [fold_trial(number) for number in range(FOLDS)]
     return [
         Trial("forward", earlier, last, splits(earlier)),
         *crossed,

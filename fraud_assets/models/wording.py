@@ -67,7 +67,7 @@ def spell(value: object, unit: Unit = "number") -> str:
         return f"{value / 1e6:,.1f} million"
     # Cents stay, since 9,999.99 says what 10,000 does not.
     has_cents = 10 <= abs(value) < 1e5 and round(value, 2) % 1 and np.float32(round(value, 2)) == np.float32(value)
-    return f"{value:,.2f}".rstrip("0") if has_cents else digits
+    return f"{value:,.2f}" if has_cents else digits
 
 
 def dollars(value: float) -> str:

@@ -11,7 +11,7 @@ from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import has_both_classes, sample_rows
 
 LABEL = "label"
-_MOST_ROWS, _MOST_COLUMNS, _FEWEST_ROWS, _FEWEST_UNUSUAL, _MOST_LEVELS = 100_000, 200, 100, 10, 20
+_MOST_ROWS, _MOST_COLUMNS, _FEWEST_ROWS, _FEWEST_UNUSUAL, _MOST_LEVELS = 30_000, 200, 100, 10, 20
 _SIGNIFICANCE = 0.01
 _SCHEMA = {"first": pl.String, "second": pl.String, "correlation": pl.Float64, "p_value": pl.Float64}
 

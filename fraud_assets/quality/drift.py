@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import polars as pl
-from scipy.stats import ks_2samp, kstwobign
+from scipy.stats import kstwobign
 
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import sample_rows
 
-_NOTABLE, _MOST_ROWS, _NAMED = 0.2, 100_000, 5
+MOST_COMPARED = 20_000  # rows of each side, which settle a distance to about 0.02
+_NOTABLE, _NAMED = 0.2, 5
 _SCHEMA = {"feature": pl.String, "distance": pl.Float64, "drifted": pl.Boolean, "constant_before": pl.Boolean}
 
 
@@ -17,7 +18,7 @@ def drift(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pl.DataFrame, list
     if before.empty or after.empty:
         detail = "Not tested: that takes both earlier or labelled rows and new ones."
         return pl.DataFrame(schema=_SCHEMA), [Finding("drift", "features", True, detail)]
-    before, after = (rows.take(sample_rows(len(rows), _MOST_ROWS)) for rows in (before, after))
+    before, after = (rows.take(sample_rows(len(rows), MOST_COMPARED)) for rows in (before, after))
     # The Kolmogorov-Smirnov bound at 1%, shared among the features.
     by_chance = kstwobign.isf(0.01 / before.shape[1]) * np.sqrt(1 / len(before) + 1 / len(after))
     distances = {name: _distance(before[name], after[name]) for name in before}
@@ -42,6 +43,7 @@ def _distance(before: pd.Series, after: pd.Series) -> float:
         shares = [column.value_counts(normalize=True, dropna=False) for column in (before, after)]
         gaps = shares[0].sub(shares[1], fill_value=0)
         return float(gaps[shares[0].add(shares[1], fill_value=0) > 0.02].abs().sum() / 2)
-    first, second = (column.astype(float).fillna(-np.inf) for column in (before, after))
-    with np.errstate(divide="ignore"):  # in the p-value, which is not used, of one row against one
-        return float(ks_2samp(first, second, method="asymp").statistic)
+    first, second = (np.sort(column.astype(float).fillna(-np.inf)) for column in (before, after))
+    values = np.unique(np.r_[first, second])
+    shares = [np.searchsorted(each, values, "right") / len(each) for each in (first, second)]
+    return float(np.abs(shares[0] - shares[1]).max())

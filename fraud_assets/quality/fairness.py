@@ -28,11 +28,11 @@ _PROXY_STRENGTH, _MOST_PROXIES = 0.3, 5
 def fairness(
     protected: pd.DataFrame, used: pd.DataFrame, queued: np.ndarray, labels: np.ndarray
 ) -> tuple[pl.DataFrame, list[Finding]]:
-    """All are of the same rows. `labels` is NaN where there is none."""
+    """All are of the same rows, but `used` may hold only some of them. `labels` is NaN where there is none."""
     rows, findings = [], []
     for name, column in protected.items():
         others = used.drop(columns=[name], errors="ignore")
-        strengths = associations(column, others)
+        strengths = associations(column[used.index], others)
         proxies = [each for each, strength in strengths.items() if strength >= _PROXY_STRENGTH][:_MOST_PROXIES]
         groups = _rates(_groups(column), queued, labels)
         rows += [(name, *rates, proxies) for rates in groups]

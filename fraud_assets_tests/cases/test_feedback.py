@@ -59,7 +59,7 @@ def training_labels(root, labels, outcomes, drawn):
     connection.register("features", FEATURES)
     connection.register("labels", pl.DataFrame({"entity_id": IDS, "label": pl.Series(labels, dtype=pl.Int8)}))
     connection.register("decisions", pl.DataFrame({"entity_id": IDS[:200], "label": outcomes[:200], "lane": lanes}))
-    output = label_tables(replace(SPEC, judged=None))[-1].build(
+    output = label_tables(replace(SPEC, judged=None), 0.2)[-1].build(
         Build(Place("orders", root, Home(root)), connection, None, {})
     )
     return output, connection.sql(output.rows).pl()
@@ -97,11 +97,11 @@ def test_without_signal_nobody_is_listed(tmp_path):
     assert not list(workbook.with_name("cases").iterdir())
 
 
-@pytest.mark.parametrize(("drawn", "detail"), [(5, "from the random sample"), (40, "count as labels")])
-def test_decisions_alone_are_labels_only_with_a_random_sample(tmp_path, drawn, detail):
+@pytest.mark.parametrize(("drawn", "detail"), [(5, "from the random sample"), (40, "count as labels.")])
+def test_decisions_alone_test_a_model_only_with_a_random_sample(tmp_path, drawn, detail):
     output, rows = training_labels(tmp_path, [None] * ROWS, TRUTH, drawn)
     assert detail in output.findings[0].detail
-    assert rows["label"].count() == (200 if detail == "count as labels" else 0)
+    assert rows["only_trains"].sum() == (200 if drawn == 5 else 0)
 
 
 @pytest.mark.parametrize(("given", "drawn", "apart"), [(12, 40, 0), (12, 5, 200), (50, 40, 200)])

@@ -1,6 +1,7 @@
 """A company's insiders, ranked from their pay and stock. The label is an investigator's interest, no conviction."""
 
 from functools import partial
+from itertools import combinations
 
 from fraud_assets.core.settings import ModelOptions
 from fraud_assets.domains.insiders.models import CANDIDATES
@@ -48,7 +49,7 @@ SCORING = Scoring(
     "insider",
     _WORDING,
     CANDIDATES,
-    partial(random_trials, count=10),  # so that each fit keeps nearly all of the few positives
+    partial(random_trials, count=10, left_out=tuple(combinations(range(10), 2))),  # each fit keeps most positives
     barred=dict.fromkeys(_LABEL_DERIVED, "is computed from the labels"),
     amounts=("people.total_payments", "people.total_stock_value"),
 )

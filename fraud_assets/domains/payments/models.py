@@ -97,11 +97,14 @@ _candidate = partial(Candidate, reads_context=True, most_negatives=_WHOLE_HISTOR
 CANDIDATES = (
     _candidate(
         "smote_enn_logistic",
-        "Scaling, one-hot encoding, SMOTE-ENN and logistic regression, tuned by a randomized search.",
+        "Scaling, one-hot encoding, SMOTE-ENN and logistic regression, tuned by a randomized search. Only reported.",
         _smote_enn,
         tuple(ParameterSampler(_SEARCHED, _DRAWS, random_state=SEED)),
+        selectable=False,
     ),
     _candidate("logistic_regression", "Logistic regression on the same columns, with no resampling.", _logistic),
-    _candidate("xgboost", "Gradient-boosted trees on the columns and their ratios.", _boosted, ({"max_depth": 3},)),
+    _candidate(
+        "xgboost", "Gradient-boosted trees on the columns and their ratios.", _boosted, ({"max_depth": 3, "eta": 0.12},)
+    ),
     _candidate("interactions", "Logistic regression on the interactions that a search finds.", _interactions),
 )

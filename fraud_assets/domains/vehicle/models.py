@@ -19,7 +19,7 @@ CALENDAR = tuple(
     for event in ("accident", "claim")
     for part in ("month_sin", "month_cos", "weekday_sin", "weekday_cos", "week")
 )
-_SHAPE, _EPOCHS, _HONEST_ROWS = (32, 8, 32), 15, 4_000
+_SHAPE, _EPOCHS, _HONEST_ROWS = (32, 8, 32), 15, 3_000
 
 
 def yearly_trials(data: Dataset) -> list[Trial]:
@@ -27,12 +27,12 @@ def yearly_trials(data: Dataset) -> list[Trial]:
 
 
 class DeepTrees(Boosted):
-    def __init__(self, calendar: bool) -> None:
-        super().__init__(120, stop_early=False, balance=0, max_depth=5, eta=0.06, colsample_bytree=0.7)
+    def __init__(self, calendar: bool, rounds: int = 120) -> None:
+        super().__init__(rounds, stop_early=False, balance=0, max_depth=5, eta=7.2 / rounds, colsample_bytree=0.7)
         self.unread = [] if calendar else list(CALENDAR)
 
-    def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
-        return super().fit(features.drop(columns=self.unread, errors="ignore"), labels)
+    def fit(self, features: pd.DataFrame, labels: np.ndarray, shared: dict | None = None) -> Self:
+        return super().fit(features.drop(columns=self.unread, errors="ignore"), labels, shared)
 
 
 class AutoencoderWithForest:
@@ -40,7 +40,7 @@ class AutoencoderWithForest:
 
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
         honest, zeros = features[labels == 0], labels[labels == 0]
-        self.members: list[Estimator] = [_autoencoder().fit(honest, zeros), Isolation(100).fit(honest, zeros)]
+        self.members: list[Estimator] = [_autoencoder().fit(honest, zeros), Isolation(50).fit(honest, zeros)]
         scores = self._scores(honest)
         self.mean, self.spread = scores.mean(axis=0), scores.std(axis=0) + 1e-9
         return self
@@ -56,13 +56,13 @@ def _autoencoder() -> Estimator:
     return Autoencoder(_SHAPE, _EPOCHS)
 
 
-def _forest() -> Estimator:
-    return Classifier(ExtraTreesClassifier(60, min_samples_leaf=8, max_features=0.3, random_state=SEED))
+def _forest(trees: int = 60) -> Estimator:
+    return Classifier(ExtraTreesClassifier(trees, min_samples_leaf=8, max_features=0.3, random_state=SEED))
 
 
 _WITHOUT_CALENDAR = (
     *STANDARD_CANDIDATES,
-    Candidate("extra_trees", "Extremely randomised trees.", _forest, most_negatives=6_000),
+    Candidate("extra_trees", "Extremely randomised trees.", _forest, ({"trees": 40},), most_negatives=5_000),
     Candidate(
         "autoencoder",
         "An autoencoder trained on honest claims; a claim that it reproduces badly is suspect.",
@@ -81,13 +81,13 @@ SEASONAL_TREES = Candidate(
     "seasonal_trees",
     "Deep boosted trees, with months, weeks and weekdays only if those improve them on later claims.",
     DeepTrees,
-    ({"calendar": False}, {"calendar": True}),
+    ({"calendar": False, "rounds": 60}, {"calendar": True, "rounds": 60}),
 )
 _PERIOD_TREES = Candidate(
     "period_trees",
     "Deep boosted trees that also read the year: they learn which past months held fraud. Only reported.",
     DeepTrees,
-    ({"calendar": True},),
+    ({"calendar": True, "rounds": 60},),
     selectable=False,
     reads_context=True,
 )

@@ -10,17 +10,7 @@ from fraud_assets.cases.queue import select_queue
 from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
 from fraud_assets.core.versions import code_version, digest
-from fraud_assets.report.folder import (
-    CASES,
-    INDEX,
-    PARTIES,
-    PICTURES,
-    WORKBOOK,
-    Receipt,
-    drafting,
-    sort_workbooks,
-    swap_in,
-)
+from fraud_assets.report.folder import CASES, INDEX, PICTURES, WORKBOOK, Receipt, drafting, sort_workbooks, swap_in
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +28,9 @@ def is_current(home: Home, domain: str) -> bool:
 
 
 def build_report(home: Home, domain: str) -> Receipt:
-    # Imported here, so that a run with nothing to do never loads the plotting library.
-    from fraud_assets.report.pages import Site, write_case_files, write_index, write_party_pages
-    from fraud_assets.report.pictures import write_pictures
+    # Imported here, so that a run with nothing to do never loads what draws and writes.
+    from fraud_assets.report.pages import Draft, Site, write_index, write_pages
+    from fraud_assets.report.pictures import draw_pictures
     from fraud_assets.report.verdict import reach_verdict
     from fraud_assets.report.workbook import write_workbook
 
@@ -53,16 +43,15 @@ def build_report(home: Home, domain: str) -> Receipt:
                 queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
                 verdict = reach_verdict(results, rates)
                 site = Site.of(results, queue, verdict)
-                sections = write_pictures(results, draft / PICTURES, drawn=folder / PICTURES)
-                write_case_files(site, draft / CASES)
-                write_party_pages(site, draft / PARTIES)
+                sections, pages = draw_pictures(results), Draft(draft, folder)
+                write_pages(site, sections, pages)
                 write_workbook(results, queue, verdict, draft / WORKBOOK)
                 # Last of all, since a reviewer may save at any moment.
                 workbooks = sort_workbooks(results, folder)
                 write_index(site, rates, sections, workbooks, draft / INDEX)
             counts = queue.open_count, queue.decided_count
             receipt = Receipt(recipe, workbooks.current, workbooks.in_use, verdict.sentence, *counts)
-            return swap_in(draft, folder, receipt, workbooks.spent)
+            return swap_in(draft, folder, receipt, workbooks.spent, pages.unchanged)
 
 
 def _recipe(home: Home, domain: str) -> str:

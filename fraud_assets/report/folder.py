@@ -20,6 +20,8 @@ from fraud_assets.core.versions import file_sha256
 log = logging.getLogger(__name__)
 
 INDEX, WORKBOOK, CASES, PARTIES, PICTURES = "index.html", "queue.xlsx", "cases", "parties", "pictures"
+PICTURE_START = '<svg xmlns="http://www.w3.org/2000/svg" class="fraud-assets"'
+_MARKS = ('<link rel="icon" href="data:,">', PICTURE_START, "Matplotlib v")  # the last is of earlier releases' pictures
 _RECEIPT = ".receipt.json"
 
 
@@ -94,7 +96,7 @@ def _holds_work(results: Results, path: Path) -> bool:
     return bool(strays) or any(row.merge(row.case.history) != Merge() for row in rows)
 
 
-def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Receipt:
+def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str], unchanged: list[Path]) -> Receipt:
     """Only renames are left to do. A kill among them leaves no receipt, so the next run builds again."""
     receipt = replace(receipt, workbook_sha256=file_sha256(draft / WORKBOOK))
     (folder / _RECEIPT).unlink(missing_ok=True)
@@ -115,7 +117,9 @@ def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str]) -> Re
         except PermissionError:
             log.warning("%s is open in another program, and was not updated. The next run tries again.", folder / page)
             receipt = replace(receipt, recipe="")
-    current = {folder / page for page in pages}
+    for page in unchanged:
+        _share(folder / page, folder)
+    current = {folder / page for page in [*pages, *unchanged]}
     for path in [path for name in (CASES, PARTIES, PICTURES) for path in (folder / name).glob("*")]:
         if path not in current and _is_generated(path):
             discard(path)
@@ -140,4 +144,4 @@ def _is_generated(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(1_000)
-    return b'<link rel="icon" href="data:,">' in start or b"Matplotlib v" in start
+    return any(mark.encode() in start for mark in _MARKS)

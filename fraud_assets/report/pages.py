@@ -1,7 +1,9 @@
 """Writes the static pages. Each carries its own style, so that a case file can be sent or filed alone."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,13 +13,32 @@ from fraud_assets.cases.results import Results, Row
 from fraud_assets.report.case.files import case_files
 from fraud_assets.report.case.parties import Party, leading_parties, links_of, party_files, party_of
 from fraud_assets.report.checks import checks_context
-from fraud_assets.report.folder import CASES, PARTIES, Workbooks
+from fraud_assets.report.folder import CASES, PARTIES, PICTURES, Workbooks
 from fraud_assets.report.pictures import Sections
 from fraud_assets.report.rendering import Links, domain_context, templates
 from fraud_assets.report.verdict import Verdict
 from fraud_assets.report.words import LANES, file_name
 
 _MOST_UNJUDGED, _LEADING_PARTIES = 200, 10
+_PUBLISHED = re.compile(rb"<time>[^<]*</time>")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The files of the next report that differ from the last one's."""
+
+    folder: Path
+    last: Path
+    unchanged: list[Path] = field(default_factory=list)
+
+    def write(self, name: Path, text: str) -> None:
+        """A page that differs only in the time of its results is still true, and stays as it is."""
+        content = text.encode()
+        with suppress(OSError):
+            if _PUBLISHED.split((self.last / name).read_bytes()) == _PUBLISHED.split(content):
+                self.unchanged.append(name)
+                return
+        (self.folder / name).write_bytes(content)
 
 
 @dataclass(frozen=True)
@@ -56,21 +77,28 @@ def _party_file(party: Party) -> str:
     return file_name(f"{party.kind} {party.party_id}", party.period)
 
 
-def write_case_files(site: Site, folder: Path) -> None:
-    folder.mkdir()
+def write_pages(site: Site, pictures: Sections, draft: Draft) -> None:
+    """All but the first."""
+    svgs = ((name, picture.drawing.svg) for section in pictures.values() for name, picture in section.items())
+    for folder, files in ((CASES, _case_pages(site)), (PARTIES, _party_pages(site)), (PICTURES, svgs)):
+        if folder != PARTIES or site.parties:
+            (draft.folder / folder).mkdir()
+        for name, text in files:
+            draft.write(Path(folder, name), text)
+
+
+def _case_pages(site: Site) -> Iterator[tuple[str, str]]:
     template, context, cases = templates().get_template("case.html"), site.context(), site.queue.cases
     in_lanes = sorted(cases, key=lambda case: list(LANES).index(case.lane))
     following = {case.key: after for case, after in pairwise(in_lanes)}
     for case, file in zip(cases, case_files(site.results, cases), strict=True):
-        page = template.render(context, case=case, file=file, following=following.get(case.key))
-        (folder / file_name(*case.key)).write_text(page, "utf-8")
+        yield file_name(*case.key), template.render(context, case=case, file=file, following=following.get(case.key))
 
 
-def write_party_pages(site: Site, folder: Path) -> None:
+def _party_pages(site: Site) -> Iterator[tuple[str, str]]:
     template, context = templates().get_template("party.html"), site.context()
     for file in party_files(site.results, list(site.parties)):
-        folder.mkdir(exist_ok=True)
-        (folder / _party_file(file.party)).write_text(template.render(context, file=file), "utf-8")
+        yield _party_file(file.party), template.render(context, file=file)
 
 
 def write_index(site: Site, rates: HitRates, pictures: Sections, workbooks: Workbooks, path: Path) -> None:

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from fraud_assets.cases import events
@@ -57,6 +58,7 @@ def money(amount: float, casework: Casework, roughly: bool = False) -> str:
     return written if casework.in_dollars else written.replace("$", "")
 
 
+@lru_cache(1_000)
 def plural(noun: str, count: int = 2) -> str:
     if count == 1:
         return noun
@@ -65,6 +67,7 @@ def plural(noun: str, count: int = 2) -> str:
     return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+@lru_cache(1_000)
 def spaced(name: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name).strip()
     return words[:1].upper() + words[1:]
@@ -92,6 +95,7 @@ def cell(value: object) -> str:
     return str(value)
 
 
+@lru_cache(10_000)
 def file_name(name: str, period: int | None, suffix: str = ".html") -> str:
     """Safe on any system, and distinct for ids that differ only in case or punctuation."""
     slug = re.sub(r"[^A-Za-z0-9]+", "-", name)[-40:].strip("-")

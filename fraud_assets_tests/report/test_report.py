@@ -70,6 +70,23 @@ def test_a_rebuild_spares_an_open_workbook_and_reviewers_own_files(desk):
 
 
 @pytest.mark.slow
+def test_only_the_case_files_that_changed_are_replaced(desk):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in desk.report.glob("cases/*-2023-*")}
+
+    desk.command("report")
+    before, (damaged, *_) = files(), sorted(set(files()) - {*desk.report.glob("cases/007-*")})
+    page = damaged.read_bytes()
+    damaged.write_bytes(page[:-50])
+    desk.decide_rows((*TOP, "cleared", ""))
+    changed = {path for path, written in files().items() if before[path] != written}
+    # One shows the decision under its other years, and the last open one now leads on to the decided case.
+    assert changed == {damaged, *desk.report.glob("cases/007-2023-*"), *desk.report.glob("cases/CON-2023-*")}
+    assert len(before) > 5
+    assert damaged.read_bytes() == page
+
+
+@pytest.mark.slow
 def test_a_failed_rebuild_leaves_the_last_report(desk, monkeypatch):
     def files():
         return {path: path.read_bytes() for path in desk.report.rglob("*") if path.is_file()}

@@ -108,8 +108,8 @@ def neighbouring_rows(results: Results, links: Mapping[Key, Sequence[Row]]) -> d
         return {}
     casework = results.casework
     order = ", ".join(f"a.{quoted(name)}" for name in filter(None, [casework.time, "source", "line"]))
-    rows = results.rows(
-        f"""SELECT b.kind, b.party_id, b.period, a AS cells
+    found = results.connection.execute(
+        f"""SELECT b.kind, b.party_id, b.period, a.*
             FROM {results.keyed(casework.evidence)} a JOIN {_links(results)} b ON {_SAME_CASE}
             WHERE {_among("b.party_id", (party.party_id for party in main.values()))}
             QUALIFY bool_or({_among("a.entity_id", (entity_id for entity_id, _ in main))}) OVER (
@@ -117,7 +117,9 @@ def neighbouring_rows(results: Results, links: Mapping[Key, Sequence[Row]]) -> d
                 ROWS BETWEEN {_ROWS_EACH_WAY} PRECEDING AND {_ROWS_EACH_WAY} FOLLOWING)
             ORDER BY {order}"""
     )
-    cells, tables = {party: [row["cells"] for row in own] for party, own in _by_party(rows).items()}, {}
+    names, cells, tables = [column[0] for column in found.description[3:]], dict[tuple, list[Row]](), {}
+    for row in found.fetchall():
+        cells.setdefault(row[:3], []).append(dict(zip(names, row[3:], strict=True)))
     for key, party in main.items():
         ids = [row["entity_id"] for row in cells.get(party, ())]
         if key[0] in ids and len(ids) > 1:

@@ -1,5 +1,6 @@
 """Where a case's values lie among its peers'."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,10 +78,11 @@ class _Peers:
     def __init__(self, values: pl.Series, wording: Wording, noun: str) -> None:
         self.wording, self.noun, self.nouns = wording, noun, plural(noun)
         known = values.drop_nulls()
-        self.sorted = np.sort(known.to_numpy()) if known.dtype.is_numeric() else np.empty(0)
-        self.quantiles = np.quantile(self.sorted, _QUANTILES).tolist() if len(self.sorted) else []
-        self.is_flag = bool(np.isin(self.sorted, (0, 1)).all())
-        self.counts = Counter(values.to_list() if self.is_flag else ())
+        numbers = np.sort(known.to_numpy()) if known.dtype.is_numeric() else np.empty(0)
+        self.sorted = memoryview(numbers)  # which bisect reads sooner than NumPy searches for one value
+        self.quantiles = np.quantile(numbers, _QUANTILES).tolist() if len(numbers) else []
+        self.is_flag = bool(np.isin(numbers, (0, 1)).all())
+        self.counts = Counter(dict(values.alias("value").value_counts().rows()) if self.is_flag else {})
         self.commonest = min(self.counts, key=lambda value: (-self.counts[value], str(value)), default=None)
         self.size = len(values)
 
@@ -90,8 +92,8 @@ class _Peers:
         if self.is_flag or isinstance(value, str):
             share = self.counts[value] / self.size
             return Strip(self._sentence(value, self.commonest), f"the same in {percent(share)} of {self.nouns}", share)
-        below = int(np.searchsorted(self.sorted, value)) / len(self.sorted)
-        above = 1 - int(np.searchsorted(self.sorted, value, "right")) / len(self.sorted)
+        below = bisect_left(self.sorted, value) / len(self.sorted)
+        above = 1 - bisect_right(self.sorted, value) / len(self.sorted)
         part = "nearly all" if max(below, above) > 0.999 else f"{percent(max(below, above))} of"
         standing = f"{'higher' if below >= above else 'lower'} than {part} {self.nouns}"
         low, high = min(self.quantiles[0], value), max(self.quantiles[-1], value)

@@ -4,9 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from html import escape
+
+from markupsafe import Markup
 
 from fraud_assets.cases.results import Row
-from fraud_assets.report.words import cell
+from fraud_assets.report.words import cell, spaced
 
 MOST_ROWS, _KEY_ROWS = 1_000, 10
 COMES_IN = ("income", "transfer_in")  # of a ledger, whose amounts carry no sign
@@ -22,6 +25,17 @@ class RowTable:
     styles: dict[str, str]  # of the other columns
     rows: list[list[str]]
     marked: Collection[int] = ()  # the places of rows that stand out
+
+    @property
+    def html(self) -> Markup:
+        """The head and the rows. A report has some hundred thousand cells, which is too many for a template."""
+        head = "".join(f'<th class="{style}">{escape(spaced(name))}</th>' for name, style in self.styles.items())
+        cells = "".join(f'<td class="{style}">%s</td>' if style else "<td>%s</td>" for style in self.styles.values())
+        rows = (f'<tr class="cited">{cells}' if n in self.marked else f"<tr>{cells}" for n in range(len(self.rows)))
+        texts = [text for row in self.rows for text in row]
+        if escape(every := "".join(texts)) != every:
+            texts = list(map(escape, texts))
+        return Markup(f"<thead><tr>{head}</tr></thead>\n" + "".join(f"{row}</tr>\n" for row in rows) % tuple(texts))
 
 
 @dataclass(frozen=True)
@@ -72,5 +86,5 @@ def row_table(
             shared[name] = cell(values[0])
         elif kind:
             styles[name] = _STYLES.get(kind, "")
-            columns.append(list(map(cell, values)))
+            columns.append(values if set(map(type, values)) == {str} else list(map(cell, values)))
     return RowTable(shared, styles, [list(cells) for cells in zip(*columns, strict=True)], marked)

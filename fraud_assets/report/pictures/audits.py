@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from fraud_assets.cases.results import Results, Row
-from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, name_rows, panels, short
+from fraud_assets.report.pictures.canvas import BLUE, GREY, NARROW, ORANGE, WIDE, Axis, Drawing, Picture, Plot, short
 from fraud_assets.report.samples import plain_feature
 
 _MOST_AMOUNTS, _MOST_COLUMNS, _MOST_CAUSES = 3, 12, 8
@@ -17,13 +16,12 @@ _REFERENCES = {"uniform": ("Against an even spread", ORANGE), "lognormal": ("Aga
 def audit_pictures(results: Results) -> Iterator[Picture]:
     if amounts := _quantiles(results):
         caption = "Points on the diagonal fit that shape. Real amounts lie nearer log-normal than an even spread."
-        is_wide = len(amounts) > 1
-        yield Picture("quantiles", "Q-Q plot of amounts", caption, _qq, amounts, is_wide, 3.2 if is_wide else 4.4)
+        yield Picture("quantiles", "Q-Q plot of amounts", caption, _qq(amounts))
     if pairs := _latest(results, "audit_correlation", "abs(correlation) DESC, first, second"):
         names, values = _matrix(pairs)
-        matrix = [plain_feature(results, name) for name in names], values
+        drawing = _correlation([plain_feature(results, name) for name in names], values)
         caption = "The most related columns. In real data some move together; a blank map suggests generated data."
-        yield Picture("correlation", "Correlation map", caption, _correlation, matrix, height=4.4)
+        yield Picture("correlation", "Correlation map", caption, drawing)
     causes = results.rows(
         """SELECT regexp_replace(reason, '\\d+', 'N', 'g') AS cause, bad, count(*) AS n FROM rejected
            GROUP BY ALL ORDER BY n DESC, cause, bad LIMIT ?""",
@@ -31,8 +29,7 @@ def audit_pictures(results: Results) -> Iterator[Picture]:
     )
     if causes:
         caption = "Orange rows could not be read; grey ones, such as repeats, lose nothing."
-        height = 0.5 + 0.3 * len(causes)
-        yield Picture("rejected", "Rejected rows", caption, _rejected, causes, True, height)
+        yield Picture("rejected", "Rejected rows", caption, _rejected(causes))
 
 
 def _latest(results: Results, table: str, order: str) -> list[Row]:
@@ -45,22 +42,26 @@ def _latest(results: Results, table: str, order: str) -> list[Row]:
 def _quantiles(results: Results) -> list[tuple[str, dict[str, list]]]:
     amounts: dict[str, dict[str, list]] = {}
     for row in _latest(results, "audit_uniformity", "subject, reference, probability"):
-        if row["reference"] in _REFERENCES:
-            points = amounts.setdefault(row["subject"], {}).setdefault(row["reference"], [])
-            points.append((row["expected"], row["observed"]))
+        point = np.array([row["expected"], row["observed"]], float)
+        if row["reference"] in _REFERENCES and np.isfinite(point).all():
+            amounts.setdefault(row["subject"], {}).setdefault(row["reference"], []).append(point)
     return list(amounts.items())[:_MOST_AMOUNTS]
 
 
-def _qq(figure: Figure, amounts: list[tuple[str, dict[str, list]]]) -> None:
-    for axes, (subject, references) in zip(panels(figure, len(amounts), len(amounts)), amounts, strict=True):
+def _qq(amounts: list[tuple[str, dict[str, list]]]) -> Drawing:
+    drawing = Drawing(WIDE, 310) if len(amounts) > 1 else Drawing(NARROW, 420)
+    width = drawing.width / len(amounts)
+    for place, (subject, references) in enumerate(amounts):
+        every = np.concatenate(list(references.values()))
+        low, high = every.min(axis=0), every.max(axis=0)
+        axes = Axis(low[0], high[0], "Expected"), Axis(low[1], high[1], short(subject.rpartition(".")[2]))
+        plot = Plot(drawing, place * width + 70, 15, width - 95, drawing.height - 65, *axes).draw_axes()
+        if low.max() < high.min():
+            plot.line([low.max(), high.min()], [low.max(), high.min()])
         for reference, points in references.items():
-            label, colour = _REFERENCES[reference]
-            axes.plot(*zip(*points, strict=True), ".", color=colour, markersize=4, label=label)
-        axes.axline((0, 0), slope=1, color=GREY, linewidth=1, zorder=0)
-        axes.set(xlabel="Expected", ylabel=short(subject.rpartition(".")[2]))
-        axes.xaxis.set_major_formatter(NUMBER)
-        axes.yaxis.set_major_formatter(NUMBER)
-    figure.axes[0].legend(loc="best")
+            plot.dots(*np.transpose(points), colour=_REFERENCES[reference][1], size=4)
+    drawing.legend(85, 22, dict(_REFERENCES.values()))
+    return drawing
 
 
 def _matrix(pairs: list[Row]) -> tuple[list[str], list[list[float]]]:
@@ -75,23 +76,29 @@ def _matrix(pairs: list[Row]) -> tuple[list[str], list[list[float]]]:
     return names, [[values.get(frozenset((row, column)), float("nan")) for column in names] for row in names]
 
 
-def _correlation(figure: Figure, data: tuple[list[str], list[list[float]]]) -> None:
-    (names, values), (axes,) = data, panels(figure, left=2.2, bottom=1)
-    places = np.arange(len(names))
-    style: Row = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1, "edgecolors": "white"}
-    axes.pcolormesh(places, places, np.array(values), **style)
-    name_rows(axes, [f"{short(name, 28)} ({n})" for n, name in enumerate(names, start=1)], size=8)
-    axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(names) - 0.5, -0.5))
-    below: Row = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "top", "fontsize": 8}
-    for column in range(len(names)):
-        axes.text(column, -0.015, str(column + 1), **below)
-    below["transform"], steps = axes.transAxes, np.linspace(-1, 1, 9)
-    axes.pcolormesh(np.linspace(0, 1, 10), [-0.16, -0.12], [steps], transform=axes.transAxes, clip_on=False, **style)
-    for place, step in ((1 / 18, "-1"), (0.5, "0"), (17 / 18, "1")):
-        axes.text(place, -0.18, step, **below)
+def _correlation(names: list[str], values: list[list[float]]) -> Drawing:
+    drawing, left, side = Drawing(NARROW, 420), 210, 300
+    cell = side / len(names)
+
+    def shade(x: float, y: float, width: float, height: float, value: float) -> None:
+        colour, opacity = ORANGE if value > 0 else BLUE, f"{abs(value):.2f}"
+        drawing.box(x, y, width - 1, height - 1, "#f4f6f9")
+        drawing.box(x, y, width - 1, height - 1, colour, opacity=opacity)
+
+    for row, name in enumerate(names):
+        drawing.text(left - 6, 20 + cell * (row + 0.5), f"{short(name, 30)} ({row + 1})", "end", font_size=11)
+        drawing.text(left + cell * (row + 0.5), side + 32, str(row + 1), font_size=11)
+        for column, value in enumerate(values[row]):
+            if not np.isnan(value):
+                shade(left + cell * column, 20 + cell * row, cell, cell, value)
+    for step in range(9):
+        shade(left + side * step / 9, side + 56, side / 9, 14, step / 4 - 1)
+        drawing.text(left + side * (step + 0.5) / 9, side + 82, "" if step % 4 else str(step // 4 - 1), font_size=11)
+    return drawing
 
 
-def _rejected(figure: Figure, causes: list[Row]) -> None:
-    (axes,), counts = panels(figure, left=4.6, bottom=0.1), [cause["n"] for cause in causes]
-    colours = [ORANGE if cause["bad"] else GREY for cause in causes]
-    bars(axes, [short(cause["cause"], 70) for cause in causes], counts, [f"{count:,}" for count in counts], colours)
+def _rejected(causes: list[Row]) -> Drawing:
+    drawing = Drawing(WIDE, 20 + 28 * len(causes))
+    rows = [(short(cause["cause"], 70), cause["n"], f"{cause['n']:,}") for cause in causes]
+    drawing.bars(440, 10, 600, rows, [ORANGE if cause["bad"] else GREY for cause in causes], pitch=28)
+    return drawing

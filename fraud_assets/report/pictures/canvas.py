@@ -1,38 +1,79 @@
-"""A picture, and the style that all share."""
+"""Pictures as plain SVG, which takes milliseconds where a plotting library takes seconds. Lengths are in pixels."""
 
-import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from html import escape
 
-import matplotlib as mpl
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+import numpy as np
+from numpy.typing import ArrayLike
 
 from fraud_assets.models.wording import dollars
+from fraud_assets.report.folder import PICTURE_START
 from fraud_assets.report.words import spaced
 
-BLUE, ORANGE, GREY = "#1f5fa8", "#d1620a", "#9aa5b1"
-PERCENT = FuncFormatter(lambda value, _: f"{value * 100:.3g}%")
-NUMBER = FuncFormatter(lambda value, _: dollars(float(value)).replace("$", "") if abs(value) >= 100 else f"{value:.3g}")
-_STYLE = {
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "svg.fonttype": "none",  # the browser sets the text, in any script
-    "axes.titlesize": 9,
-    "axes.titley": 1.0,  # a fixed place spares measuring every label
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "xtick.color": "#52606d",
-    "ytick.color": "#52606d",
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-    "text.parse_math": False,  # users' names may hold dollar signs
-    "svg.hashsalt": "fraud-assets",
-}
+BLUE, ORANGE, GREY, INK, SOFT = "#1f5fa8", "#d1620a", "#9aa5b1", "#17212e", "#52606d"
+NARROW, WIDE = 520, 1056
+DASHED = "5 4"
+_LEGEND_ROW = 17
+
+
+@dataclass
+class Drawing:
+    width: int
+    height: int
+    parts: list[str] = field(default_factory=list)
+
+    @property
+    def svg(self) -> str:
+        size = f'width="{self.width}" height="{self.height}" viewBox="0 0 {self.width} {self.height}"'
+        style = f'font-family="Segoe UI, Roboto, Liberation Sans, sans-serif" font-size="12" fill="{INK}"'
+        return "\n".join([f"{PICTURE_START} {size} {style}>", *self.parts, "</svg>"])
+
+    def _add(self, tag: str, content: str = "", **attributes: object) -> None:
+        written = "".join(f' {name.replace("_", "-")}="{value}"' for name, value in attributes.items())
+        self.parts.append(f"<{tag}{written}>{content}</{tag}>")
+
+    def text(self, x: float, y: float, text: str, anchor: str = "middle", **style: object) -> None:
+        """`y` is that of the text's middle."""
+        content = escape("".join(filter(str.isprintable, text)))
+        self._add("text", content, x=f"{x:.1f}", y=f"{y:.1f}", dy="0.35em", text_anchor=anchor, **style)
+
+    def line(self, xs: Iterable[float], ys: Iterable[float], colour: str = GREY, **style: object) -> None:
+        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True) if math.isfinite(x + y))
+        self._add("polyline", points=points, **{"fill": "none", "stroke": colour, "stroke_linejoin": "round"} | style)
+
+    def box(self, x: float, y: float, width: float, height: float, colour: str, **style: object) -> None:
+        self._add("path", d=f"M{x:.1f} {y:.1f}h{width:.1f}v{height:.1f}h{-width:.1f}z", fill=colour, **style)
+
+    def dots(self, xs: ArrayLike, ys: ArrayLike, colour: str, size: float, **style: object) -> None:
+        """One a pixel, however many fall on it."""
+        pixels = np.unique(np.round(xs).astype(int) * self.height + np.round(ys).astype(int))
+        path = "".join(f"M{pixel // self.height} {pixel % self.height}h0" for pixel in pixels.tolist())
+        self._add("path", d=path, stroke=colour, stroke_width=size, stroke_linecap="round", **style)
+
+    def legend(self, x: float, y: float, colours: dict[str, str]) -> None:
+        for row, (name, colour) in enumerate(colours.items()):
+            self.box(x, y + _LEGEND_ROW * row - 3, 14, 6, colour)
+            self.text(x + 20, y + _LEGEND_ROW * row, name, "start", font_size=11)
+
+    def bars(
+        self,
+        left: float,
+        top: float,
+        width: float,
+        rows: Sequence[tuple[str, float, str]],
+        colours: Sequence[str] = (BLUE,),
+        pitch: int = 21,
+    ) -> float:
+        """Each row is a name, a value and its label. Gives the length of a bar for the value 1."""
+        unit = 0.8 * width / (max(value for _, value, _ in rows) or 1)
+        for number, (name, value, label) in enumerate(rows):
+            middle = top + pitch * (number + 0.5)
+            self.text(left - 6, middle, name, "end")
+            self.box(left, middle - 0.35 * pitch, unit * value, 0.7 * pitch, colours[number % len(colours)])
+            self.text(left + unit * value + 5, middle, label, "start", font_size=11)
+        return unit
 
 
 @dataclass(frozen=True)
@@ -40,53 +81,83 @@ class Picture:
     name: str
     title: str
     caption: str
-    draw: Callable[[Figure, Any], None]
-    data: Any  # plain lists and dicts: all that `draw` sees, so the picture is drawn again only when they change
-    wide: bool = False
-    height: float = 3.6  # inches
+    drawing: Drawing
 
-    def save(self, path: Path) -> None:
-        with mpl.rc_context(), warnings.catch_warnings():
-            mpl.rcdefaults()
-            mpl.rcParams.update(_STYLE)  # type: ignore[arg-type]
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure((11 if self.wide else 5.4, self.height))
-            self.draw(figure, self.data)
-            figure.savefig(path, dpi=150, metadata={"Date": None})
+    @property
+    def wide(self) -> bool:
+        return self.drawing.width > NARROW
 
 
-def panels(figure: Figure, count: int = 1, across: int = 1, left: float = 0.7, bottom: float = 0.55) -> list[Axes]:
-    """Margins are given in inches, because working them out takes longer than drawing."""
-    (width, height), down = figure.get_size_inches(), -(-count // across)
-    cell_width, cell_height, top = width / across, height / down, 0.3 if across > 1 else 0.15
-    size = (cell_width - left - 0.2) / width, (cell_height - bottom - top) / height
-    axes = []
-    for number in range(count):
-        row, column = divmod(number, across)
-        corner = (column * cell_width + left) / width, ((down - row - 1) * cell_height + bottom) / height
-        axes.append(figure.add_axes((*corner, *size)))
-        for axis in (axes[-1].xaxis, axes[-1].yaxis):
-            axis.set_major_locator(MaxNLocator(5 if across == 1 else 3, steps=[1, 2, 2.5, 5, 10]))
-        axes[-1].xaxis.set_label_coords(0.5, -0.3 / (size[1] * height))
-        axes[-1].yaxis.set_label_coords((0.2 - left) / (size[0] * width), 0.5)
-    return axes
+def number(value: float) -> str:
+    return dollars(float(value)).replace("$", "") if abs(value) >= 100 else f"{value:.3g}"
 
 
-def bars(axes: Axes, names: list[str], values: list[float], labels: list[str], colour: str | list[str] = BLUE) -> None:
-    """Lying down, the first on top, each with its value."""
-    axes.barh(range(len(values)), values, 0.7, color=colour)
-    width = 1.25 * max(values) or 1
-    for row, (value, label) in enumerate(zip(values, labels, strict=True)):
-        axes.text(value + width / 100, row, label, va="center", fontsize=8)
-    axes.set(ylim=(len(values) - 0.4, -0.6), xlim=(0, width))
-    name_rows(axes, names)
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    title: str = ""
+    written: Callable[[float], str] | None = number  # None for an axis without ticks
+    is_log: bool = False
+
+    def shares(self, values: ArrayLike) -> np.ndarray:
+        """From 0 at `low` to 1 at `high`."""
+        scale = np.log10 if self.is_log else np.asarray
+        low, high = scale(self.low), scale(self.high)
+        return np.asarray((scale(np.asarray(values, float)) - low) / ((high - low) or 1))
+
+    def ticks(self, most: int) -> list[float]:
+        """At round values."""
+        if self.is_log:
+            powers = range(math.ceil(math.log10(self.low)), math.floor(math.log10(self.high)) + 1)
+            return [10.0**power for power in powers[:: len(powers) // (most + 1) + 1]] or [self.high]
+        least = (self.high - self.low) / most or 1
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * each for each in (1, 2, 5, 10) if power * each >= least)
+        return [step * n for n in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1)]
 
 
-def name_rows(axes: Axes, names: Sequence[str], size: int = 9) -> None:
-    """In place of the axis, whose ticks cost more to make than all else in a picture."""
-    axes.set_axis_off()
-    for row, name in enumerate(names):
-        axes.text(-0.015, row, name, transform=axes.get_yaxis_transform(), ha="right", va="center", fontsize=size)
+@dataclass(frozen=True)
+class Plot:
+    """A pair of axes in a drawing. Its methods take values, not pixels."""
+
+    drawing: Drawing
+    left: float
+    top: float
+    width: float
+    height: float
+    across: Axis
+    up: Axis
+
+    def x(self, values: ArrayLike) -> np.ndarray:
+        return self.left + self.width * self.across.shares(values)
+
+    def y(self, values: ArrayLike) -> np.ndarray:
+        return self.top + self.height * (1 - self.up.shares(values))
+
+    def draw_axes(self, title: str = "") -> "Plot":
+        drawing, left, bottom, middle = self.drawing, self.left, self.top + self.height, self.left + self.width / 2
+        drawing.line([left, left, left + self.width], [self.top, bottom, bottom])
+        for tick in self.across.ticks(max(int(self.width // 60), 3)) if (written := self.across.written) else ():
+            drawing.line(self.x([tick, tick]), [bottom, bottom + 4])
+            drawing.text(float(self.x(tick)), bottom + 14, written(tick), fill=SOFT, font_size=11)
+        for tick in self.up.ticks(max(int(self.height // 45), 3)) if (written := self.up.written) else ():
+            drawing.line([left - 4, left], self.y([tick, tick]))
+            drawing.text(left - 7, float(self.y(tick)), written(tick), "end", fill=SOFT, font_size=11)
+        drawing.text(middle, self.top - 12, title)
+        drawing.text(middle, bottom + 34, self.across.title)
+        drawing.text(self.height / 2 - bottom, left - 56, self.up.title, transform="rotate(-90)")
+        return self
+
+    def line(self, xs: ArrayLike, ys: ArrayLike, colour: str = GREY, **style: object) -> None:
+        self.drawing.line(self.x(xs), self.y(ys), colour, **style)
+
+    def dots(self, xs: ArrayLike, ys: ArrayLike, colour: str, size: float, **style: object) -> None:
+        self.drawing.dots(self.x(xs), self.y(ys), colour, size, **style)
+
+    def steps(self, edges: ArrayLike, heights: ArrayLike, colour: str, **style: object) -> None:
+        """The outline of a histogram."""
+        self.line(np.repeat(edges, 2), np.r_[0, np.repeat(heights, 2), 0], colour, **style)
 
 
 def short(name: str, most: int = 32) -> str:

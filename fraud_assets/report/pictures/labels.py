@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from matplotlib.figure import Figure
 
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.models.wording import spell
-from fraud_assets.report.pictures.canvas import BLUE, GREY, NUMBER, ORANGE, Picture, bars, panels, short
+from fraud_assets.report.pictures.canvas import DASHED, ORANGE, WIDE, Axis, Drawing, Picture, Plot, short
 from fraud_assets.report.samples import important_features, plain_feature, sample_features
 from fraud_assets.report.words import percent
 
 _CONSIDERED, _PANELS, _BINS, _LEVELS, _FEWEST_ROWS = 20, 3, 24, 6, 10
+_PALE_BLUE = "#b1c7e1"
 
 
 def label_pictures(results: Results) -> Iterator[Picture]:
@@ -28,11 +28,11 @@ def label_pictures(results: Results) -> Iterator[Picture]:
     if smooth:
         densities = [_density(negative[name], positive[name]) | titles[name] for name in smooth[:_PANELS]]
         caption = "Where the two shapes coincide, the feature says nothing by itself. The outer 1% is in the end bins."
-        yield Picture("densities", "Densities by label", caption, _densities, densities, wide=True, height=2.6)
+        yield Picture("densities", "Densities by label", caption, _densities(densities))
     rates = [_rate(negative[name], positive[name], weights, name in smooth) | titles[name] for name in known[:_PANELS]]
     if rates := [rate for rate in rates if rate["levels"]]:
         caption = "The share of known positives at each level. The dashed line is the share among all."
-        yield Picture("rates", "Rates by label", caption, _rates, rates, wide=True, height=2.4)
+        yield Picture("rates", "Rates by label", caption, _rates(rates))
 
 
 def _thinning(count: int, sample: pl.DataFrame) -> float:
@@ -49,17 +49,17 @@ def _density(*classes: pl.Series) -> Row:
     return {"edges": edges.tolist(), "shares": shares, "is_skewed": is_skewed}
 
 
-def _densities(figure: Figure, features: list[Row]) -> None:
-    for axes, feature in zip(panels(figure, len(features), _PANELS, 0.25, 0.3), features, strict=True):
-        negative, positive = feature["shares"]
-        axes.stairs(negative, feature["edges"], fill=True, color=BLUE, alpha=0.35, label="Known negative")
-        axes.stairs(positive, feature["edges"], color=ORANGE, linewidth=1.8, label="Known positive")
-        if feature["is_skewed"]:
-            axes.set_xscale("log")
-            axes.minorticks_off()
-        axes.set(title=short(feature["name"], 44), yticks=[], ylim=(0, 1.3 * max(*negative, *positive)))
-        axes.xaxis.set_major_formatter(NUMBER)
-    figure.axes[0].legend(loc="upper right")
+def _densities(features: list[Row]) -> Drawing:
+    drawing, width = Drawing(WIDE, 250), WIDE / _PANELS
+    for place, feature in enumerate(features):
+        (negative, positive), edges = feature["shares"], feature["edges"]
+        across = Axis(edges[0], edges[-1], is_log=feature["is_skewed"])
+        up = Axis(0, 1.3 * max(*negative, *positive), written=None)
+        plot = Plot(drawing, place * width + 24, 28, width - 48, 195, across, up).draw_axes(short(feature["name"], 50))
+        plot.steps(edges, negative, "none", fill=_PALE_BLUE)
+        plot.steps(edges, positive, ORANGE, stroke_width=2)
+    drawing.legend(width - 135, 40, {"Known negative": _PALE_BLUE, "Known positive": ORANGE})
+    return drawing
 
 
 def _rate(negative: pl.Series, positive: pl.Series, weights: list[float], is_smooth: bool) -> Row:
@@ -91,9 +91,13 @@ def _rate(negative: pl.Series, positive: pl.Series, weights: list[float], is_smo
     }
 
 
-def _rates(figure: Figure, features: list[Row]) -> None:
-    for axes, feature in zip(panels(figure, len(features), _PANELS, 1.45, 0.1), features, strict=True):
-        shares = feature["shares"]
-        bars(axes, [short(level, 20) for level in feature["levels"]], shares, list(map(percent, shares)), ORANGE)
-        axes.axvline(feature["all"], linestyle="--", color=GREY, linewidth=1, zorder=0)
-        axes.set_title(short(feature["name"], 34))
+def _rates(features: list[Row]) -> Drawing:
+    drawing, width = Drawing(WIDE, 40 + 30 * max(len(feature["levels"]) for feature in features)), WIDE / _PANELS
+    for place, feature in enumerate(features):
+        levels, left = zip(feature["levels"], feature["shares"], strict=True), place * width + 140
+        rows = [(short(level, 20), share, percent(share)) for level, share in levels]
+        unit = drawing.bars(left, 30, width - 160, rows, [ORANGE], pitch=30)
+        overall = left + min(unit * feature["all"], width - 160)
+        drawing.line([overall, overall], [30, 30 + 30 * len(rows)], stroke_dasharray=DASHED)
+        drawing.text((place + 0.5) * width, 16, short(feature["name"], 50))
+    return drawing

@@ -1,19 +1,28 @@
 """How well the models do on rows that they never saw."""
 
 from collections.abc import Iterator
-
-import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from itertools import chain, cycle
 
 from fraud_assets.cases.results import Results, Row
-from fraud_assets.report.pictures.canvas import BLUE, GREY, PERCENT, Picture, bars, panels, short
+from fraud_assets.report.pictures.canvas import (
+    BLUE,
+    DASHED,
+    GREY,
+    INK,
+    NARROW,
+    WIDE,
+    Axis,
+    Drawing,
+    Picture,
+    Plot,
+    short,
+)
 from fraud_assets.report.samples import plain_feature
 from fraud_assets.report.verdict import main_protocol, signal_audit
 from fraud_assets.report.words import percent
 
 _MOST_FEATURES = 12
+_COLOURS = "#ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #7f7f7f #bcbd22 #17becf #393b79 #637939 #ffbb78".split()  # noqa: SIM905
 _CELLS = ("true_positives", "false_negatives", "false_positives", "true_negatives")
 
 
@@ -35,23 +44,19 @@ def model_pictures(results: Results) -> Iterator[Picture]:
         "found",
         "Fraud found against cases reviewed",
         f"Reviewing the top {percent(budget)} finds {percent(found)} of the known positives.",
-        _found,
-        ([curve for curve in curves if curve["model"] in ("selected", "best_single_feature")], budget, found),
+        _found([curve for curve in curves if curve["model"] in ("selected", "best_single_feature")], budget, found),
     )
     yield Picture(
         "confusion",
         "Confusion matrix",
         "At the threshold for best F2, which weighs a miss above a false alarm. The queue is cut by capacity instead.",
-        _confusion,
-        [round(metrics["selected", name]) for name in _CELLS],
+        _confusion([round(metrics["selected", name]) for name in _CELLS]),
     )
     yield Picture(
         "curves",
         "ROC and precision-recall curves of all models",
         "A useful model bows away from the dashed line of chance.",
-        _curves,
-        (curves, metrics["chance", "average_precision"]),
-        wide=True,
+        _curves(curves, metrics["chance", "average_precision"]),
     )
     query = "SELECT feature, importance FROM importance WHERE importance > 0 ORDER BY 2 DESC, 1 LIMIT ?"
     if shares := [
@@ -60,64 +65,62 @@ def model_pictures(results: Results) -> Iterator[Picture]:
         caption = "Each feature's share in moving the score."
         if signal_audit(results).get("verdict") != "signal":
             caption += " This model is not shown to beat chance, so the shares may be noise."
-        yield Picture("importance", "Feature importance", caption, _importance, shares, True, 0.3 + 0.22 * len(shares))
+        yield Picture("importance", "Feature importance", caption, _importance(shares))
 
 
-def _lines(axes: Axes, curves: list[Row], x: str, y: str) -> None:
-    for number, curve in enumerate(curves):
-        is_selected = curve["model"] == "selected"
-        colour = BLUE if is_selected else colormaps["tab10"](number % 9 or 9)
-        xs, ys = [0, *curve[x]], [curve[y][0] if y == "precision" else 0, *curve[y]]
-        label, width = short(curve["model"], 26), 2.4 if is_selected else 1
-        axes.plot(
-            xs,
-            ys,
-            color=colour,
-            linewidth=width,
-            linestyle="-" if number < 10 else ":",
-            zorder=2 + is_selected,
-            label=label,
-        )
-    axes.set(xlim=(0, 1), ylim=(0, 1.02))
-    axes.xaxis.set_major_formatter(PERCENT)
-    axes.yaxis.set_major_formatter(PERCENT)
+def _plot(drawing: Drawing, left: int, width: int, across: str, up: str, title: str = "") -> Plot:
+    axes = Axis(0, 1, across, "{:.0%}".format), Axis(0, 1, up, "{:.0%}".format)
+    return Plot(drawing, left, 25, width, drawing.height - 75, *axes).draw_axes(title)
 
 
-def _found(figure: Figure, data: tuple[list[Row], float, float]) -> None:
-    (curves, budget, found), (axes,) = data, panels(figure)
-    _lines(axes, curves, "reviewed", "recall")
-    axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="Chance")
-    axes.plot([budget], [found], "o", color="black", zorder=4, label="Review capacity")
-    axes.set(xlabel="Cases reviewed, from the top", ylabel="Known positives found")
-    axes.legend(loc="lower right")
+def _lines(plot: Plot, curves: list[Row], x: str, y: str) -> dict[str, str]:
+    """The selected model comes first, and is drawn on top. Gives each one's colour."""
+    coloured = list(zip(curves, chain([BLUE], cycle(_COLOURS)), strict=False))
+    for curve, colour in reversed(coloured):
+        ys = [curve[y][0] if y == "precision" else 0, *curve[y]]
+        plot.line([0, *curve[x]], ys, colour, stroke_width=3 if colour == BLUE else 1.2)
+    return {short(curve["model"], 26): colour for curve, colour in coloured}
 
 
-def _curves(figure: Figure, data: tuple[list[Row], float]) -> None:
-    (curves, base_rate), (roc, precision) = data, [figure.add_axes((x, 0.15, 0.335, 0.77)) for x in (0.06, 0.475)]
-    _lines(roc, curves, "alarms", "recall")
-    roc.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
-    roc.set(title="ROC", xlabel="Negatives flagged", ylabel="Positives found (recall)")
-    figure.legend(loc="center left", bbox_to_anchor=(0.825, 0.54))
+def _found(curves: list[Row], budget: float, found: float) -> Drawing:
+    drawing = Drawing(NARROW, 345)
+    plot = _plot(drawing, 70, 425, "Cases reviewed, from the top", "Known positives found")
+    plot.line([0, 1], [0, 1], stroke_dasharray=DASHED)
+    colours = _lines(plot, curves, "reviewed", "recall")
+    plot.dots([budget], [found], INK, 9)
+    drawing.legend(365, 225, colours | {"Chance": GREY, "Review capacity": INK})
+    return drawing
+
+
+def _curves(curves: list[Row], base_rate: float) -> Drawing:
+    drawing = Drawing(WIDE, 345)
+    roc = _plot(drawing, 70, 350, "Negatives flagged", "Positives found (recall)", "ROC")
+    roc.line([0, 1], [0, 1], stroke_dasharray=DASHED)
+    drawing.legend(885, 32, _lines(roc, curves, "alarms", "recall"))
+    precision = _plot(
+        drawing, 510, 350, "Positives found (recall)", "Flagged that are positive", "Precision and recall"
+    )
+    precision.line([0, 1], [base_rate, base_rate], stroke_dasharray=DASHED)
     _lines(precision, curves, "recall", "precision")
-    precision.axhline(base_rate, linestyle="--", color=GREY, linewidth=1)
-    precision.set(title="Precision and recall", xlabel="Positives found (recall)", ylabel="Flagged that are positive")
+    return drawing
 
 
-def _confusion(figure: Figure, counts: list[int]) -> None:
-    (axes,), cells = panels(figure, left=1.2, bottom=0.35), np.reshape(counts, (2, 2))
-    shares = cells / cells.sum(axis=1, keepdims=True).clip(min=1)
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.2, edgecolors="white", linewidth=3)
-    for (row, column), word in np.ndenumerate([["found", "missed"], ["false alarms", "rightly passed"]]):
-        text = f"{cells[row, column]:,} {word}\n{percent(shares[row, column])} of the row"
-        colour = "white" if shares[row, column] > 0.65 else "black"
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, fontsize=10)
-    axes.set_xticks([0.5, 1.5], ["Flagged", "Not flagged"])
-    axes.set_yticks([0.5, 1.5], ["Known positive", "Known negative"])
-    axes.set_ylim(2, 0)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
+def _confusion(counts: list[int]) -> Drawing:
+    drawing, width, height = Drawing(NARROW, 345), 195, 145
+    for place, word in enumerate(("found", "missed", "false alarms", "rightly passed")):
+        row, column = divmod(place, 2)
+        x, y, share = 115 + width * column, 20 + height * row, counts[place] / max(sum(counts[2 * row :][:2]), 1)
+        drawing.box(x, y, width - 4, height - 4, BLUE, opacity=f"{0.05 + 0.55 * share:.2f}")
+        drawing.text(x + width / 2, y + 60, f"{counts[place]:,} {word}", font_size=14)
+        drawing.text(x + width / 2, y + 80, f"{percent(share)} of the row", font_size=14)
+    for place, (known, flagged) in enumerate((("Known positive", "Flagged"), ("Known negative", "Not flagged"))):
+        drawing.text(107, 20 + height * (place + 0.5), known, "end")
+        drawing.text(115 + width * (place + 0.5), 2 * height + 30, flagged)
+    return drawing
 
 
-def _importance(figure: Figure, rows: list[Row]) -> None:
-    (axes,), shares = panels(figure, left=3.2, bottom=0.1), [row["importance"] for row in rows]
-    bars(axes, [short(row["feature"], 46) for row in rows], shares, list(map(percent, shares)))
+def _importance(rows: list[Row]) -> Drawing:
+    drawing = Drawing(WIDE, 20 + 21 * len(rows))
+    bars = [(short(row["feature"], 50), row["importance"], percent(row["importance"])) for row in rows]
+    drawing.bars(320, 10, 720, bars)
+    return drawing

@@ -1,16 +1,13 @@
 """Ledgers: how much of the year they cover, and where the money goes."""
 
 from collections.abc import Iterator
-from math import log10
+from dataclasses import replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from fraud_assets.cases.results import Results, Row
 from fraud_assets.models.wording import dollars
-from fraud_assets.report.pictures.canvas import BLUE, GREY, ORANGE, Picture, bars, panels, short
+from fraud_assets.report.pictures.canvas import BLUE, GREY, NARROW, ORANGE, WIDE, Axis, Drawing, Picture, Plot, short
 from fraud_assets.report.words import percent
 
 _MOST_GROUPS, _ACROSS, _DAYS_A_BIN = 30, 6, 15
@@ -26,7 +23,7 @@ _POINTS = """
         SELECT entity_id, period, category_group, sum(dollars)::DOUBLE AS dollars, sum(transactions)::DOUBLE AS n
         FROM spending_by_group GROUP BY entity_id, period, ROLLUP (category_group) HAVING sum(dollars) >= 1
     )
-    SELECT category_group AS name, list([n, dollars, band] ORDER BY band, n, dollars) AS points
+    SELECT category_group AS name, list(greatest(n, 1)) AS payments, list(dollars) AS spent, list(band) AS bands
     FROM spent JOIN standing USING (entity_id, period)
     GROUP BY name ORDER BY name IS NOT NULL, round(sum(dollars)) DESC, name LIMIT ?"""
 
@@ -37,12 +34,12 @@ def spending_pictures(results: Results) -> Iterator[Picture]:
     days = results.frame("SELECT days_observed FROM time_on_record")["days_observed"].to_numpy()
     counts = np.bincount((days.clip(1, 366) - 1) // _DAYS_A_BIN, minlength=366 // _DAYS_A_BIN + 1).tolist()
     caption = "Days of each year that a ledger covers. A short one says little."
-    yield Picture("time", "Time on record", caption, _time_on_record, counts)
+    yield Picture("time", "Time on record", caption, _time_on_record(counts))
     budget = results.about["review_budget"]
     if scatters := results.rows(_POINTS, budget, _MOST_GROUPS + 1):
         names = ("The rest", f"Top {percent(min(4 * budget, 1))}", f"Top {percent(budget)}")
         caption = "Each dot is one ledger's year, coloured by its rank in that year."
-        yield Picture("overall", "Dollars against frequency", caption, _overall, (scatters[0]["points"], names))
+        yield Picture("overall", "Dollars against frequency", caption, _overall(scatters[0], names))
     groups = results.rows(
         """SELECT category_group AS name, sum(transactions)::BIGINT AS n, sum(dollars)::DOUBLE AS dollars
            FROM spending_by_group GROUP BY name ORDER BY dollars DESC, name LIMIT ?""",
@@ -50,77 +47,59 @@ def spending_pictures(results: Results) -> Iterator[Picture]:
     )
     if groups:
         caption = f"Over all years, for the {len(groups)} groups with the most dollars."
-        yield Picture("groups", "Count and dollars by group", caption, _totals, groups, True, 0.6 + 0.21 * len(groups))
+        yield Picture("groups", "Count and dollars by group", caption, _totals(groups))
     if each := scatters[1:]:
         caption = (
             "Dollars a year (up) against payments a year (across), on the same logarithmic scales; colours as above."
         )
-        height = 0.3 + 1.55 * -(-len(each) // _ACROSS)
-        yield Picture("each-group", "Dollars against frequency in each group", caption, _each, each, True, height)
+        yield Picture("each-group", "Dollars against frequency in each group", caption, _each(each))
 
 
-def _time_on_record(figure: Figure, counts: list[int]) -> None:
-    (axes,) = panels(figure)
-    axes.bar(np.arange(len(counts)) * _DAYS_A_BIN, counts, _DAYS_A_BIN * 0.9, align="edge", color=BLUE)
-    axes.set(xlabel="Days on record", ylabel="Ledgers", xticks=[0, 90, 180, 270, 365])
+def _time_on_record(counts: list[int]) -> Drawing:
+    drawing, edges = Drawing(NARROW, 345), np.arange(len(counts) + 1) * _DAYS_A_BIN
+    plot = Plot(drawing, 70, 15, 425, 280, Axis(0, edges[-1], "Days on record"), Axis(0, max(counts), "Ledgers"))
+    plot.steps(edges, counts, "none", fill=BLUE)
+    return plot.draw_axes().drawing
 
 
-def _totals(figure: Figure, groups: list[Row]) -> None:
-    count, money = figure.add_axes((0.24, 0.01, 0.36, 0.92)), figure.add_axes((0.63, 0.01, 0.36, 0.92))
-    numbers, sums = [group["n"] for group in groups], [group["dollars"] for group in groups]
-    bars(count, [short(group["name"], 36) for group in groups], numbers, [f"{n:,}" for n in numbers])
-    bars(money, [], [max(total, 0) for total in sums], list(map(dollars, sums)))
-    count.set_title("Payments", loc="left")
-    money.set_title("Dollars", loc="left")
+def _totals(groups: list[Row]) -> Drawing:
+    drawing = Drawing(WIDE, 35 + 21 * len(groups))
+    drawing.bars(250, 28, 380, [(short(group["name"], 38), group["n"], f"{group['n']:,}") for group in groups])
+    drawing.bars(665, 28, 380, [("", max(group["dollars"], 0), dollars(group["dollars"])) for group in groups])
+    drawing.text(250, 14, "Payments", "start")
+    drawing.text(665, 14, "Dollars", "start")
+    return drawing
 
 
-def _dots(axes: Axes, x: np.ndarray, y: np.ndarray, bands: np.ndarray, size: float) -> None:
+def _axes(groups: list[Row], *titles: str) -> list[Axis]:
+    """With room for the dots at their ends."""
+    ends = [np.concatenate([group[name] for group in groups]) for name in ("payments", "spent")]
+    return [
+        Axis(values.min() / 1.3, values.max() * 1.3, title, written, is_log=True)
+        for values, title, written in zip(ends, titles, ("{:,.0f}".format, dollars), strict=True)
+    ]
+
+
+def _dots(plot: Plot, group: Row, size: float) -> None:
+    payments, spent, bands = (np.array(group[name]) for name in ("payments", "spent", "bands"))
     for band, colour in enumerate(_COLOURS):
-        style = {"markersize": size + 0.6 * band, "alpha": 0.5 + 0.2 * band, "markeredgewidth": 0, "rasterized": True}
-        axes.plot(x[bands == band], y[bands == band], "o", color=colour, **style)  # type: ignore[arg-type]
+        plot.dots(payments[bands == band], spent[bands == band], colour, size + 0.8 * band, opacity=(6 + band) / 8)
 
 
-def _overall(figure: Figure, data: tuple[list[list[float]], tuple[str, ...]]) -> None:
-    (axes,), (payments, spent, bands) = panels(figure, left=0.8), np.array(data[0]).T
-    _dots(axes, payments, spent, bands, 3)
-    axes.set(xscale="log", yscale="log", xlabel="Payments a year", ylabel="Dollars a year")
-    for axis, values, written in ((axes.xaxis, payments, "{:,.0f}".format), (axes.yaxis, spent, dollars)):
-        steps = [step * 10**power for power in range(13) for step in (1, 3)]
-        ticks = [step for step in steps if values.min() <= step <= values.max()] or [values.max()]
-        axis.set_ticks(ticks, list(map(written, ticks)))
-    axes.minorticks_off()
-    keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in _COLOURS]
-    axes.legend(keys[::-1], data[1][::-1], loc="lower right")
+def _overall(total: Row, names: tuple[str, ...]) -> Drawing:
+    drawing = Drawing(NARROW, 345)
+    _dots(Plot(drawing, 70, 15, 425, 280, *_axes([total], "Payments a year", "Dollars a year")).draw_axes(), total, 4)
+    drawing.legend(410, 245, dict(zip(names[::-1], _COLOURS[::-1], strict=True)))
+    return drawing
 
 
-def _each(figure: Figure, groups: list[Row]) -> None:
-    """Panels are cells of one pair of axes: two dozen real ones would take seconds."""
-    down, axes = (
-        -(-len(groups) // _ACROSS),
-        figure.add_axes((0.05, 0.3 / figure.get_figheight(), 0.95, 1 - 0.3 / figure.get_figheight())),
-    )
-    points = np.concatenate([np.array(group["points"]) for group in groups])
-    panel = np.repeat(np.arange(len(groups)), [len(group["points"]) for group in groups])
-    most_x, most_y = (max(log10(points[:, i].max()), 1) for i in (0, 1))
-
-    def across(value: np.ndarray | float) -> np.ndarray:
-        return 0.04 + 0.84 * np.log10(value) / most_x
-
-    def up(value: np.ndarray | float) -> np.ndarray:
-        return 0.03 + 0.72 * np.log10(value) / most_y
-
-    _dots(axes, panel % _ACROSS + across(points[:, 0]), up(points[:, 1]) - panel // _ACROSS, points[:, 2], 1.8)
-    corners = [(n % _ACROSS, -(n // _ACROSS)) for n in range(len(groups))]
-    frames = [point for x, y in corners for point in ((x, y + 0.78), (x, y), (x + 0.92, y), (np.nan, np.nan))]
-    axes.plot(*zip(*frames, strict=True), color=GREY, linewidth=0.8)
-    for (x, y), group in zip(corners, groups, strict=True):
-        axes.text(x, y + 0.82, short(group["name"], 27), fontsize=8)
-    small = {"fontsize": 7, "color": "#52606d"}
-    for row in range(down):
-        for power in range(0, int(most_y) + 1, 2):
-            axes.text(-0.03, up(10**power) - row, dollars(10**power), small, ha="right", va="center")
-    for x, y in corners[-_ACROSS:]:
-        for power in range(int(most_x) + 1):
-            axes.text(x + across(10**power), y - 0.03, f"{10**power:,}", small, ha="center", va="top")
-    axes.set(xlim=(0, _ACROSS), ylim=(0.99 - down, 1))
-    axes.set_axis_off()
+def _each(groups: list[Row]) -> Drawing:
+    """Only the outer panels have ticks."""
+    drawing, (across, up) = Drawing(WIDE, 25 + 148 * -(-len(groups) // _ACROSS)), _axes(groups, "", "")
+    for place, group in enumerate(groups):
+        row, column = divmod(place, _ACROSS)
+        own_across = across if place >= len(groups) - _ACROSS else replace(across, written=None)
+        own_up = replace(up, written=None) if column else up
+        plot = Plot(drawing, 55 + 166 * column, 32 + 148 * row, 150, 108, own_across, own_up)
+        _dots(plot.draw_axes(short(group["name"], 25)), group, 2.4)
+    return drawing

@@ -7,16 +7,16 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE, DomainOptions
+from fraud_assets.core.versions import digest, fingerprint
 from fraud_assets.ingest.columns import Source
-from fraud_assets.ingest.deliveries import PENDING, Delivery
+from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, PENDING, Delivery
 from fraud_assets.ingest.extract import Extract
-from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.ingest.grid import Grid
 from fraud_assets.ingest.intake import Arrival, Intake
 from fraud_assets.ingest.merge import Merged, refuse_many_bad_rows
 from fraud_assets.ingest.overlap import without
 from fraud_assets.quality.findings import Finding
-from fraud_assets.tables.deliveries import accepted_record, next_batch, next_record, store_of
+from fraud_assets.tables.deliveries import accepted_record, folder_hashes, next_batch, next_record, store_of
 from fraud_assets.tables.inbox import content_version
 from fraud_assets.tables.raw import delivery_findings
 from fraud_assets.tables.table import Place
@@ -32,7 +32,7 @@ class OwnDeliveries:
         self, place: Place, options: DomainOptions, as_written: Callable[[pl.DataFrame], pl.DataFrame]
     ) -> None:
         self.store, self.options, self._as_written = store_of(place), options, as_written
-        self.folder = file_hashes(place.folder)
+        self.folder = folder_hashes(place)
         with self.store.lock():
             self._accepted = accepted_record(self.store)
         self._record = next_record(self._accepted, self.folder, reading="")
@@ -77,14 +77,22 @@ class OwnDeliveries:
             intake = Intake(self.store, self._record, sources, self.options)
             typed = {extract.name: extract for extract in extracts}
             self._refuse_other_table(typed)
+            readings = {name: _reading(extract, self.options) for name, extract in typed.items()}
             known = [
-                self._retyped(intake, each, typed[each.name]) for each in intake.record.deliveries if each.name in typed
+                each
+                if (each.reading, each.row_count) == (readings[each.name], typed[each.name].rows.height)
+                else self._retyped(intake, each, typed[each.name])
+                for each in intake.record.deliveries
+                if each.name in typed
             ]
             intake.record = replace(intake.record, deliveries=known)
             intake.receive(self._arrivals(known, extracts), next_batch(self._accepted), reading="")
             if intake.record.faults:
                 raise UserError(next(iter(intake.record.faults.values())))
-            deliveries = [self._with_cells(each) for each in intake.record.deliveries]
+            deliveries = [
+                each if each.reading == FROM_WAREHOUSE else replace(each, reading=readings.get(each.name, ""))
+                for each in map(self._with_cells, intake.record.deliveries)
+            ]
             self._record = replace(intake.record, deliveries=deliveries)
             merged = {source.name: intake.merged(source, intake.record.of(source.name)) for source in sources}
             for tables in merged.values():
@@ -159,6 +167,12 @@ class OwnDeliveries:
 
     def _with_cells(self, delivery: Delivery) -> Delivery:
         return delivery if delivery.grid else self.store.with_grid(delivery, self._grid_of(delivery.name))
+
+
+def _reading(extract: Extract, options: DomainOptions) -> str:
+    """While this stands, what is stored of a delivery need not be written again."""
+    rows = content_version(extract.rows, extract.rejected), str(extract.rows.schema)
+    return digest(rows, extract.source, extract.present, extract.doubt, fingerprint(options))
 
 
 def _version(grids: Sequence[Grid]) -> str:

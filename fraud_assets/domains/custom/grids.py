@@ -7,11 +7,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.domains.custom.cache import Cache
 from fraud_assets.domains.custom.layout import lay_out
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.features.entities import is_named_like_an_entity
 from fraud_assets.ingest.columns import plain_name
-from fraud_assets.ingest.folder import file_hashes
+from fraud_assets.ingest.files import settled_hash
 from fraud_assets.ingest.grid import Grid, Unrecognised, member_grids, members
 from fraud_assets.ingest.sqlserver_table import ServerTable
 
@@ -27,11 +28,16 @@ def server_grids(options: Options) -> dict[str, list[Grid]]:
     return grids
 
 
-def file_grids_of(folder: Path, hashes: Mapping[str, str], options: Options) -> dict[str, list[Grid]]:
-    grids = {name: [_without_ignored(grid, options) for grid in _grids(folder, name, options)] for name in hashes}
-    if file_hashes(folder) != hashes:
-        raise UserError(f"A file in {folder} changed while it was read. Run again when the copy has finished.")
+def file_grids_of(folder: Path, hashes: Mapping[str, str], options: Options, cache: Cache) -> dict[str, list[Grid]]:
+    grids = {name: cache.call(_read, folder, name, sha256, options) for name, sha256 in hashes.items()}
     return {name: each for name, each in grids.items() if each}
+
+
+def _read(folder: Path, name: str, sha256: str, options: Options) -> list[Grid]:
+    grids = [_without_ignored(grid, options) for grid in _grids(folder, name, options)]
+    if settled_hash(folder / name) != sha256:
+        raise UserError(f"A file in {folder} changed while it was read. Run again when the copy has finished.")
+    return grids
 
 
 def _grids(folder: Path, name: str, options: Options) -> Iterator[Grid]:

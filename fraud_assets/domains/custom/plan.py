@@ -8,6 +8,8 @@ import polars as pl
 import pyarrow as pa
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import ColumnFormat
+from fraud_assets.domains.custom.cache import Cache
 from fraud_assets.domains.custom.layout import Field, find, lay_out
 from fraud_assets.domains.custom.options import Options
 from fraud_assets.features.entities import is_named_like_a_party_number, is_named_like_an_entity
@@ -58,7 +60,7 @@ class Plan:
     label_lists: set[int]  # the grids that hold only ids and labels, for the rows of the others
 
 
-def plan_cases(grids: Sequence[Grid], options: Options, keys: Collection[str] = ()) -> Plan:
+def plan_cases(grids: Sequence[Grid], options: Options, keys: Collection[str], cache: Cache) -> Plan:
     """`keys` are the columns that other tables are joined by."""
     fields = lay_out([grid.header for grid in grids], options)
     by_role = {field.role: field for field in fields}
@@ -88,9 +90,10 @@ def plan_cases(grids: Sequence[Grid], options: Options, keys: Collection[str] = 
             return Planned(field, SHOWN, Guess("text", f"is not in {grids[min(lacking)].name}", is_doubtful=True))
         if not field.role and _is_filled_later(field, grids, is_new):
             return Planned(field, SHOWN, Guess("text", FILLED_LATER, is_doubtful=True))
-        return _planned(
-            field, [grids[number].cells.column(field.positions[number]) for number in teaching], given, options
-        )
+        cells = [grids[number].cells.column(field.positions[number]) for number in teaching]
+        if field.role == "time" and field.stored not in given:
+            return Planned(field, "time", _time_of(field.written, cells, options, cache))
+        return _planned(field, cells, given, options)
 
     return Plan([decide(field) for field in fields], label_lists)
 
@@ -136,9 +139,18 @@ def _planned(
     return Planned(field, "time" if field.role == "time" else role, guess)
 
 
+def _time_of(name: str, cells: Sequence[pa.ChunkedArray], options: Options, cache: Cache) -> Guess:
+    """File by file as long as they agree, since a time has about as many values as there are rows."""
+    given = options.format_of(name)
+    guesses = {cache.call(_infer_time, name, given, part) for part in cells}
+    return guesses.pop() if len(guesses) == 1 else _infer_time(name, given, *cells)
+
+
+def _infer_time(name: str, given: ColumnFormat | None, *cells: pa.ChunkedArray) -> Guess:
+    return infer_time(name, count_values(cells), given)
+
+
 def _inferred(field: Field, counts: pl.DataFrame, options: Options) -> tuple[str, Guess]:
-    if field.role == "time":
-        return "time", infer_time(field.written, counts, options.format_of(field.written))
     guess, has_many = infer(field.written, counts, options.format_of(field.written)), counts.height > _MANY_VALUES
     if guess.type == "number" and has_many and is_named_like_a_party_number(field.written) and _are_digits(counts):
         return FEATURE, Guess("code", "digits under the name of a party")

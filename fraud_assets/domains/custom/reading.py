@@ -9,6 +9,7 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
+from fraud_assets.domains.custom.cache import Cache
 from fraud_assets.domains.custom.grids import file_grids_of, server_grids
 from fraud_assets.domains.custom.grouping import group_extracts, split_cases
 from fraud_assets.domains.custom.joins import Link, find_links
@@ -38,10 +39,12 @@ class Reading:
 
 def read_table(place: Place, options: Options) -> Output:
     deliveries = OwnDeliveries(place, options, partial(as_written, options))
-    files = server_grids(options) if options.sql_tables else file_grids_of(place.folder, deliveries.folder, options)
+    cache, folder = Cache(place.cache("extracts")), deliveries.folder
+    files = server_grids(options) if options.sql_tables else file_grids_of(place.folder, folder, options, cache)
     for grids in deliveries.readings(files):
-        typed, links, label = _typed(grids, place, options)
+        typed, links, label = _typed(grids, place, options, cache)
         merged = deliveries.merged([each.source for each in typed], _extracts(typed))
+    cache.drop_unused()
     findings = [*(reading_finding(each.source, merged[each.source.name]) for each in typed), *deliveries.findings]
     findings += [server_finding(SOURCE, name, bool(data_files(place.folder))) for name in options.sql_tables.values()]
     rows, key = merged[SOURCE.name].rows, role_names(options)["id"]
@@ -53,23 +56,26 @@ def read_table(place: Place, options: Options) -> Output:
     related = relate(rows.columns, typed, {name: each.rows for name, each in merged.items()}, links, options)
     rejected = pl.concat([each.rejected for each in merged.values()])
     metadata = {"rows_rejected": rejected.height} | ({} if options.sql_tables else {"sha256": deliveries.hashes})
-    return Output(rows, findings, rejected, metadata, Reading(_records(typed), related))
+    return Output(rows, findings, rejected, metadata, model=Reading(_records(typed), related))
 
 
 def folder_extracts(place: Place, options: Options) -> list[Extract]:
     """How the folder's files would be read. Nothing is stored."""
-    files = file_grids_of(place.folder, file_hashes(place.folder), options)
-    return _extracts(_typed([grid for grids in files.values() for grid in grids], place, options)[0]) if files else []
+    files = file_grids_of(place.folder, file_hashes(place.folder), options, Cache())
+    grids = [grid for grids in files.values() for grid in grids]
+    return _extracts(_typed(grids, place, options, Cache())[0]) if files else []
 
 
-def _typed(grids: Sequence[Grid], place: Place, options: Options) -> tuple[list[Typed], list[Link], Label | None]:
+def _typed(
+    grids: Sequence[Grid], place: Place, options: Options, cache: Cache
+) -> tuple[list[Typed], list[Link], Label | None]:
     cases, others = split_cases(group_extracts(grids, options), options)
     if unknown := [name for name in options.formats if not any(table.has(name) for table in (cases, *others))]:
         raise UserError(f"`formats` in {SETTINGS_FILE} names {unknown[0]}, but no extract has that column.")
     links = find_links(cases, others, options, place.domain)
     others = list(dict.fromkeys(link.table for link in links))
-    typed, label = type_cases(cases, others, links, options)
-    return [*typed, *(type_related(table, links, options) for table in others)], links, label
+    typed, label = type_cases(cases, others, links, options, cache)
+    return [*typed, *(type_related(table, links, options, cache) for table in others)], links, label
 
 
 def _extracts(typed: Sequence[Typed]) -> list[Extract]:

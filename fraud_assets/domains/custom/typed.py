@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from fraud_assets.domains.custom.cache import Cache
 from fraud_assets.domains.custom.grouping import CASES, Group
 from fraud_assets.domains.custom.joins import Link, id_kinds
 from fraud_assets.domains.custom.labels import Label, read_label
@@ -32,12 +33,13 @@ class Typed:
 
 
 def type_cases(
-    cases: Group, others: Sequence[Group], links: Sequence[Link], options: Options
+    cases: Group, others: Sequence[Group], links: Sequence[Link], options: Options, cache: Cache
 ) -> tuple[list[Typed], Label | None]:
     """The cases, and the lists of labels if there are any."""
     elsewhere = [name for name in options.named_columns if not cases.has(name) and any(t.has(name) for t in others)]
     grids, names = cases.grids, role_names(options)
-    plan = plan_cases(grids, options.without(elsewhere), [link.to_column for link in links if link.to is None])
+    keys = [link.to_column for link in links if link.to is None]
+    plan = plan_cases(grids, options.without(elsewhere), keys, cache)
     kept = _kept(plan.columns)
     kinds, label = id_kinds(links, options), None
     columns = {
@@ -48,16 +50,15 @@ def type_cases(
         label = read_label(name, parts, options)
         columns[name] = label.column
     source = replace(SOURCE, columns=tuple(columns.values()), key=(names["id"],))
-    typed = [
-        Typed(source, _extracts(grids, set(range(len(grids))) - plan.label_lists, source, kept, options), plan.columns)
-    ]
+    numbers = set(range(len(grids))) - plan.label_lists
+    typed = [Typed(source, _extracts(grids, numbers, source, kept, options, cache), plan.columns)]
     if label and plan.label_lists:
         lists = replace(source, name=LABELS, columns=(columns[names["id"]], label.column))
-        typed.append(Typed(lists, _extracts(grids, plan.label_lists, lists, kept, options)))
+        typed.append(Typed(lists, _extracts(grids, plan.label_lists, lists, kept, options, cache)))
     return typed, label
 
 
-def type_related(table: Group, links: Sequence[Link], options: Options) -> Typed:
+def type_related(table: Group, links: Sequence[Link], options: Options, cache: Cache) -> Typed:
     own = [link for link in links if link.table is table]
     keys = [*(link.column for link in own), *(link.to_column for link in links if link.to_table is table)]
     planned = plan_related(table.grids, options, keys)
@@ -71,7 +72,7 @@ def type_related(table: Group, links: Sequence[Link], options: Options) -> Typed
     if link.is_parent:
         columns = [replace(c, kind="id", is_code=False, nullable=False) if (c.name,) == key else c for c in columns]
     source = Source(table.name, "", tuple(columns), key * link.is_parent, subject=key * (not link.is_parent))
-    return Typed(source, _extracts(table.grids, range(len(table.grids)), source, kept, options), planned)
+    return Typed(source, _extracts(table.grids, range(len(table.grids)), source, kept, options, cache), planned)
 
 
 def _kept(planned: Sequence[Planned]) -> dict[str, Planned]:
@@ -79,7 +80,12 @@ def _kept(planned: Sequence[Planned]) -> dict[str, Planned]:
 
 
 def _extracts(
-    grids: Sequence[Grid], numbers: Collection[int], source: Source, kept: Mapping[str, Planned], options: Options
+    grids: Sequence[Grid],
+    numbers: Collection[int],
+    source: Source,
+    kept: Mapping[str, Planned],
+    options: Options,
+    cache: Cache,
 ) -> list[Extract]:
     def positions(number: int) -> dict[str, int]:
         places = {column.name: kept[column.name].field.positions.get(number) for column in source.columns}
@@ -90,7 +96,13 @@ def _extracts(
         n: {name for name, place in positions(n).items() if name in numeric and has_percent(grids[n].cells[place])}
         for n in sorted(numbers)
     }
-    extracts = read_feed(signed, lambda n, own: [_extract(grids[n], source, positions(n), signed[n], own)], options)
+
+    def read(number: int, own: Options) -> list[Extract]:
+        return [cache.call(_extract, grids[number], undescribed, positions(number), signed[number], own)]
+
+    # A description counts a column's values, so it changes with every file.
+    undescribed = replace(source, columns=tuple(replace(column, description="") for column in source.columns))
+    extracts = read_feed(signed, read, options)
     extracts = [
         _with_uses(extract, grids[n], positions(n).values(), kept) for n, extract in zip(signed, extracts, strict=True)
     ]

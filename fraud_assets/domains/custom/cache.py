@@ -1,0 +1,53 @@
+"""Keeps what was worked out from each extract, so that one more file costs only its own reading."""
+
+import hashlib
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+
+from fraud_assets.core.home import discard, replacing
+from fraud_assets.core.versions import code_version, digest, fingerprint
+from fraud_assets.ingest.grid import Grid
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path | None = None  # without one, nothing is kept
+    _used: set[Path] = field(default_factory=set)
+
+    def call(self, function: Callable[..., Value], *arguments: object) -> Value:
+        """The result must rest on nothing but the arguments. The caller holds the lock of the table that is built."""
+        if not self.folder:
+            return function(*arguments)
+        name = digest(code_version(__name__), fingerprint(function), *map(_version, arguments))
+        self._used.add(path := self.folder / f"{name}.pickle")
+        if not path.exists():
+            with replacing(path) as draft, draft.open("wb") as file:
+                pickle.dump(function(*arguments), file, pickle.HIGHEST_PROTOCOL)
+        # Also when it is new, so that its cells lie in memory alike, and get the same version, in every run.
+        with path.open("rb") as file:
+            result: Value = pickle.load(file)
+        return result
+
+    def drop_unused(self) -> None:
+        for path in set(self.folder.iterdir() if self.folder else ()) - self._used:
+            discard(path)
+
+
+def _version(argument: object) -> str:
+    if isinstance(argument, Grid):
+        lines = pa.chunked_array([argument.lines])
+        described = {name: value for name, value in vars(argument).items() if name not in ("cells", "lines")}
+        return digest(fingerprint(described), *map(_version, [lines, *argument.cells.columns]))
+    if not isinstance(argument, pa.ChunkedArray):
+        return fingerprint(argument)
+    stream, column = pa.BufferOutputStream(), pa.table({"cells": argument})
+    with pa.ipc.new_stream(stream, column.schema) as writer:
+        writer.write_table(column)
+    return hashlib.sha256(stream.getvalue()).hexdigest()

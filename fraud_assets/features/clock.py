@@ -8,6 +8,7 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import SETTINGS_FILE
+from fraud_assets.features.query import Frame
 from fraud_assets.store.connection import quoted
 
 HOUR, DAY = 3_600, 86_400
@@ -105,18 +106,24 @@ class Clock:
         """How a note's sentence shows its own value, where that is a difference of moments."""
         return "{0} units of time" if self.type == "number" else "{0:s}"
 
-    def earlier(self, *keys: str, within: Window | None = None) -> str:
-        """The window of earlier rows with the same keys. Rows of one moment do not see each other."""
-        return self._over(keys, 0, within)
+    @property
+    def ticks(self) -> str:
+        """SQL for the time in whole millionths, so that a frame can end just before its row."""
+        return f"({self.time} * {self._ticks_a_unit!r})::HUGEINT" if self.type == "number" else f"epoch_us({self.time})"
 
-    def known(self, *keys: str, within: Window | None = None) -> str:
-        """The window of rows whose labels are known by now."""
-        return self._over(keys, self.delay or 0, within)
+    @property
+    def delay_in_ticks(self) -> int:
+        return round((self.delay or 0) * self._ticks_a_unit)
 
-    def _over(self, keys: tuple[str, ...], delay: float, within: Window | None) -> str:
-        """In whole millionths, so that a frame can end just before its row. EXCLUDE makes DISTINCT quadratic."""
-        scale = 1e6 / self.step
-        ticks = f"({self.time} * {scale!r})::HUGEINT" if self.type == "number" else f"epoch_us({self.time})"
-        start = round((delay + within.length) * scale) if within else "UNBOUNDED"
-        frame = f"{start} PRECEDING AND {max(round(delay * scale), 1)} PRECEDING"
-        return f"OVER (PARTITION BY {', '.join(map(quoted, keys))} ORDER BY {ticks} RANGE BETWEEN {frame})"
+    @property
+    def _ticks_a_unit(self) -> float:
+        return 1e6 / self.step
+
+    def earlier(self, *keys: str, within: Window | None = None) -> Frame:
+        """The earlier rows with the same keys. Rows of one moment do not see each other."""
+        return Frame(keys, self.ticks, 1, within and round(within.length * self._ticks_a_unit))
+
+    def known(self, *keys: str, within: Window | None = None) -> Frame:
+        """Those whose labels are known by now."""
+        oldest = within and round(((self.delay or 0) + within.length) * self._ticks_a_unit)
+        return Frame(keys, self.ticks, max(self.delay_in_ticks, 1), oldest)

@@ -22,7 +22,7 @@ def add_history(query: Query, plan: Plan) -> None:
 class _History:
     def __init__(self, query: Query, plan: Plan, clock: Clock, entity: str) -> None:
         self.query, self.plan, self.clock, self.entity = query, plan, clock, entity
-        self.this = f"This {plan.word(entity)}"
+        self.this, self.over = f"This {plan.word(entity)}", query.over
 
     def add(self, name: str, sql: str, sentence: str | None, *origins: str, **note: object) -> str:
         """Rows without the entity have no history, rather than one that they all share."""
@@ -40,17 +40,18 @@ class _History:
         for window in (*clock.bursts, *clock.filled_windows):
             self.add(
                 f"count_{window.name}",
-                f"count(*) {clock.earlier(self.entity, within=window)}",
+                self.over("count(*)", clock.earlier(self.entity, within=window)),
                 f"{self.this} had {{0:other {row}}} in the {window.words} before",
             )
+        first, last = (self.over(f"{pick}({clock.moment})", before) for pick in ("min", "max"))
         self.add(
             "since_last",
-            f"{clock.moment} - max({clock.moment}) {before}",
+            f"{clock.moment} - {last}",
             f"{self.this}'s previous {row} was {clock.gap} earlier",
             if_empty=f"{self.this} has no earlier {row}",
         )
         # An age that may grow without bound would only tell the date.
-        age, window = f"{clock.moment} - coalesce(min({clock.moment}) {before}, {clock.moment})", clock.windows[1]
+        age, window = f"{clock.moment} - coalesce({first}, {clock.moment})", clock.windows[1]
         self.add(
             "is_new",
             f"({age} < {window.length!r})::INTEGER",
@@ -62,26 +63,27 @@ class _History:
             return
         for window in self.clock.windows:
             recent = self.clock.earlier(self.entity, within=window)
-            total = f"sum({exact(amount.sql)}) {recent}"
+            total = self.over(f"sum({exact(amount.sql)})", recent)
             if window in self.clock.filled_windows:
                 self.add(
                     f"{amount.name}_sum_{window.name}",
                     f"coalesce({total}, 0)::DOUBLE",
-                    f"{self.this}'s {amount.words} came to {{0}} in the {window.words} before",
+                    f"{self.this}'s {self.plan.rows} had a total {amount.words} of {{0}} in the {window.words} before",
                     *amount.columns,
                 )
             if window == self.clock.windows[1]:
                 self.add(
                     f"{amount.name}_max_{window.name}",
-                    f"max({amount.sql}) {recent}",
+                    self.over(f"max({amount.sql})", recent),
                     f"{self.this}'s largest {amount.words} in the {window.words} before was {{0}}",
                     *amount.columns,
                     if_empty=f"{self.this} has no {amount.words} in the {window.words} before",
                 )
             if window != self.clock.windows[0]:
+                count = self.over(f"count({amount.sql})", recent)
                 self.add(
                     f"{amount.name}_to_mean_{window.name}",
-                    f"{amount.sql} * count({amount.sql}) {recent} / nullif({total}, 0)::DOUBLE",
+                    f"{amount.sql} * {count} / nullif({total}, 0)::DOUBLE",
                     f"{amount.words} is {{1}}, or {{0}} times this {self.plan.word(self.entity)}'s mean "
                     f"in the {window.words} before",
                     *amount.columns,
@@ -96,15 +98,15 @@ class _History:
             for window in clock.filled_windows:
                 self.add(
                     f"distinct_{partner}_{window.name}",
-                    f"count(DISTINCT {quoted(partner)}) {clock.earlier(self.entity, within=window)}",
+                    self.over(f"count(DISTINCT {quoted(partner)})", clock.earlier(self.entity, within=window)),
                     f"{self.this} was seen with {{0:{plan.word(partner)}}} in the {window.words} before",
                     partner,
                 )
         for partner in (*plan.entities[1:], *plan.habits) if is_suspect else ():
+            together, every = (self.over("count(*)", clock.earlier(self.entity, *keys)) for keys in ([partner], []))
             self.add(
                 f"share_with_{partner}",
-                f"CASE WHEN {quoted(partner)} IS NOT NULL THEN count(*) {clock.earlier(self.entity, partner)} "
-                f"/ nullif(count(*) {clock.earlier(self.entity)}, 0) END",
+                f"CASE WHEN {quoted(partner)} IS NOT NULL THEN {together} / nullif({every}, 0) END",
                 f"{{0:%}} of this {plan.word(self.entity)}'s earlier {plan.rows} had this {plan.word(partner)}",
                 partner,
                 if_empty=f"{self.this} has no earlier {plan.word(partner)} to compare with",
@@ -118,8 +120,8 @@ class _History:
         unknown = f"No outcome of this {word}'s recent {self.plan.rows} is known yet"
         for window in clock.windows:
             known = clock.known(self.entity, within=window)
-            checked = add(f"outcomes_{window.name}", f"count({label}) {known}", None, role="context")
-            frauds = f"coalesce(sum({label}) {known}, 0)::INTEGER"
+            checked = add(f"outcomes_{window.name}", self.over(f"count({label})", known), None, role="context")
+            frauds = f"coalesce({self.over(f'sum({label})', known)}, 0)::INTEGER"
             period = f"In the latest {window.words} with known outcomes, this {word} had"
             found = add(f"frauds_{window.name}", frauds, f"{period} {{0:fraud}} in {{1:{row}}}", cites=(checked,))
             add(
@@ -133,9 +135,10 @@ class _History:
         known = clock.known(self.entity)
         if amount := self.plan.amount:
             honest = f"CASE WHEN {label} = 0 THEN {amount.sql} END"
+            count, total = self.over(f"count({honest})", known), self.over(f"sum({exact(honest)})", known)
             add(
                 f"{amount.name}_to_honest_mean",
-                f"{amount.sql} * count({honest}) {known} / nullif(sum({exact(honest)}) {known}, 0)::DOUBLE",
+                f"{amount.sql} * {count} / nullif({total}, 0)::DOUBLE",
                 f"{amount.words} is {{1}}, or {{0}} times the mean of this {word}'s honest {self.plan.rows}",
                 *amount.columns,
                 cites=amount.columns,
@@ -147,9 +150,10 @@ class _History:
             ("first_fraud", "min", 1, "first known fraud"),
             ("last_honest", "max", 0, f"latest {row} known to be honest"),
         ):
+            moment = self.over(f"{pick}(CASE WHEN {label} = {value} THEN {clock.moment} END)", known)
             moments[name] = add(
                 f"since_{name}",
-                f"{clock.moment} - {pick}(CASE WHEN {label} = {value} THEN {clock.moment} END) {known}",
+                f"{clock.moment} - {moment}",
                 f"{self.this}'s {which} was {clock.gap} earlier",
                 if_empty=f"{self.this} has no {which.partition(' ')[2]}",
             )

@@ -32,7 +32,7 @@ def _add_dates(query: Query, plan: Plan, dates: dict[str, str]) -> None:
             query.add(f"{name}_hour", f"hour({quoted(name)})", origins=(name,))
         if name != first:
             is_past = name in plan.past_dates
-            early, late = (verbatim(each.replace("_", " ")) for each in (name, first))
+            early, late = (f"“{verbatim(each.replace('_', ' '))}”" for each in (name, first))
             query.add(
                 f"days_from_{name}_to_{first}",
                 f"(epoch({quoted(first)}) - epoch({quoted(name)})) / 86400",

@@ -26,19 +26,7 @@ from fraud_assets.tables.sql import sql_table
 from fraud_assets.tables.table import TO_DATE, Build, Output, Table
 
 OWN_FEATURES = "own_features"
-_RESERVED = (
-    "warehouse",
-    "report",
-    "extracts",
-    "extracts_by_year",
-    "findings",
-    "rejected",
-    "inputs",
-    "periods",
-    "about",
-    "checked",
-    "evaluation",
-)
+_RESERVED = ("warehouse", "report", "findings", "rejected", "inputs", "periods", "about", "checked", "evaluation")
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,59}")
 _FEATURE_TYPE = re.compile(r"\w*int|u?integer|float|double|decimal|boolean|varchar|enum")
 # Their messages speak of the query alone. Others may quote a cell.
@@ -50,12 +38,12 @@ def with_own_sql(domain: Domain, data: Path) -> Domain:
     paths = [path for path in sorted(folder.glob("*")) if path.suffix.lower() == ".sql" and path.name[0] != "."]
     if not paths:
         return domain
-    taken, names = [*_RESERVED, *domain.tables], list[str]()
+    taken, names = _taken_names(domain), list[str]()
     for path in paths:
         name = path.stem.lower()
         if not _NAME.fullmatch(name) or name.endswith(TO_DATE) or name in (*taken, *names):
             fault = (
-                "a table of that name exists"
+                "a table or an asset has that name"
                 if name in (*taken, *names)
                 else f"use letters, digits and _, and do not end in {TO_DATE}"
             )
@@ -74,6 +62,13 @@ def with_own_sql(domain: Domain, data: Path) -> Domain:
             f"The queries in sql/{domain.name} read each other in a circle: {', '.join(error.args[1])}."
         ) from None
     return replace(domain, declared=[*declared, *own])
+
+
+def _taken_names(domain: Domain) -> list[str]:
+    """Also those of the extracts' assets, and of the views in which a table sees its last build."""
+    extracts = [f"extract_{table.name.removeprefix('raw_')}" for table in domain.declared if table.kind == "source"]
+    previous = [f"previous_{name}" for table in domain.declared for name in table.remembers]
+    return [*_RESERVED, *domain.tables, *extracts, *previous]
 
 
 def _shown(path: Path) -> str:
@@ -147,8 +142,9 @@ def _select(locked: duckdb.DuckDBPyConnection, table: Table, file: str, text: st
 
 def _with_own_features(features: Table) -> Table:
     def build(build: Build) -> Output:
-        output = features.build(build)
-        return replace(output, rows=f"SELECT * FROM (\n{output.rows}\n) LEFT JOIN {OWN_FEATURES} USING (entity_id)")
+        output, joined = features.build(build), f"SELECT * FROM (\n{{}}\n) LEFT JOIN {OWN_FEATURES} USING (entity_id)"
+        shortcut = output.shortcut and joined.format(output.shortcut)
+        return replace(output, rows=joined.format(output.rows), shortcut=shortcut)
 
     return replace(features, build=build, inputs=(*features.inputs, OWN_FEATURES))
 

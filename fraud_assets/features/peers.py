@@ -4,7 +4,7 @@ from typing import Any
 
 from fraud_assets.features.clock import Clock
 from fraud_assets.features.plan import Measure, Plan
-from fraud_assets.features.query import Query, exact
+from fraud_assets.features.query import Frame, Query, exact
 from fraud_assets.store.connection import quoted
 
 _SPIKE = 3
@@ -17,7 +17,7 @@ def add_peers(query: Query, plan: Plan) -> None:
     for group in dict.fromkeys([*(group for _, group in plan.peers), *(() if plan.clock else plan.entities)]):
         sizes[group] = query.add(
             f"{group}_count",
-            _for(group, f"count(*) {_peers(plan, group)}"),
+            _for(group, query.over("count(*)", _peers(plan, group))),
             sentence=f"This {plan.word(group)} has {{0:{earlier}{plan.row}}}",
             role="context" if plan.clock else "feature",
             origins=(group,),
@@ -29,14 +29,14 @@ def add_peers(query: Query, plan: Plan) -> None:
             for partner in plan.entities[1:] if entity == plan.entities[0] else plan.entities[:1]:
                 query.add(
                     f"{entity}_distinct_{partner}",
-                    _for(entity, f"count(DISTINCT {quoted(partner)}) {_peers(plan, entity)}"),
+                    _for(entity, query.over(f"count(DISTINCT {quoted(partner)})", _peers(plan, entity))),
                     sentence=f"This {plan.word(entity)} is seen with {{0:{plan.word(partner)}}}",
                     origins=(entity, partner),
                 )
 
 
-def _peers(plan: Plan, group: str) -> str:
-    return plan.clock.earlier(group) if plan.clock else f"OVER (PARTITION BY {quoted(group)})"
+def _peers(plan: Plan, group: str) -> Frame:
+    return plan.clock.earlier(group) if plan.clock else Frame((group,))
 
 
 def _for(group: str, sql: str) -> str:
@@ -46,7 +46,7 @@ def _for(group: str, sql: str) -> str:
 def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size: str) -> None:
     name, word, origins = f"{measure.name}_by_{group}", plan.word(group), (*measure.columns, group)
     value = f"nullif(abs({measure.sql}), 0)"
-    quartiles = f"quantile_cont({value}, [0.25, 0.5, 0.75]) {_peers(plan, group)}"
+    quartiles = query.over(f"quantile_cont({value}, [0.25, 0.5, 0.75])", _peers(plan, group))
     quartiles = quoted(query.helper(f"{name}_quartiles", _for(group, quartiles)))
     median = query.add(f"{name}_median", f"{quartiles}[2]", 2, role="context", origins=origins)
     told: dict[str, Any] = {
@@ -64,9 +64,10 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
     suspect = plan.entities[0]
     if plan.clock:
         window = plan.clock.windows[1]
+        recent = plan.clock.earlier(suspect, within=window)
         query.add(
             f"{name}_top_ratio_{window.name}",
-            _for(suspect, f"max({ratio}) {plan.clock.earlier(suspect, within=window)}"),
+            _for(suspect, query.over(f"max({ratio})", recent)),
             4,
             sentence=f"In the {window.words} before, this {plan.word(suspect)}'s {measure.words} "
             f"reached {{0}} times the {word}'s usual",
@@ -76,9 +77,7 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
         )
         query.add(
             f"{name}_spikes_{window.name}",
-            _for(
-                suspect, f"count(CASE WHEN {ratio} > {_SPIKE} THEN 1 END) {plan.clock.earlier(suspect, within=window)}"
-            ),
+            _for(suspect, query.over(f"count(CASE WHEN {ratio} > {_SPIKE} THEN 1 END)", recent)),
             4,
             sentence=f"In the {window.words} before, this {plan.word(suspect)} had {{0:{plan.row}}} with "
             f"{measure.words} over {_SPIKE} times the {word}'s usual",
@@ -89,9 +88,10 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
             _add_ordinary_frauds(query, plan, plan.clock, measure, ratio)
     elif group != suspect:
         own = _peers(plan, suspect)
+        total, count = query.over(f"sum({exact(gap)})", own), query.over(f"count({gap})", own)
         query.add(
             f"{name}_mean_gap",
-            _for(suspect, f"sum({exact(gap)}) {own}::DOUBLE / nullif(count({gap}) {own}, 0)"),
+            _for(suspect, f"{total}::DOUBLE / nullif({count}, 0)"),
             4,
             sentence=f"This {plan.word(suspect)}'s {measure.words} lies on average {{0}} spreads "
             f"from the {word}'s usual",
@@ -99,7 +99,7 @@ def _add_comparison(query: Query, plan: Plan, measure: Measure, group: str, size
         )
         query.add(
             f"{name}_median_ratio",
-            _for(suspect, f"median({ratio}) {own}"),
+            _for(suspect, query.over(f"median({ratio})", own)),
             4,
             sentence=f"This {plan.word(suspect)}'s {measure.words} is typically {{0}} times the {word}'s usual",
             origins=(*origins, suspect),
@@ -110,10 +110,10 @@ def _add_ordinary_frauds(query: Query, plan: Plan, clock: Clock, measure: Measur
     """A fraud that was ordinary for its customer points at the terminal, and one that was not points away from it."""
     suspect, window = plan.entities[0], clock.windows[2]
     for entity in plan.entities[1:] if measure == plan.amount else ():
-        least = f"min(CASE WHEN {quoted(str(plan.label))} = 1 THEN {ratio} END) {clock.known(entity, within=window)}"
+        least = f"min(CASE WHEN {quoted(str(plan.label))} = 1 THEN {ratio} END)"
         query.add(
             f"{entity}_least_fraud_ratio_{window.name}",
-            _for(entity, least),
+            _for(entity, query.over(least, clock.known(entity, within=window))),
             4,
             sentence=f"This {plan.word(entity)} had a known fraud whose {measure.words} was {{0}} times "
             f"its {plan.word(suspect)}'s usual",

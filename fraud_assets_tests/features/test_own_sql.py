@@ -59,7 +59,7 @@ def test_a_query_reads_its_domains_tables_and_nothing_else(tmp_path, text, messa
     assert not (tmp_path / "out.csv").exists()
 
 
-@pytest.mark.parametrize("name", ["ranked", "findings", "my query", "x_to_date"])
+@pytest.mark.parametrize("name", ["ranked", "findings", "extract_rows", "my query", "x_to_date"])
 def test_a_name_that_cannot_be_a_tables_is_refused(tmp_path, name):
     with pytest.raises(UserError, match="Rename sql/cards/"):
         with_queries(tmp_path, **{name: "SELECT 1"})

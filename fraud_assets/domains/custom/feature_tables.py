@@ -1,4 +1,4 @@
-"""The tables that make features of the joined rows, each by a generated SELECT."""
+"""The tables that make features of the joined rows, by generated SQL."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -30,7 +30,8 @@ from fraud_assets.features.notes import NOTE_COLUMNS, NOTES, Note, notes_frame
 from fraud_assets.features.own_columns import add_own_columns
 from fraud_assets.features.peers import add_peers
 from fraud_assets.features.plan import Plan, make_plan
-from fraud_assets.features.query import Query, select
+from fraud_assets.features.query import Query
+from fraud_assets.features.update import Previous, first_change, updated_sql
 from fraud_assets.ingest.columns import plain_name
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.quality.findings import Finding
@@ -38,25 +39,26 @@ from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.store.connection import literal, quoted
 from fraud_assets.tables.table import Build, Output, Table
 
-LINKS = "entity_links"
-_PARTS = {
-    "row_features": (add_own_columns, "its own columns, their ratios, and what its dates say apart from the calendar"),
-    "history_features": (add_history, "what its entities did before it, and what was known of them by then"),
-    "peer_features": (add_peers, "its quantities against those of the same entity or category"),
-}
+FEATURES, LINKS = "features", "entity_links"
+_PREVIOUS = Previous(f"previous_{JOINED}", f"previous_{FEATURES}")
 
 
 @dataclass(frozen=True)
 class Generated:
-    queries: dict[str, str]  # of each table
+    plan: Plan
+    query: Query  # of all features but the summaries
+    summaries: list[str]  # their names
+    links: str
     choices: dict[str, Any]  # plain data, since it is stored with each model version
+
+    def features(self, rows: str) -> str:
+        """`rows` is a SELECT that gives the rows of `query`."""
+        columns = ", ".join(["entity_id", *map(quoted, self.summaries)])
+        joined = f"SELECT * FROM (\n{rows}\n) AS cases\nJOIN (SELECT {columns} FROM {SUMMARIES}) AS s USING (entity_id)"
+        return joined if self.summaries else rows
 
 
 def feature_tables(options: Options) -> list[Table]:
-    def generated(name: str, description: str, *inputs: str) -> Table:
-        table = Table(name, description, partial(_generated, name), (NOTES, *inputs), kind="sql")
-        return table if name == LINKS else replace(table, key=("entity_id",), checks=(has_rows(), EVERY_CASE))
-
     return [
         Table(
             NOTES,
@@ -67,35 +69,54 @@ def feature_tables(options: Options) -> list[Table]:
             columns=NOTE_COLUMNS,
             outside=approval,
         ),
-        *(generated(name, f"One row a case: {what}.", JOINED) for name, (_, what) in _PARTS.items()),
-        generated("features", "One row a case: all that models and reasons read.", *_PARTS, SUMMARIES),
-        generated(LINKS, "One row for each entity, such as a customer or a card, that a case names.", JOINED),
+        Table(
+            FEATURES,
+            "One row a case: all that models and reasons read.",
+            _features,
+            (NOTES, JOINED, SUMMARIES),
+            key=("entity_id",),
+            checks=(has_rows(), EVERY_CASE),
+            kind="sql",
+            remembers=(FEATURES, JOINED),
+        ),
+        Table(
+            LINKS,
+            "One row for each entity, such as a customer or a card, that a case names.",
+            lambda build: Output(build.model(NOTES).links),
+            (NOTES, JOINED),
+            kind="sql",
+            is_view=True,
+        ),
     ]
 
 
-def _generated(name: str, build: Build) -> Output:
-    return Output(build.model(NOTES).queries[name])
+def _features(build: Build) -> Output:
+    generated: Generated = build.model(NOTES)
+    query, plan, cases = generated.query, generated.plan, build.connection.table(JOINED)
+    recipe = digest(query.sql, cases.columns, cases.types)
+    output = Output(generated.features(query.sql), model=recipe)
+    # Without a time, a new row is a peer of all others.
+    if not (plan.clock and query.windows and build.has_previous and build.model(_PREVIOUS.features) == recipe):
+        return output
+    start = first_change(build.connection, query, plan, _PREVIOUS)
+    updated = updated_sql(build.connection, query, plan.clock.ticks, start, _PREVIOUS)
+    return replace(output, shortcut=generated.features(updated))
 
 
 def _notes(options: Options, build: Build) -> Output:
     plan, unused = _plan(options, build)
     summaries = joins_of(build)[1]
-    taken = [*build.connection.table(JOINED).columns, *(note.feature for note in summaries.notes)]
-    parts = {name: Query(JOINED, taken) for name in _PARTS}
-    for name, (add, _) in _PARTS.items():
-        add(parts[name], plan)
-    tables = {name: query.notes for name, query in parts.items()} | {SUMMARIES: summaries.notes}
-    notes = [note for each in tables.values() for note in each]
+    query = Query(JOINED, [*build.connection.table(JOINED).columns, *(note.feature for note in summaries.notes)])
+    for add in (add_own_columns, add_history, add_peers):
+        add(query, plan)
+    notes = [*query.notes, *summaries.notes]
     if all(note.role == "context" for note in notes):
         raise UserError("No column is left to rank by: each is the id, the label, the time or left out.")
-    columns = [f"{name}.{quoted(note.feature)}" for name, each in tables.items() for note in each]
-    first, *others = [name for name, each in tables.items() if each]
-    joins = "".join(f"\nJOIN {name} USING (entity_id)" for name in others)
-    queries = {name: query.sql for name, query in parts.items()}
-    queries |= {"features": f"{select(['entity_id', *columns])}\nFROM {first}{joins}", LINKS: _links(plan)}
     rows = notes_frame([*notes, *(Note(name, "unused") for name in unused)])
-    generated = Generated(queries, {"plan": plan.choices, SUMMARIES: summaries.choices})
-    return Output(rows.with_columns(version=pl.lit(digest(queries))), list(_findings(plan, unused)), model=generated)
+    choices = {"plan": plan.choices, SUMMARIES: summaries.choices}
+    generated = Generated(plan, query, [note.feature for note in summaries.notes], _links(plan), choices)
+    version = pl.lit(digest(query.sql, generated.links))
+    return Output(rows.with_columns(version=version), list(_findings(plan, unused)), model=generated)
 
 
 def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:

@@ -1,5 +1,6 @@
 """Where things are kept, and how they get there whole."""
 
+import ctypes
 import os
 import sys
 import time
@@ -13,6 +14,8 @@ DATA_VARIABLE, HOME_VARIABLE = "FRAUD_ASSETS_DATA", "FRAUD_ASSETS_HOME"
 USUAL_HOME, DEMO_HOME, DEMO_DATA = "fraud-assets-home", "fraud-assets-demo", "demo-data"
 COPIES = "warehouse-copy"
 IS_WINDOWS = sys.platform == "win32"
+WINDOWS_ACL = 4  # DACL_SECURITY_INFORMATION
+_OWNER_ALONE = "D:P(A;OICI;FA;;;OW)(A;OICI;FA;;;BA)(A;OICI;FA;;;SY)"  # and the administrators and the system
 _RETRIES, _RETRY_SECONDS = 100, 0.05
 
 
@@ -22,11 +25,9 @@ class Home:
 
     def folder(self, *names: str) -> Path:
         """Made on first use, for its owner alone. Access that the owner grants later is left as it is."""
-        path = self.root
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_private(path := self.root)
         for name in names:
-            path /= name
-            path.mkdir(mode=0o700, exist_ok=True)
+            _make_private(path := path / name)
         return path
 
     def warehouse(self, domain: str) -> Path:
@@ -46,6 +47,17 @@ class Home:
 
     def published_domains(self) -> list[str]:
         return sorted(path.stem for path in (self.root / "warehouse").glob("*.duckdb"))
+
+
+def _make_private(folder: Path) -> None:
+    if folder.is_dir():
+        return
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if sys.platform == "win32":  # where Python 3.11.9 and 3.12.3 ignore the mode
+        system, rights = ctypes.windll.advapi32, ctypes.c_void_p()
+        system.ConvertStringSecurityDescriptorToSecurityDescriptorW(_OWNER_ALONE, 1, ctypes.byref(rights), None)
+        system.SetFileSecurityW(str(folder), WINDOWS_ACL, rights)
+        ctypes.windll.kernel32.LocalFree(rights)
 
 
 def chosen_data(given: str | Path | None = None) -> Path:

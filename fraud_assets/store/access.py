@@ -9,22 +9,23 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from fraud_assets.core.home import WINDOWS_ACL
+
 log = logging.getLogger(__name__)
 
 # Linux keeps an access list as a version number, then entries of kind, permissions and id.
 _ACL, _ENTRY, _NO_ID = "system.posix_acl_access", struct.Struct("<HHI"), 0xFFFFFFFF
 _OWNER, _GROUP, _NAMED_GROUP, _MASK, _OTHERS = 1, 4, 8, 16, 32
-_WINDOWS_ACL = 4  # DACL_SECURITY_INFORMATION
 
 
 def copy_access(old: Path, new: Path) -> None:
     if sys.platform == "win32":
         # Where a share lets nobody change a list, the new file stays private, which is the safe side.
         system, size = ctypes.WinDLL("advapi32", use_last_error=True), ctypes.c_ulong()
-        system.GetFileSecurityW(str(old), _WINDOWS_ACL, None, 0, ctypes.byref(size))
+        system.GetFileSecurityW(str(old), WINDOWS_ACL, None, 0, ctypes.byref(size))
         found = ctypes.create_string_buffer(size.value)
-        is_read = system.GetFileSecurityW(str(old), _WINDOWS_ACL, found, size, ctypes.byref(size))
-        if not (is_read and system.SetFileSecurityW(str(new), _WINDOWS_ACL, found)):
+        is_read = system.GetFileSecurityW(str(old), WINDOWS_ACL, found, size, ctypes.byref(size))
+        if not (is_read and system.SetFileSecurityW(str(new), WINDOWS_ACL, found)):
             log.warning("%s: grant it to its readers again (%s)", old, ctypes.WinError(ctypes.get_last_error()))
         return
     before = old.stat()

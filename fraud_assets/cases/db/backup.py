@@ -15,6 +15,7 @@ from fraud_assets.cases.db.copying import copy_rows
 from fraud_assets.cases.db.models import AuditEntry, Office
 from fraud_assets.cases.location import FOLDER, MARKER_FILE, SQLITE, SQLITE_FILE, Marker, sqlite_path
 from fraud_assets.core.home import Home, replacing
+from fraud_assets.store.access import copy_access
 
 KEPT_FOLDERS = (FOLDER, "deliveries", "models")
 
@@ -29,6 +30,7 @@ def back_up(home: Home, target: Path) -> None:
         Marker(SQLITE, Office.objects.get().id).write(copy.parent)
         with replacing(target) as draft:
             draft.touch(0o600)
+            copy_access(copy, draft)  # on Windows, the mode alone keeps nobody out
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
                 for name in KEPT_FOLDERS:
                     archive.mkdir(name, 0o700)

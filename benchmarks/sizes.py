@@ -6,12 +6,19 @@ from itertools import count, islice
 from pathlib import Path
 
 _SEED = 7
+_ORDERS_A_CUSTOMER = 10
 
 
 def medicare(folder: Path, claims: int) -> None:
     from fraud_assets.domains.medicare.sample import write
 
     write(folder, _SEED, providers=claims // 103, claims=claims)
+
+
+def has_public_medicare() -> bool:
+    from harness.product import PUBLIC
+
+    return (PUBLIC / "medicare").is_dir()
 
 
 def published_medicare(folder: Path, claims: int) -> None:
@@ -67,6 +74,14 @@ def laundering(folder: Path, transfers: int) -> None:
     from fraud_assets.domains.laundering.simulator import simulate, write_transfers
 
     write_transfers(simulate(transfers, _SEED), folder / "transfers.csv")
+
+
+def shop(folder: Path, orders: int) -> None:
+    """A user's own tables."""
+    from fraud_assets.domains.custom.sample import SETTINGS, write
+
+    write(folder.parent, _SEED, customers=orders // _ORDERS_A_CUSTOMER)
+    (folder.parent / "fraud-assets.toml").write_text(SETTINGS, "utf-8")
 
 
 USUAL_SIZES = {

@@ -43,7 +43,8 @@ def data_files(folder: Path) -> list[Path]:
     names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (Path.rglob skips linked folders)
     paths = (folder / name for name in names if (folder / name).is_file() and _is_data(PurePath(name)))
     # Spark writes a file without even a header for a part without rows.
-    return sorted(path for path in paths if not re.match(r"part-[0-9]{5}", path.name) or path.stat().st_size)
+    filled = (path for path in paths if not re.match(r"part-[0-9]{5}", path.name) or path.stat().st_size)
+    return sorted(filled, key=lambda path: path.parts)  # Windows would ignore letter case
 
 
 def _is_data(path: PurePath) -> bool:

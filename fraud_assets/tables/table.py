@@ -104,6 +104,7 @@ class Table:
     sql: str | None = None  # its query, where that is known before it is built
     file: Path | None = None  # that holds the query
     remembers: tuple[str, ...] = ()  # itself or stored inputs, to work out only what changed; the rows are the same
+    checks_key: bool = True  # false where it cannot repeat, as in a view that keeps the key of its inputs
 
     @cached_property
     def code_version(self) -> str:
@@ -114,7 +115,7 @@ class Table:
     def all_checks(self) -> tuple[Check | Suite, ...]:
         """A query's declared columns are read from the query itself, so it cannot lack one."""
         schema = [has_columns(*self.columns)] if self.columns and not self.sql else []
-        return *schema, *[unique_key(*self.key)] * bool(self.key), *self.checks
+        return *schema, *[unique_key(*self.key)] * bool(self.key and self.checks_key), *self.checks
 
     @cached_property
     def views(self) -> tuple[str, ...]:

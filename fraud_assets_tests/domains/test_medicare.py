@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal as assert_pandas_equal
 from polars.testing import assert_frame_equal
 
-from benchmarks import pandas_peer
+from benchmarks import duckdb_peer, pandas_peer, polars_peer
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.defs.instance import open_instance
@@ -77,9 +77,14 @@ def rewrite(path, change):
 
 
 @pytest.mark.slow
-def test_the_40_features_equal_those_of_both_pandas_peers(extracts, tmp_path):
+def test_the_40_features_equal_those_of_the_benchmarks_peers(extracts, tmp_path):
     ours = built(extracts, "provider_totals").to_pandas().set_index("entity_id").astype(float)
-    for theirs in pandas_peer.features_bare(extracts), pandas_peer.features_checked(extracts, SOURCES, tmp_path):
+    for theirs in (
+        pandas_peer.features_bare(extracts),
+        pandas_peer.features_checked(extracts, SOURCES, tmp_path),
+        polars_peer.features_bare(extracts).to_pandas().set_index("Provider"),
+        duckdb_peer.features_bare(extracts).df().set_index("entity_id"),
+    ):
         assert_pandas_equal(theirs.astype(float), ours, check_like=True, check_names=False)
 
 
@@ -151,6 +156,7 @@ def test_providers_that_two_kinds_of_claim_spell_apart_are_one_or_fail_a_check(e
     [
         (lambda stays: stays.rename({"AdmissionDt": "In", "DischargeDt": "Out"}), "lacks the columns AdmissionDt"),
         (lambda stays: stays.select("Provider", Paid="InscClaimAmtReimbursed"), "only known column is Provider"),
+        (lambda stays: stays.select("ClaimID", "BeneID", "Provider", "ClaimStartDt"), "lacks the columns ClaimEndDt"),
     ],
 )
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from fraud_assets.ingest.columns import Column, Source
 from fraud_assets.ingest.extract import read_file
 from fraud_assets.ingest.merge import merge, refuse_many_bad_rows
 from fraud_assets_tests.ingest.reading import read_files
+from fraud_assets_tests.marks import needs_posix
 
 COLUMNS = (
     Column("PaymentId", "id", "", nullable=False),
@@ -223,6 +224,7 @@ def test_a_payee_called_total_is_no_row_of_totals(read):
     assert merged.rejected.select("line", "reason").rows() == [(4, "a row of totals")]
 
 
+@needs_posix
 def test_no_data_file_is_overlooked(tmp_path):
     for name in ("in/licensed_providers.csv", "in/LICENSE.txt", "in/.hidden.csv", "elsewhere/a.csv"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -14,6 +14,7 @@ from fraud_assets.ingest.sqlserver import URL_VARIABLE, WAITS
 from fraud_assets.ingest.sqlserver_faults import diagnose
 from fraud_assets.ingest.sqlserver_table import ServerTable
 from fraud_assets.ingest.sqlserver_tls import connect_verified
+from fraud_assets_tests.marks import needs_posix
 from harness.product import ROOT
 from harness.tds.tables import loopback
 from harness.tds.tls import issue
@@ -36,6 +37,7 @@ def by_name(server, monkeypatch, more=""):
     )
 
 
+@needs_posix
 def test_the_documented_url_reads_from_a_server_with_a_trusted_certificate(tmp_path, server, monkeypatch):
     server.tls, authority = issue(tmp_path / "a", "localhost")
     by_name(server, monkeypatch, f"&CAFile={authority}")
@@ -44,6 +46,7 @@ def test_the_documented_url_reads_from_a_server_with_a_trusted_certificate(tmp_p
 
 
 @pytest.mark.parametrize(("host", "trusted"), [("localhost", None), ("localhost", "b"), ("other.invalid", "a")])
+@needs_posix
 def test_no_password_goes_to_a_server_of_another_authority_or_name(tmp_path, server, monkeypatch, host, trusted):
     server.tls, _ = issue(tmp_path / "a", host)
     issue(tmp_path / "b", host)

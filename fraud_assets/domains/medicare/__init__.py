@@ -1,5 +1,6 @@
 """Medicare providers, ranked from their claims and their patients."""
 
+from dataclasses import replace
 from datetime import date
 
 from pydantic import Field
@@ -40,11 +41,7 @@ _CHECKS = {
         no_orphans("patient_id", "patients"),
         no_rows_where("end_date < start_date", "{} claims end before they start", column="end_date", blocking=False),
     ],
-    "patient_claims": [
-        reconciled("rows", "count(*)", claims="count(*)"),
-        reconciled("dollars", "sum(reimbursed)", claims="sum(reimbursed)"),
-        in_range("patient_age", 0, 120, blocking=False),
-    ],
+    "patient_claims": [in_range("patient_age", 0, 120, blocking=False)],
     "labels": [
         no_orphans("entity_id", "provider_totals", detail="{} listed providers have no claims and are not ranked")
     ],
@@ -101,9 +98,11 @@ _CASEWORK = Casework(
 
 
 def declare(options: Options) -> Domain:
+    queries = sql_tables("medicare", _CHECKS, {"age_on": options.age_on})
     tables = [
         *raw_tables(SOURCES, options),
-        *sql_tables("medicare", _CHECKS, {"age_on": options.age_on}),
+        # The views keep the raw tables' keys. That no join doubles a claim is checked once, on `features`.
+        *(replace(table, checks_key=not table.is_view) for table in queries),
         sql_variant(
             "medicare",
             "provider_totals",

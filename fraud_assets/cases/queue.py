@@ -155,18 +155,19 @@ def _budgeted(results: Results, count: int) -> int:
 
 
 def work_out_budget(results: Results) -> Budget:
-    has_new_work = bool(results.rows(f"SELECT 1 FROM {_everyone(results)} WHERE label IS NULL LIMIT 1"))
     rows = results.rows(
-        f"""SELECT period, count(*) AS total, count(*) FILTER (in_pool) AS pool,
+        f"""WITH everyone AS MATERIALIZED {_everyone(results)}
+            SELECT period, count(*) AS total, count(label) AS labelled, count(*) FILTER (in_pool) AS pool,
                    count(*) FILTER (in_pool AND rank IS NULL AND lane_rank IS NULL) AS unscored,
                    count(*) FILTER (in_pool AND is_queueable) AS queueable,
                    count(*) FILTER (in_pool AND is_always) AS always,
                    count(lane_rank) FILTER (in_pool) AS unfamiliar,
                    count(*) FILTER (in_pool AND is_queueable AND rank <= edge) AS at_top
-            FROM (SELECT *, label IS NULL OR NOT ? AS in_pool,
-                         ceil(round(? * count(*) OVER (PARTITION BY period), 9)) AS edge FROM {_everyone(results)})
+            FROM (SELECT *, label IS NULL OR (SELECT count(label) = count(*) FROM everyone) AS in_pool,
+                         ceil(round(? * cases, 9)) AS edge
+                  FROM everyone JOIN (SELECT period AS year, count(*) AS cases FROM everyone GROUP BY ALL)
+                      ON period IS NOT DISTINCT FROM year)
             GROUP BY period ORDER BY period DESC""",
-        has_new_work,
         results.about["review_budget"],
     )
     wanted = []
@@ -188,4 +189,4 @@ def work_out_budget(results: Results) -> Budget:
         Capacity(row["period"], row["total"], row["pool"], row["unscored"], queued, listed(queued), listed(unfamiliar))
         for row, (queued, unfamiliar) in zip(rows, wanted, strict=True)
     ]
-    return Budget(capacities, results.once(_is_ranked), has_new_work)
+    return Budget(capacities, results.once(_is_ranked), any(row["labelled"] < row["total"] for row in rows))

@@ -1,6 +1,7 @@
 """Writes a domain's report from its published results and its decisions."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
@@ -38,14 +39,16 @@ def build_report(home: Home, domain: str) -> Receipt:
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
         recipe, folder = _recipe(home, domain), home.folder("reports", domain)
         with drafting(folder) as draft:
-            with open_results(home, domain) as results:
+            with open_results(home, domain) as results, ThreadPoolExecutor(1) as pool:
                 results.remember_layout()
                 queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
                 verdict = reach_verdict(results, rates)
+                # Meanwhile this thread mostly waits for queries.
+                workbook = pool.submit(write_workbook, results, queue, verdict, draft / WORKBOOK)
                 site = Site.of(results, queue, verdict)
                 sections, pages = draw_pictures(results), Draft(draft, folder)
                 write_pages(site, sections, pages)
-                write_workbook(results, queue, verdict, draft / WORKBOOK)
+                workbook.result()
                 # Last of all, since a reviewer may save at any moment.
                 workbooks = sort_workbooks(results, folder)
                 write_index(site, rates, sections, workbooks, draft / INDEX)

@@ -5,8 +5,10 @@ import logging
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 INDEX, WORKBOOK, CASES, PARTIES, PICTURES = "index.html", "queue.xlsx", "cases", "parties", "pictures"
 PICTURE_START = '<svg xmlns="http://www.w3.org/2000/svg" class="fraud-assets"'
 _MARKS = ('<link rel="icon" href="data:,">', PICTURE_START, "Matplotlib v")  # the last is of earlier releases' pictures
+_FILES_AT_ONCE = 8  # replacing a file mostly waits for the disk
 _RECEIPT = ".receipt.json"
 
 
@@ -96,7 +99,7 @@ def _holds_work(results: Results, path: Path) -> bool:
     return bool(strays) or any(row.merge(row.case.history) != Merge() for row in rows)
 
 
-def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str], unchanged: list[Path]) -> Receipt:
+def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str], unchanged: list[str]) -> Receipt:
     """Only renames are left to do. A kill among them leaves no receipt, so the next run builds again."""
     receipt = replace(receipt, workbook_sha256=file_sha256(draft / WORKBOOK))
     (folder / _RECEIPT).unlink(missing_ok=True)
@@ -105,30 +108,39 @@ def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str], uncha
     _share(draft / WORKBOOK, folder)
     replace_open_file(draft / WORKBOOK, folder / receipt.workbook, draft)
     # One by one, since reviewers save files of their own beside them, and Windows renames no folder that is in use.
-    pages = [path.relative_to(draft) for name in (CASES, PARTIES, PICTURES) for path in (draft / name).glob("*")]
+    pages = _pages_in(draft)
     for name in (CASES, PARTIES, PICTURES):
         if (draft / name).exists():
             (folder / name).mkdir(exist_ok=True)
             _share(folder / name, folder)
-    for page in [*pages, Path(INDEX)]:
-        _share(draft / page, folder)
-        try:
-            replace_open_file(draft / page, folder / page, draft)
-        except PermissionError:
-            log.warning("%s is open in another program, and was not updated. The next run tries again.", folder / page)
-            receipt = replace(receipt, recipe="")
     for page in unchanged:
         _share(folder / page, folder)
-    current = {folder / page for page in [*pages, *unchanged]}
-    for path in [path for name in (CASES, PARTIES, PICTURES) for path in (folder / name).glob("*")]:
-        if path not in current and _is_generated(path):
-            discard(path)
+    others = {*_pages_in(folder)} - {*pages, *unchanged}
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        if not all([*pool.map(partial(_put, draft, folder), pages), _put(draft, folder, INDEX)]):
+            receipt = replace(receipt, recipe="")
+        list(pool.map(discard, filter(_is_generated, map(folder.joinpath, others))))
     for name in set(spent) - {receipt.workbook}:
         discard(folder / name)
     with replacing(folder / _RECEIPT) as written:
         written.write_text(json.dumps(asdict(receipt)), "utf-8")
         _share(written, folder)
     return receipt
+
+
+def _pages_in(folder: Path) -> list[str]:
+    return [f"{name}/{path.name}" for name in (CASES, PARTIES, PICTURES) for path in (folder / name).glob("*")]
+
+
+def _put(draft: Path, folder: Path, page: str) -> bool:
+    """Whether it could be put in place."""
+    _share(new := draft / page, folder)
+    try:
+        replace_open_file(new, folder / page, draft)
+    except PermissionError:
+        log.warning("%s is open in another program, and was not updated. The next run tries again.", folder / page)
+        return False
+    return True
 
 
 def _share(path: Path, folder: Path) -> None:

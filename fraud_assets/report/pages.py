@@ -29,16 +29,20 @@ class Draft:
 
     folder: Path
     last: Path
-    unchanged: list[Path] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
 
-    def write(self, name: Path, text: str) -> None:
+    def write(self, name: str, text: str) -> None:
         """A page that differs only in the time of its results is still true, and stays as it is."""
         content = text.encode()
         with suppress(OSError):
-            if _PUBLISHED.split((self.last / name).read_bytes()) == _PUBLISHED.split(content):
+            if _is_alike((self.last / name).read_bytes(), content):
                 self.unchanged.append(name)
                 return
         (self.folder / name).write_bytes(content)
+
+
+def _is_alike(old: bytes, new: bytes) -> bool:
+    return len(old) == len(new) and _PUBLISHED.split(old) == _PUBLISHED.split(new)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def write_pages(site: Site, pictures: Sections, draft: Draft) -> None:
         if folder != PARTIES or site.parties:
             (draft.folder / folder).mkdir()
         for name, text in files:
-            draft.write(Path(folder, name), text)
+            draft.write(f"{folder}/{name}", text)
 
 
 def _case_pages(site: Site) -> Iterator[tuple[str, str]]:

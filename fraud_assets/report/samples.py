@@ -38,12 +38,13 @@ def important_features(results: Results) -> list[str]:
 
 def sample_features(results: Results, names: Sequence[str], labels: Sequence[int] = ()) -> pl.DataFrame:
     """Of the rows with those labels, or of all. The same each time; numbers are floats, the rest is text."""
-    rows = quoted(model_table(results))
+    table = quoted(model_table(results))
+    cases = f"FROM training_labels WHERE label IN {list(labels)}" if labels else f"FROM {table}"
+    step = results.rows(f"SELECT count(*) AS n {cases}")[0]["n"] // _MOST_ROWS + 1
+    is_drawn = f"hash(entity_id::TEXT) % {step} = 0"
     if labels:
-        rows = f"{rows} WHERE entity_id::TEXT IN (SELECT entity_id FROM training_labels WHERE label IN {list(labels)})"
-    step = results.rows(f"SELECT count(*) AS n FROM {rows}")[0]["n"] // _MOST_ROWS + 1
-    columns = ", ".join(map(quoted, names))
-    return comparable(results.frame(f"SELECT {columns} FROM (FROM {rows}) WHERE hash(entity_id) % {step} = 0"))
+        is_drawn += f" AND entity_id::TEXT IN (SELECT entity_id {cases} AND {is_drawn})"
+    return comparable(results.frame(f"SELECT {', '.join(map(quoted, names))} FROM {table} WHERE {is_drawn}"))
 
 
 def comparable(frame: pl.DataFrame) -> pl.DataFrame:

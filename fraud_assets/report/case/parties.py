@@ -15,6 +15,7 @@ from fraud_assets.report.words import spaced
 from fraud_assets.store.connection import literal, quoted
 
 MOST_CASES, _MOST_LINKS, _MOST_PARTNERS, _ROWS_EACH_WAY = 200, 12, 40, 10
+_LONGEST_LIST = 100
 _SAME_PARTY = "a.kind = b.kind AND a.party_id = b.party_id AND a.period IS NOT DISTINCT FROM b.period"
 _SAME_CASE = "a.entity_id = b.entity_id AND a.period IS NOT DISTINCT FROM b.period"
 _NOT_FACTS = ("kind", "party_id", "period", "name", "rank", "score", "reasons", "cases")
@@ -64,9 +65,12 @@ def _parties(results: Results) -> str:
     return f"(SELECT * REPLACE (party_id::TEXT AS party_id){period} FROM {quoted(table)})"
 
 
-def _among(column: str, values: Iterable[str]) -> str:
-    """A condition that DuckDB plans far sooner than a join, which is most of the time that one case takes."""
-    texts = (literal(value).replace("\0", "' || chr(0) || '") for value in sorted(set(values)))
+def _among(results: Results, column: str, values: Iterable[str]) -> str:
+    """DuckDB plans a short list far sooner than a join, which is most of the time that one case takes."""
+    if len(values := sorted(set(values))) > _LONGEST_LIST:
+        results.connection.register(view := f"wanted_{column.replace('.', '_')}", pl.DataFrame({"value": values}))
+        return f"{column} IN (FROM {view})"
+    texts = (literal(value).replace("\0", "' || chr(0) || '") for value in values)
     return f"{column} IN ({', '.join(texts)})"
 
 
@@ -76,7 +80,7 @@ def links_of(results: Results, keys: Sequence[Key]) -> dict[Key, list[Row]]:
         return {}
     if not (own := results.rows(f"SELECT DISTINCT * FROM {_links(results, results.of_cases(str(table), keys))}")):
         return {}
-    wanted = _among("party_id", (row["party_id"] for row in own))
+    wanted = _among(results, "party_id", (row["party_id"] for row in own))
     counts = results.rows(
         f"""SELECT kind, party_id, period, count(DISTINCT entity_id) AS cases FROM {_links(results)}
             WHERE {wanted} GROUP BY ALL"""
@@ -111,10 +115,11 @@ def neighbouring_rows(results: Results, links: Mapping[Key, Sequence[Row]]) -> d
     found = results.connection.execute(
         f"""SELECT b.kind, b.party_id, b.period, a.*
             FROM {results.keyed(casework.evidence)} a JOIN {_links(results)} b ON {_SAME_CASE}
-            WHERE {_among("b.party_id", (party.party_id for party in main.values()))}
-            QUALIFY bool_or({_among("a.entity_id", (entity_id for entity_id, _ in main))}) OVER (
+            WHERE {_among(results, "b.party_id", (party.party_id for party in main.values()))}
+                AND {_among(results, "b.kind", (party.kind for party in main.values()))}
+            QUALIFY max(({_among(results, "a.entity_id", (entity_id for entity_id, _ in main))})::INTEGER) OVER (
                 PARTITION BY b.kind, b.party_id, b.period ORDER BY {order}
-                ROWS BETWEEN {_ROWS_EACH_WAY} PRECEDING AND {_ROWS_EACH_WAY} FOLLOWING)
+                ROWS BETWEEN {_ROWS_EACH_WAY} PRECEDING AND {_ROWS_EACH_WAY} FOLLOWING) = 1
             ORDER BY {order}"""
     )
     names, cells, tables = [column[0] for column in found.description[3:]], dict[tuple, list[Row]](), {}

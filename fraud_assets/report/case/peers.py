@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from markupsafe import Markup
 
 from fraud_assets.cases.case import Case
 from fraud_assets.cases.events import Key
@@ -17,7 +18,16 @@ from fraud_assets.report.verdict import signal_audit
 from fraud_assets.report.words import percent, plural, spaced
 from fraud_assets.store.connection import quoted
 
-_SHOWN = 5
+_SHOWN, _WIDTH = 5, 244
+_BOX = (
+    '<path d="M%.1f 10H%.1f" stroke="#9aa5b1" stroke-width="2"/>'
+    '<path d="M%.1f 10H%.1f" stroke="#b9cfea" stroke-width="12"/>'
+    '<path d="M%.1f 2V18" stroke="#1f5fa8" stroke-width="2"/>'
+    '<circle cx="%.1f" cy="10" r="5.5" fill="#d1620a" stroke="white"/>'
+)
+_SHARE = (
+    '<path d="M0 10H%d" stroke="#e4e8ed" stroke-width="10"/><path d="M0 10H%.1f" stroke="#d1620a" stroke-width="10"/>'
+)
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -29,6 +39,14 @@ class Strip:
     standing: str
     own: float
     peers: Sequence[float] = ()  # at each of the quantiles
+
+    @property
+    def shapes(self) -> Markup:
+        """As SVG. A report has ten thousand, which is too many for a template."""
+        if not self.peers:
+            return Markup(_SHARE % (_WIDTH, 1 + (_WIDTH - 1) * self.own))
+        least, low, median, high, most = self.peers
+        return Markup(_BOX % tuple(_WIDTH * place for place in (least, most, low, high, median, self.own)))
 
 
 def compare_with_peers(results: Results, cases: Sequence[Case]) -> dict[Key, dict[str, Strip]]:
@@ -97,7 +115,7 @@ class _Peers:
         part = "nearly all" if max(below, above) > 0.999 else f"{percent(max(below, above))} of"
         standing = f"{'higher' if below >= above else 'lower'} than {part} {self.nouns}"
         low, high = min(self.quantiles[0], value), max(self.quantiles[-1], value)
-        own, *peers = ((each - low) / (high - low) if high > low else 0.5 for each in (value, *self.quantiles))
+        own, *peers = [(each - low) / (high - low) if high > low else 0.5 for each in (value, *self.quantiles)]
         return Strip(self._sentence(value, self.quantiles[2]), standing, own, peers)
 
     def _sentence(self, value: float | str, typical: object) -> str:

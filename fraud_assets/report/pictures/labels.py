@@ -11,7 +11,7 @@ from fraud_assets.report.pictures.canvas import DASHED, ORANGE, WIDE, Axis, Draw
 from fraud_assets.report.samples import important_features, plain_feature, sample_features
 from fraud_assets.report.words import percent
 
-_CONSIDERED, _PANELS, _BINS, _LEVELS, _FEWEST_ROWS = 20, 3, 24, 6, 10
+_CONSIDERED, _PANELS, _BINS, _LEVELS, _FEWEST_ROWS = 10, 3, 24, 6, 10
 _PALE_BLUE = "#b1c7e1"
 
 

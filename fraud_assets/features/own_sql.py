@@ -23,7 +23,7 @@ from fraud_assets.store.connection import connection_config, literal, lock_down,
 from fraud_assets.tables.domain import Domain
 from fraud_assets.tables.lineage import columns_behind
 from fraud_assets.tables.sql import sql_table
-from fraud_assets.tables.table import TO_DATE, Build, Output, Table
+from fraud_assets.tables.table import PREVIOUS, TO_DATE, Build, Output, Table
 
 OWN_FEATURES = "own_features"
 _RESERVED = ("warehouse", "report", "findings", "rejected", "inputs", "periods", "about", "checked", "evaluation")
@@ -67,7 +67,7 @@ def with_own_sql(domain: Domain, data: Path) -> Domain:
 def _taken_names(domain: Domain) -> list[str]:
     """Also those of the extracts' assets, and of the views in which a table sees its last build."""
     extracts = [f"extract_{table.name.removeprefix('raw_')}" for table in domain.declared if table.kind == "source"]
-    previous = [f"previous_{name}" for table in domain.declared for name in table.remembers]
+    previous = [PREVIOUS + name for table in domain.declared for name in table.remembers]
     return [*_RESERVED, *domain.tables, *extracts, *previous]
 
 

@@ -38,11 +38,15 @@ def first_change(connection: duckdb.DuckDBPyConnection, query: Query, plan: Plan
     return _NEVER if ticks is None else int(ticks)
 
 
-def updated_sql(connection: duckdb.DuckDBPyConnection, query: Query, ticks: str, start: int, previous: Previous) -> str:
-    """A SELECT of the same rows as `query.sql`, which works out only those from `start` on."""
+def kept_sql(query: Query, ticks: str, start: int, previous: Previous) -> str:
+    """A SELECT of the rows of `query.sql` before `start`."""
+    stale = f"(SELECT entity_id FROM {previous.source} WHERE {ticks} >= {start})"
+    return f"{select(query.columns)}\nFROM {previous.features} ANTI JOIN {stale} USING (entity_id)"
+
+
+def due_sql(connection: duckdb.DuckDBPyConnection, query: Query, ticks: str, start: int, previous: Previous) -> str:
+    """A SELECT of the others, which works out nothing for an earlier row."""
     is_due = f"{ticks} >= {start}"
-    stale = f"(SELECT entity_id FROM {previous.source} WHERE {is_due})"
-    kept = f"{select(query.columns)}\nFROM {previous.features} ANTI JOIN {stale} USING (entity_id)"
     parts, due, every = [f"due AS MATERIALIZED (FROM {query.source} WHERE {is_due})"], "due", query.source
     done, has_few_pairs = ["entity_id"], dict[tuple[str, ...], bool]()
     for step, columns in sorted(query.steps.items()):
@@ -63,7 +67,7 @@ def updated_sql(connection: duckdb.DuckDBPyConnection, query: Query, ticks: str,
         done += [name for name in map(quoted, columns) if name in query.columns]
         earlier = f"{query.source} JOIN (SELECT {', '.join(done)} FROM {previous.features}) USING (entity_id)"
         every = f"(FROM {earlier} WHERE NOT {is_due} UNION ALL BY NAME FROM {due})"
-    return f"WITH {', '.join(parts)}\n{kept}\nUNION ALL\n{select(query.columns)}\nFROM {due}"
+    return f"WITH {', '.join(parts)}\n{select(query.columns)}\nFROM {due}"
 
 
 def _windows_by_keys(query: Query, columns: Mapping[str, str]) -> dict[tuple[str, ...], list[str]]:

@@ -13,7 +13,7 @@ from fraud_assets.quality.checks import CHECKED
 from fraud_assets.quality.findings import Finding
 from fraud_assets.store.connection import literal, quoted, scan
 from fraud_assets.store.stages import Stage, StageStore
-from fraud_assets.tables.table import UNCHANGED, Build, Output, Table
+from fraud_assets.tables.table import PREVIOUS, UNCHANGED, Build, Output, Table
 
 
 class CheckFailed(UserError):
@@ -29,7 +29,9 @@ def build_stage(table: Table, build: Build, store: StageStore, outside: str | No
     if output is UNCHANGED and (last := store.get(name, year)):
         return replace(last, inputs=dict(build.versions), outside=outside)
     sql, draft = output.rows if isinstance(output.rows, str) else None, store.draft(name, year, "rows")
-    connection.execute(f"CREATE VIEW {CHECKED} AS {sql if table.is_view else _write(connection, table, output, draft)}")
+    kept = build.parts[PREVIOUS + name] if output.adds else []
+    rows = sql if table.is_view else f"FROM {scan([*kept, *_write(connection, table, output, draft)])}"
+    connection.execute(f"CREATE VIEW {CHECKED} AS {rows}")
     checked = connection.table(CHECKED)
     count, columns = len(checked), dict(zip(checked.columns, map(str, checked.types), strict=True))
     checks = table.all_checks if count or not table.yearly else ()
@@ -41,7 +43,8 @@ def build_stage(table: Table, build: Build, store: StageStore, outside: str | No
     if isinstance(output.rows, list):
         files = store.keep_copies(name, year, "rows", output.rows)
     else:
-        files = {} if table.is_view else {"rows": store.keep(draft)}
+        written = [] if table.is_view else [draft.with_name(store.keep(draft))]
+        files = store.keep_copies(name, year, "rows", [*kept, *written])
     for remembered in set(table.remembers) - {name}:
         files |= store.keep_copies(name, year, f"{remembered}-rows", build.parts[remembered])
     if output.rejected is not None and output.rejected.height:
@@ -55,8 +58,8 @@ def build_stage(table: Table, build: Build, store: StageStore, outside: str | No
     return Stage(name, year, *versions, files, sql, count, columns, time.time(), findings, dict(output.metadata))
 
 
-def _write(connection: duckdb.DuckDBPyConnection, table: Table, output: Output, draft: Path) -> str:
-    """Gives the query that reads the rows back."""
+def _write(connection: duckdb.DuckDBPyConnection, table: Table, output: Output, draft: Path) -> list[Path]:
+    """Gives the files that hold the rows."""
     options = "(FORMAT parquet, USE_TMP_FILE false)"
     if isinstance(output.rows, pl.DataFrame):
         output.rows.write_parquet(draft, compression="snappy", row_group_size=122_880)
@@ -66,4 +69,4 @@ def _write(connection: duckdb.DuckDBPyConnection, table: Table, output: Output, 
     elif not isinstance(output.rows, list):
         connection.register("output_rows", output.rows)
         connection.execute(f"COPY (FROM output_rows) TO {literal(draft)} {options}")
-    return f"FROM {scan(output.rows if isinstance(output.rows, list) else [draft])}"
+    return output.rows if isinstance(output.rows, list) else [draft]

@@ -79,6 +79,7 @@ class Output:
     metadata: Mapping[str, Any] = field(default_factory=dict)  # JSON for Dagster's UI; never a cell
     model: object = None  # a fitted model, stored beside the rows; the rows must change whenever it does
     shortcut: str | None = None  # a quicker SELECT of the same rows; `rows` stays the one that is shown and traced
+    adds: bool = False  # the shortcut gives only the rows to add to the last build's, whose files are kept
 
 
 UNCHANGED = Output([])  # from a table that remembers itself: its last stage still holds

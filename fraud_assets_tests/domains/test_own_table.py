@@ -26,7 +26,7 @@ def own(root, settings, name="cards", **files):
     folder.mkdir(parents=True, exist_ok=True)
     (folder.parent / "fraud-assets.toml").write_text(f'[custom."{name}"]\n{settings}', "utf-8")
     for stem, text in files.items():
-        (folder / f"{stem}.csv").write_text(text, "utf-8")
+        (folder / f"{stem}.csv").write_text(text, "utf-8", newline="")
     return engine_for(name, folder.parent, root / "home")
 
 

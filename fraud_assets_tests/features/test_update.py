@@ -65,39 +65,64 @@ def test_an_update_equals_a_build_from_nothing(monkeypatch, seed, delay, pairs_a
             if number:
                 start = update.first_change(connection, query, plan, previous)
                 assert len(connection.sql(f"FROM rows WHERE {plan.clock.ticks} < {start}")) >= 30, "these are kept"
-                updated = connection.sql(update.updated_sql(connection, query, plan.clock.ticks, start, previous))
+                since = query, plan.clock.ticks, start, previous
+                updated = connection.sql(f"{update.kept_sql(*since)} UNION ALL ({update.due_sql(connection, *since)})")
                 assert_frame_equal(updated.pl().sort("entity_id"), made, check_exact=True)
             connection.register("new", made)
             connection.execute("CREATE OR REPLACE TABLE old AS FROM rows; CREATE OR REPLACE TABLE made AS FROM new")
 
 
+def features(root, home):
+    engine = build(engine_for("cards", root / "data", root / home), "features")
+    return stage(engine, "features").sort("entity_id"), len(engine.store.get("features", None).parts)
+
+
+def spy(monkeypatch, module, name):
+    module = import_module(f"fraud_assets.domains.custom.{module}")
+    monkeypatch.setattr(module, name, calls := Mock(wraps=getattr(module, name)))
+    return calls
+
+
+@pytest.fixture
+def delivered(tmp_path):
+    """The folder, and rows of which the last are later than all others and than every label."""
+    (folder := tmp_path / "data" / "cards").mkdir(parents=True)
+    (folder.parent / "fraud-assets.toml").write_text(SETTINGS, "utf-8")
+    rows, place = stream(0).rename({"entity_id": "id"}).sort("at"), pl.int_range(pl.len())
+    rows = rows.with_columns(pl.col("at") + pl.duration(seconds=place), fraud=pl.when(place < 130).then("fraud"))
+    rows[:140].write_csv(folder / "first.csv")
+    return folder, rows
+
+
 @pytest.mark.slow
-def test_one_more_file_is_all_that_is_read_and_changed_children_reach_old_rows(tmp_path, monkeypatch):
-    def features(home):
-        return stage(build(engine_for("cards", data, tmp_path / home), "features"), "features")
+def test_one_more_file_is_all_that_is_read_and_written_unless_it_is_late(tmp_path, monkeypatch, delivered):
+    folder, rows = delivered
+    features(tmp_path, "daily")
+    parsed, typed = spy(monkeypatch, "grids", "members"), spy(monkeypatch, "typed", "extract_rows")
+    rows[145:].write_csv(folder / "second.csv")
+    daily, files = features(tmp_path, "daily")
+    assert [call.args[1] for call in parsed.call_args_list] == ["second.csv"]
+    assert [call.args[0].name for call in typed.call_args_list] == ["second.csv"]
+    assert files == 2
+    assert_frame_equal(daily, features(tmp_path, "once")[0], check_exact=True)
+    rows[140:145].write_csv(folder / "third.csv")
+    daily, files = features(tmp_path, "daily")
+    assert files == 1
+    assert_frame_equal(daily, features(tmp_path, "again")[0], check_exact=True)
 
-    def spy(module, name):
-        module = import_module(f"fraud_assets.domains.custom.{module}")
-        monkeypatch.setattr(module, name, calls := Mock(wraps=getattr(module, name)))
-        return calls
 
-    rows, data = stream(0).rename({"entity_id": "id"}).sort("at"), tmp_path / "data"
-    rows = rows.with_columns(fraud=pl.when(pl.int_range(pl.len()) < 130).then("fraud"))
-    for folder in ("cards", "sql/cards"):
-        (data / folder).mkdir(parents=True)
-    (data / "fraud-assets.toml").write_text(SETTINGS, "utf-8")
-    own = "SELECT entity_id, count(*) OVER () AS every FROM joined_rows"
-    (data / "sql" / "cards" / "own_features.sql").write_text(own, "utf-8")
+@pytest.mark.slow
+def test_changed_children_and_own_features_reach_old_rows(tmp_path, monkeypatch, delivered):
+    folder, rows = delivered
+    (queries := folder.parent / "sql" / "cards").mkdir(parents=True)
+    (queries / "own_features.sql").write_text("SELECT entity_id, count(*) OVER () AS every FROM joined_rows", "utf-8")
     items = pl.concat([rows.select("id", pieces=pl.int_range(pl.len()) % 7 + n) for n in range(3)])
-    rows[:140].write_csv(data / "cards" / "first.csv")
-    items[:300].write_csv(data / "cards" / "items.csv")
-    features("daily")
-    rows[140:].write_csv(data / "cards" / "second.csv")
-    items.write_csv(data / "cards" / "items.csv")
-    parsed, typed, updated = spy("grids", "members"), spy("typed", "extract_rows"), spy("feature_tables", "updated_sql")
-    daily = features("daily")
-    assert [call.args[1] for call in parsed.call_args_list] == ["items.csv", "second.csv"]
-    assert "first.csv" not in [call.args[0].name for call in typed.call_args_list]
-    assert updated.call_count == 1
+    items[:300].write_csv(folder / "items.csv")
+    features(tmp_path, "daily")
+    rows[140:].write_csv(folder / "second.csv")
+    items.write_csv(folder / "items.csv")
+    updates = spy(monkeypatch, "feature_tables", "due_sql")
+    daily, _ = features(tmp_path, "daily")
+    assert updates.call_count == 1
     assert daily.select("every", "items_count").unique().rows() == [(150, 3)]
-    assert_frame_equal(daily, features("once"), check_exact=True)
+    assert_frame_equal(daily, features(tmp_path, "once")[0], check_exact=True)

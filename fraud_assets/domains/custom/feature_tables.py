@@ -28,19 +28,22 @@ from fraud_assets.domains.custom.tables import (
 from fraud_assets.features.history import add_history
 from fraud_assets.features.notes import NOTE_COLUMNS, NOTES, Note, notes_frame
 from fraud_assets.features.own_columns import add_own_columns
+from fraud_assets.features.own_sql import OWN_FEATURES
 from fraud_assets.features.peers import add_peers
 from fraud_assets.features.plan import Plan, make_plan
 from fraud_assets.features.query import Query
-from fraud_assets.features.update import Previous, first_change, updated_sql
+from fraud_assets.features.update import Previous, due_sql, first_change, kept_sql
 from fraud_assets.ingest.columns import plain_name
+from fraud_assets.models.boundary import learned_until
 from fraud_assets.quality.checks import has_rows
 from fraud_assets.quality.findings import Finding
 from fraud_assets.quality.samples import has_both_classes
 from fraud_assets.store.connection import literal, quoted
-from fraud_assets.tables.table import Build, Output, Table
+from fraud_assets.tables.table import PREVIOUS, UNCHANGED, Build, Output, Table
 
 FEATURES, LINKS = "features", "entity_links"
-_PREVIOUS = Previous(f"previous_{JOINED}", f"previous_{FEATURES}")
+_PREVIOUS = Previous(PREVIOUS + JOINED, PREVIOUS + FEATURES)
+_MOST_FILES = 30
 
 
 @dataclass(frozen=True)
@@ -98,9 +101,21 @@ def _features(build: Build) -> Output:
     # Without a time, a new row is a peer of all others.
     if not (plan.clock and query.windows and build.has_previous and build.model(_PREVIOUS.features) == recipe):
         return output
-    start = first_change(build.connection, query, plan, _PREVIOUS)
-    updated = updated_sql(build.connection, query, plan.clock.ticks, start, _PREVIOUS)
-    return replace(output, shortcut=generated.features(updated))
+    ticks, start = plan.clock.ticks, first_change(build.connection, query, plan, _PREVIOUS)
+    due = due_sql(build.connection, query, ticks, start, _PREVIOUS)
+    has_stale, has_due = (
+        len(build.connection.sql(f"FROM {rows} WHERE {ticks} >= {start}")) for rows in (_PREVIOUS.source, JOINED)
+    )
+    # Summaries and the user's own features may change in any row.
+    if (
+        has_stale
+        or generated.summaries
+        or OWN_FEATURES in build.versions
+        or len(build.parts[_PREVIOUS.features]) >= _MOST_FILES
+    ):
+        rows = f"{kept_sql(query, ticks, start, _PREVIOUS)}\nUNION ALL FROM ({due})"
+        return replace(output, shortcut=generated.features(rows))
+    return replace(output, shortcut=due, adds=True) if has_due else UNCHANGED
 
 
 def _notes(options: Options, build: Build) -> Output:
@@ -120,7 +135,7 @@ def _notes(options: Options, build: Build) -> Output:
 
 
 def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:
-    """Also gives the columns that go unused, and why. Rows later than every label have no say in the plan."""
+    """Also gives the columns that go unused, and why. Rows later than all that models learn from have no say."""
     names, rows = role_names(options), build.polars(JOINED).sort("entity_id")
     own = build.polars(COLUMN_TYPES).filter(table_name=CASES)
     types = dict(own.filter(role=FEATURE).select("stored_as", "type").rows())
@@ -132,7 +147,9 @@ def _plan(options: Options, build: Build) -> tuple[Plan, dict[str, str]]:
         elif column.is_feature:
             types[name] = column.type
     if options.time and options.label and has_both_classes(rows[names["label"]].drop_nulls().to_numpy()):
-        rows = rows.filter(rows[names["time"]] <= rows[names["time"]].filter(~is_new).max())
+        times = rows[names["time"]]
+        boundary = learned_until(times, rows[names["label"]], options.refit_growth)
+        rows = rows.filter(times <= (times.filter(~is_new).max() if boundary is None else boundary))
     clock = clock_of(build, options, rows[names["time"]] if options.time else None)
     entities = None if options.entities is None else [_entity(name, types) for name in options.entities]
     plan = make_plan(rows, types, options.noun, clock, names.get("label"), names.get("amount"), entities)

@@ -123,16 +123,32 @@ class Amendment:
             raise UserError(f"{self.new_name} {cause}. If it takes that file's place, {self.removal}. {otherwise}")
 
 
-def refuse_reused_keys(old: Compared, new: Compared, old_name: str, new_name: str, share: float) -> None:
+def refuse_reused_keys(
+    old: Compared, new: Compared, old_name: str, new_name: str, share: float, is_same_file: bool = False
+) -> None:
     """Two exports that each number their rows from 1 would otherwise amend each other away."""
     source, both = new.source, old.filled & new.filled
     key = list(source.key) or [name for name in both if name == source.own_id]
-    if not key or not both - set(key):
+    if not key or not (values := sorted(both - set(key))):
         return
-    resent = old.rows.join(new.rows, on=key, how="semi")
-    if resent.height > max(share * old.rows.height, 1) and paired(source, resent, new.rows, sorted(both)).is_empty():
+    resent = old.rows.select(*key, *values).join(new.rows.select(*key, *values).unique(key), on=key, suffix=" (new)")
+    if resent.height <= max(share * old.rows.height, 1):
+        return
+    is_same = resent.select(pl.col(name).eq_missing(pl.col(f"{name} (new)")) for name in values)
+    same_rows = is_same.select(pl.all_horizontal(pl.all()).sum()).item()
+    # A table of one value, such as a rate, may well change in every row.
+    keeps_a_column = len(values) == 1 or any(is_same[name].all() and resent[name].n_unique() > 1 for name in values)
+    if (2 * same_rows < resent.height and not keeps_a_column) or not (same_rows or is_same_file):
         raise UserError(
-            f"{new_name} has {resent.height:,} of the {' and '.join(key)} values of {old_name}, each with other "
-            f"values beside it. If it amends those rows, {rule_setting('amend', source.name)}. If they are other "
+            f"{new_name} has {resent.height - same_rows:,} of the {' and '.join(key)} values of {old_name}, each with "
+            f"other values beside it. If it amends those rows, {rule_setting('amend', source.name)}. If they are other "
             "rows, give them other ids, or set exact_ids = true where the ids differ in zeros or letter case."
         )
+
+
+def refuse_restatement(source: str, old_name: str, new_name: str, lines: pl.Series) -> None:
+    raise UserError(
+        f"{new_name} looks like a correction of {len(lines):,} rows of {old_name}, such as its line {lines[0]}. "
+        f"If such files correct rows, {rule_setting('amend', source)}. "
+        f"If they only add rows, {rule_setting('add', source)}."
+    )

@@ -5,7 +5,7 @@ Rows lie in Parquet files that never change. `accepted.json` lists those behind 
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -119,22 +119,24 @@ class DeliveryStore:
     def keep(self, rows: pl.DataFrame) -> str:
         return write_part(self.path, rows).name
 
-    def frame(self, delivery: Delivery, part: str, columns: Collection[str] | None = None) -> pl.DataFrame:
-        """`columns` narrows it to those of them that it has."""
+    def frame(
+        self, delivery: Delivery, part: str, select: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda rows: rows
+    ) -> pl.DataFrame:
         path = self.path / delivery.parts[part]
         try:
-            rows = scan_part(path)
-            return rows.select(n for n in rows.collect_schema() if columns is None or n in columns).collect()
+            return select(scan_part(path)).collect()
         except (FileNotFoundError, pl.exceptions.PolarsError):
             raise self._damaged(path) from None
 
-    def as_raw_rows(self, delivery: Delivery, source: Source) -> Path | None:
-        """The file of its rows, if that has the raw table's columns and the delivery's present name."""
-        path = self.path / delivery.parts["rows"]
-        if not is_whole(path):
+    def rows_file(self, delivery: Delivery) -> Path:
+        if not is_whole(path := self.path / delivery.parts["rows"]):
             raise self._damaged(path)
-        is_current = not delivery.is_superseded and scan_part(path).collect_schema() == pl.Schema(source.schema)
-        return path if is_current else None
+        return path
+
+    def holds_raw_rows(self, delivery: Delivery, source: Source) -> bool:
+        """Whether its file has the raw table's columns, and the delivery's present name."""
+        schema = self.frame(delivery, "rows", lambda rows: rows.head(0)).schema
+        return not delivery.is_superseded and schema == pl.Schema(source.schema)
 
     def withdrawn(self, delivery: Delivery) -> pl.Series:
         if "withdrawn" not in delivery.parts:
@@ -151,16 +153,24 @@ class DeliveryStore:
         years: list[int] = extract.rows[column].unique().dt.year().drop_nulls().unique().to_list() if column else []
         return replace(delivery, parts=parts, row_count=extract.rows.height, years=sorted(years))
 
-    def extract(self, delivery: Delivery, source: Source) -> Extract:
+    def extract(self, delivery: Delivery, source: Source, where: pl.Expr | None = None) -> Extract:
         """In the source's present columns: a later release may have added some."""
-        rows = self.frame(delivery, "rows", source.schema.keys() - {"source"})
         name = pl.lit(delivery.name).alias("source")
-        rows = rows.with_columns(pl.lit(None).alias(each) for each in source.schema if each not in rows.columns)
-        rows = rows.with_columns(name).select(pl.col(each).cast(dtype) for each, dtype in source.schema.items())
-        aside = pl.DataFrame(schema=REJECTED)
+
+        def select(rows: pl.LazyFrame) -> pl.LazyFrame:
+            stored = rows.collect_schema()
+            rows = rows.with_columns(
+                (pl.col(each) if each in stored else pl.lit(None).alias(each)).cast(dtype)
+                for each, dtype in source.schema.items()
+                if stored.get(each) != dtype
+            )
+            return (rows if where is None else rows.filter(where)).with_columns(name).select(list(source.schema))
+
+        rejected = pl.DataFrame(schema=REJECTED)
         if "rejected" in delivery.parts:
-            aside = self.frame(delivery, "rejected").with_columns(name).select(list(REJECTED))
-        return Extract(delivery.name, source.name, delivery.present, rows, aside, delivery.doubt)
+            rejected = self.frame(delivery, "rejected").with_columns(name).select(list(REJECTED))
+        rows = self.frame(delivery, "rows", select)
+        return Extract(delivery.name, source.name, delivery.present, rows, rejected, delivery.doubt)
 
     def with_grid(self, delivery: Delivery, grid: Grid) -> Delivery:
         cells = pa.table(

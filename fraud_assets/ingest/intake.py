@@ -9,13 +9,15 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import DomainOptions
-from fraud_assets.ingest.amendments import Amendment, Effect, refuse_reused_keys
+from fraud_assets.ingest.amendments import Amendment, Effect, refuse_restatement, refuse_reused_keys
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, Delivery, DeliveryStore, Record
 from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.extract import Extract
-from fraud_assets.ingest.merge import History, Merged, merge, name_order, side_by_side
+from fraud_assets.ingest.merge import History, Merged, merge, name_order
+from fraud_assets.ingest.nearby import could_meet, meets
 from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, without
+from fraud_assets.ingest.restatements import Restatements
 from fraud_assets.ingest.spellings import (
     Aliases,
     exact_aliases,
@@ -50,46 +52,49 @@ class Intake:
         self.sources = {source.name: source for source in sources}
         self._written: dict[tuple[str, str], Extract] = {}
 
-    def written(self, delivery: Delivery) -> Extract:
-        if (key := _key(delivery)) not in self._written:
-            self._written[key] = self.store.extract(delivery, self.sources[delivery.source])
-        return self._written[key]
+    def written(
+        self, delivery: Delivery, columns: Collection[str] | None = None, where: pl.Expr | None = None
+    ) -> Extract:
+        """`columns` and `where` narrow what is loaded."""
+        source, known = self.sources[delivery.source], self._written.get(_key(delivery))
+        if columns is None and where is None:
+            return known or self._written.setdefault(_key(delivery), self.store.extract(delivery, source))
+        if columns is not None:
+            source = replace(source, columns=tuple(column for column in source.columns if column.name in columns))
+        if not known:
+            return self.store.extract(delivery, source, where)
+        return replace(
+            known, rows=(known.rows if where is None else known.rows.filter(where)).select(list(source.schema))
+        )
 
-    def extract(self, delivery: Delivery) -> Extract:
+    def extract(self, delivery: Delivery, where: pl.Expr | None = None) -> Extract:
         """With each id as it was first delivered."""
-        return respelt(self.written(delivery), self.sources[delivery.source], self._aliases)
+        return respelt(self.written(delivery, where=where), self.sources[delivery.source], self._aliases)
 
-    def merged(self, source: Source, deliveries: Sequence[Delivery]) -> Merged:
+    def merged(self, source: Source, deliveries: Sequence[Delivery], categories: Aliases | None = None) -> Merged:
         history = History(
             {each.name: each.batch for each in deliveries},
             {each.name: each.since for each in deliveries},
             self._lookups(source) if len(deliveries) > 1 else {},
             self.options.deliveries.get(source.name),
+            categories,
         )
         return merge(source, [self.extract(each) for each in deliveries], history)
 
-    def unmerged(self, source: Source, deliveries: Sequence[Delivery]) -> tuple[Merged, list[Path]] | None:
-        """The deliveries' own files, where merging would change no row. Of the rows, only what shows that is loaded."""
-        paths = [path for each in deliveries if (path := self.store.as_raw_rows(each, source))]
-        if not paths or len(paths) < len(deliveries) or (len(paths) > 1 and not source.key):
-            return None
-        if any(map(self.aliases_in, deliveries)):
-            return None
-        telling = [c for c in source.columns if c.name in (*source.key, source.own_id) or c.kind == "category"]
-        narrow = replace(source, columns=tuple(telling))
-        extracts = [
-            replace(known, rows=known.rows.select(list(narrow.schema)))
-            if (known := self._written.get(_key(each)))
-            else self.store.extract(each, narrow)
-            for each in deliveries
-        ]
-        return (merged, paths) if (merged := side_by_side(narrow, extracts)) else None
+    def met_by(self, new: Sequence[Delivery], others: Sequence[Delivery]) -> list[Delivery]:
+        """Those of `others` that may hold a key, a row, or a subject and time that one of `new` holds."""
+        if not new or not others:
+            return []
+        source, frames = self.sources[new[0].source], [self.extract(each).rows for each in new]
+        where, lookups = could_meet(source, frames, self._aliases), self._lookups(source)
+        return [each for each in others if meets(source, self.extract(each, where).rows, frames, lookups)]
 
     def aliases_in(self, delivery: Delivery) -> dict[str, int]:
         """For each column, how many of its ids are later spellings."""
         kinds = id_columns(self.sources[delivery.source])
         later = {name: list(self._aliases[kind]) for name, kind in kinds.items() if kind in self._aliases}
-        counts = {name: int(self.written(delivery).rows[name].unique().is_in(ids).sum()) for name, ids in later.items()}
+        rows = self.written(delivery, later).rows if later else pl.DataFrame()
+        counts = {name: int(rows[name].unique().is_in(ids).sum()) for name, ids in later.items()}
         return {name: count for name, count in counts.items() if count}
 
     def receive(self, arrivals: Sequence[Arrival], batch: int, reading: str) -> None:
@@ -98,7 +103,11 @@ class Intake:
         if new:
             kinds = {kind for extract in new for kind in id_columns(self.sources[extract.source]).values()}
             related = [name for name, source in self.sources.items() if kinds & set(id_columns(source).values())]
-            earlier = [self.written(each) for each in self.record.deliveries if each.source in related]
+            earlier = [
+                self.written(each, id_columns(self.sources[each.source]))
+                for each in self.record.deliveries
+                if each.source in related
+            ]
             aliases = with_new_aliases(self.record.aliases, self.sources, earlier, new, self.options.exact_ids)
             self.record = replace(self.record, aliases=aliases)
         fresh = [name for each in _by_name(arrivals) for name in self._enter(each, batch, reading)]
@@ -186,9 +195,13 @@ class Intake:
         deliveries, rule = self.record.of(source.name), self.options.deliveries.get(source.name)
         if not fresh or len(deliveries) < 2 or (source.key and len(fresh) == len(deliveries)):
             return
+        deliveries = deliveries if rule == "replace" else self._concerned(deliveries, fresh)
+        if len(deliveries) < 2:
+            return
         frames = with_usual_categories(source, [self.extract(each).rows for each in deliveries])
         files = compared(source, frames, self._lookups(source))
         neighbours = None if source.key or rule == "replace" else Neighbours(source, files)
+        restatements = Restatements(files) if rule in (None, "amend") else None
         for number, new in [(n, each) for n, each in enumerate(deliveries) if each.name in fresh and each.row_count]:
             near = neighbours.earlier(number) if neighbours else list(range(number))
             held = [n for n in near if self.record.holds(deliveries[n])]
@@ -197,9 +210,9 @@ class Intake:
                 is_same_file = old.file == new.file
                 if not old.row_count or (is_same_file and not old.is_superseded):
                     continue
-                if not rule and not is_same_file and old.name not in fresh:
+                if not rule and old.name not in fresh:
                     share = self.options.max_rejected_share
-                    refuse_reused_keys(files[place], files[number], old.name, new.name, share)
+                    refuse_reused_keys(files[place], files[number], old.name, new.name, share, is_same_file)
                 others = [file for n, file in before.items() if n != place]
                 rows = Difference(files[place], files[number], others, self.first_year)
                 amendment = self._amendment(old, new, rows, batch)
@@ -214,9 +227,24 @@ class Intake:
                 if len(lines):
                     files[place] = replace(files[place], rows=without(files[place].rows, lines))
                     deliveries[number] = replace(deliveries[number], since=min(deliveries[number].since, old.since))
-        changed = iter(deliveries)
-        every = [next(changed) if each.source == source.name else each for each in self.record.deliveries]
+            if restatements:
+                others = {n: files[n].rows["line"] for n in range(number) if deliveries[n].file != new.file}
+                for place, lines in restatements.by(number, others).items():
+                    if not rule:
+                        refuse_restatement(source.name, deliveries[place].name, new.name, lines)
+                    deliveries[place] = self.withdraw(deliveries[place], Effect(withdrawn=lines))
+                    files[place] = replace(files[place], rows=without(files[place].rows, lines))
+        changed = {(each.source, each.name): each for each in deliveries}
+        every = [changed.get((each.source, each.name), each) for each in self.record.deliveries]
         self.record = replace(self.record, deliveries=every)
+
+    def _concerned(self, deliveries: Sequence[Delivery], fresh: Collection[str]) -> list[Delivery]:
+        """The new ones, the versions of their files that they follow, and whatever else they meet."""
+        new, earlier = ([each for each in deliveries if (each.name in fresh) == is_new] for is_new in (True, False))
+        last = {each.file: each.batch for each in earlier if each.file in {one.file for one in new}}
+        others = [each for each in earlier if each.batch != last.get(each.file)]
+        apart = {each.name for each in others} - {each.name for each in self.met_by(new, others)}
+        return [each for each in deliveries if each.name not in apart]
 
     def _amendment(self, old: Delivery, new: Delivery, rows: Difference, batch: int) -> Amendment:
         has_left, source = not self.record.holds(old), self.sources[new.source]

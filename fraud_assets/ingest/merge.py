@@ -11,9 +11,10 @@ from fraud_assets.ingest.columns import ORIGIN, Source
 from fraud_assets.ingest.cures import cure
 from fraud_assets.ingest.extract import REJECTED, Extract
 from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, shared_rows, without
-from fraud_assets.ingest.spellings import usual_categories, with_usual_categories
+from fraud_assets.ingest.spellings import Aliases, with_usual_categories
 
-_BATCH, _PLACE = "_batch", "_place"
+_BATCH, _PLACE, _KEPT_IN = "_batch", "_place", "_kept_in"
+_NO_REPEATS = pl.DataFrame(schema=REJECTED | {_KEPT_IN: pl.String()})
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Merged:
     rejected: pl.DataFrame
     read: dict[str, int]  # rows read from each extract
     doubts: tuple[tuple[str, str], ...] = ()  # an extract's name, and a sentence about it
+    overlapping: frozenset[str] = frozenset()  # the extracts that share a row or a key
 
 
 @dataclass(frozen=True)
@@ -32,41 +34,28 @@ class History:
     since: Mapping[str, int] = field(default_factory=dict)  # and that of the earliest whose rows it took over
     lookups: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # for `Source.meaning`
     rule: str | None = None  # the source's setting under `deliveries`
+    categories: Aliases | None = None  # the usual spellings, where these are only some of the source's extracts
 
 
 def merge(source: Source, extracts: Sequence[Extract], history: History | None = None) -> Merged:
-    history, names = history or History(), [extract.name for extract in extracts]
-    frames = dict(zip(names, with_usual_categories(source, [extract.rows for extract in extracts]), strict=True))
-    rows = pl.concat([pl.DataFrame(schema=source.schema), *frames.values()])
-    rejected = [pl.DataFrame(schema=REJECTED), *(extract.rejected for extract in extracts)]
+    history = history or History()
+    frames = with_usual_categories(source, [extract.rows for extract in extracts], history.categories)
+    rows, repeats = pl.concat([pl.DataFrame(schema=source.schema), *frames]), [_NO_REPEATS]
     doubts = [(extract.name, extract.doubt) for extract in extracts if extract.doubt]
-    if _may_repeat_a_key(rows, source):
-        rows, repeats = _one_row_a_key(rows, source, extracts, history)
-        rejected.append(repeats)
+    if may_repeat_a_key(rows, source):
+        rows, of_keys = _one_row_a_key(rows, source, extracts, history)
+        repeats.append(of_keys)
     if not source.key and len(extracts) > 1:
-        rows, repeats = _without_overlaps(rows, source, history, doubts)
-        rejected.append(repeats)
-    return _merged(rows, rejected, extracts, doubts)
-
-
-def side_by_side(source: Source, extracts: Sequence[Extract]) -> Merged | None:
-    """What `merge` gives for extracts that cannot overlap. None where a key repeats or a category is respelt."""
-    frames = [extract.rows for extract in extracts]
-    rows = pl.concat(frames)
-    if any(usual_categories(source, frames).values()) or _may_repeat_a_key(rows, source):
-        return None
-    doubts = [(extract.name, extract.doubt) for extract in extracts if extract.doubt]
-    return _merged(rows, [extract.rejected for extract in extracts], extracts, doubts)
-
-
-def _merged(
-    rows: pl.DataFrame, rejected: list[pl.DataFrame], extracts: Sequence[Extract], doubts: list[tuple[str, str]]
-) -> Merged:
+        rows, of_rows = _without_overlaps(rows, source, history, doubts)
+        repeats.append(of_rows)
+    repeated = pl.concat(repeats)
+    rejected = pl.concat([repeated.drop(_KEPT_IN), *(extract.rejected for extract in extracts)]).sort(list(ORIGIN))
     read = {extract.name: extract.rows.height + extract.rejected.height for extract in extracts}
-    return Merged(rows, pl.concat(rejected).sort(list(ORIGIN)), read, tuple(doubts))
+    overlapping = frozenset([*repeated["source"].unique(), *repeated[_KEPT_IN].unique()])
+    return Merged(rows, rejected, read, tuple(doubts), overlapping)
 
 
-def _may_repeat_a_key(rows: pl.DataFrame, source: Source) -> bool:
+def may_repeat_a_key(rows: pl.DataFrame, source: Source) -> bool:
     if not source.key and not (source.own_id and rows[source.own_id].count()):
         return False
     keys = rows.select(source.key) if source.key else rows.select(source.own_id).drop_nulls()
@@ -102,8 +91,9 @@ def name_order(name: str) -> list[str]:
     return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), stem), name]
 
 
-def _set_aside(rows: pl.DataFrame, reason: pl.Expr, bad: pl.Expr) -> pl.DataFrame:
-    return rows.select(*ORIGIN, reason=reason, cells=pl.lit(None, pl.String), bad=bad).select(list(REJECTED))
+def _set_aside(rows: pl.DataFrame, kept_in: str, reason: pl.Expr, bad: pl.Expr) -> pl.DataFrame:
+    told = rows.select(*ORIGIN, pl.col(kept_in).alias(_KEPT_IN), reason=reason, cells=pl.lit(None, pl.String), bad=bad)
+    return told.select(_NO_REPEATS.columns)
 
 
 def _by_extract(values: Mapping[str, int]) -> pl.Expr:
@@ -157,7 +147,7 @@ def _one_row_a_key(
         )
     )
     whole = pl.concat([rows.with_row_index(_PLACE).filter(~clashes), kept.select(_PLACE, *rows.columns)])
-    return whole.sort(_PLACE).drop(_PLACE), _set_aside(others, reason, differs & ~is_amended)
+    return whole.sort(_PLACE).drop(_PLACE), _set_aside(others, "source_kept", reason, differs & ~is_amended)
 
 
 def _without_overlaps(
@@ -188,14 +178,14 @@ def _without_overlaps(
             if shared.minutes_ahead:
                 doubts.append((name, _other_zone(name, earlier, shared.pairs.height, shared.minutes_ahead)))
     if not sum(each.height for each in matches):
-        return rows, pl.DataFrame(schema=REJECTED)
+        return rows, _NO_REPEATS
     kept = pl.concat(frame.join(own[n], on="line", how="semi", maintain_order="left") for n, frame in frames.items())
     repeats, contradicts = pl.concat(matches), pl.lit(False)
     for label in label_columns(source):
         kept, repeats = _with_latest_label(kept, repeats, rows.select(*ORIGIN, label), label, history)
         contradicts |= pl.col(f"contradicts {label}")
     ending = pl.when(contradicts).then(pl.lit(", with another label")).otherwise(pl.lit(""))
-    return kept, _set_aside(repeats, "repeats a row in " + pl.col("old_source") + ending, contradicts)
+    return kept, _set_aside(repeats, "old_source", "repeats a row in " + pl.col("old_source") + ending, contradicts)
 
 
 def _with_latest_label(

@@ -85,14 +85,21 @@ def respelt(extract: Extract, source: Source, aliases: Aliases) -> Extract:
     return replace(extract, rows=extract.rows.with_columns(columns))
 
 
-def with_usual_categories(source: Source, frames: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
-    usual = usual_categories(source, frames)
+def category_columns(source: Source) -> list[str]:
+    return [column.name for column in source.columns if column.kind == "category" and not column.choices]
+
+
+def with_usual_categories(
+    source: Source, frames: Sequence[pl.DataFrame], usual: Aliases | None = None
+) -> list[pl.DataFrame]:
+    """`usual` is for where these are only some of the source's rows."""
+    usual = usual_categories(source, frames) if usual is None else usual
     return [frame.with_columns(_replaced(frame[name], usual[name]) for name in usual) for frame in frames]
 
 
 def usual_categories(source: Source, frames: Sequence[pl.DataFrame]) -> Aliases:
     """`cheque`, `Cheque.` and `CHEQUE` are one category, and so are `Y` and `Yes` where all values are such."""
-    names = [column.name for column in source.columns if column.kind == "category" and not column.choices]
+    names = category_columns(source)
     return {name: _commonest_spellings(pl.concat(frame[name] for frame in frames)) for name in names if frames}
 
 

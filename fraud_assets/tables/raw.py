@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 
+import polars as pl
+
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
 from fraud_assets.core.settings import SETTINGS_FILE, DomainOptions
@@ -15,6 +17,8 @@ from fraud_assets.ingest.deliveries import Delivery
 from fraud_assets.ingest.files import data_files
 from fraud_assets.ingest.intake import Intake
 from fraud_assets.ingest.merge import Merged, merge, refuse_many_bad_rows, rule_setting
+from fraud_assets.ingest.merged_files import merged_files
+from fraud_assets.ingest.parts import scan_part
 from fraud_assets.ingest.sqlserver import MissingTable
 from fraud_assets.ingest.sqlserver_source import ServerSource, ServerYears
 from fraud_assets.ingest.sqlserver_table import ServerTable
@@ -147,19 +151,20 @@ class _Reader:
                 has_files = bool(self.inbox.folder(place).read({}, only=())[0].get(source.name))
                 notes.append(server_finding(source, table, has_files))
         with self.inbox.opened(source, place) as intake:
-            deliveries = intake.record.of(source.name)
             if not source.year_column:
-                output = self._whole_table(intake, source, deliveries)
+                output = self._whole_table(intake, source, place)
             elif isinstance(server, ServerYears):
                 output = self._server_year(intake, source, year, max(server.years, default=year))
             else:
-                output = self._output(intake, source, self._yearly(intake, source).get(year) or merge(source, []))
+                output = self._output(
+                    intake, source, self._yearly(intake, source, place).get(year) or merge(source, [])
+                )
         return replace(output, findings=[*output.findings, *notes])
 
-    def _whole_table(self, intake: Intake, source: Source, deliveries: Sequence[Delivery]) -> Output:
-        if not (unmerged := intake.unmerged(source, deliveries)):
-            return self._output(intake, source, self._merged(intake, source, deliveries))
-        merged, files = unmerged
+    def _whole_table(self, intake: Intake, source: Source, place: Place) -> Output:
+        if not (deliveries := intake.record.of(source.name)):
+            return self._output(intake, source, merge(source, []))
+        merged, files = merged_files(intake, source, place.cache(f"merged-{source.name}"))
         return replace(self._output(intake, source, self._judged(intake, merged, deliveries)), rows=files)
 
     def _output(self, intake: Intake, source: Source, merged: Merged) -> Output:
@@ -170,11 +175,19 @@ class _Reader:
             merged.rows, findings, merged.rejected, {"sha256": hashes, "rows_rejected": merged.rejected.height}
         )
 
-    def _merged(self, intake: Intake, source: Source, deliveries: Sequence[Delivery]) -> Merged:
-        merged = intake.merged(source, deliveries)
-        if source.year_column and self.inbox.first_year:
-            merged = without_impossible_dates(merged, source.year_column, self.inbox.first_year)
-        return self._judged(intake, merged, deliveries)
+    def _by_year(
+        self,
+        intake: Intake,
+        source: Source,
+        merged: Merged,
+        deliveries: Sequence[Delivery],
+        last_year: int | None = None,
+    ) -> dict[int, Merged]:
+        column = str(source.year_column)
+        if self.inbox.first_year:
+            merged = without_impossible_dates(merged, column, self.inbox.first_year)
+        extracts = [intake.written(each, [column]) for each in deliveries] if merged.rejected.height else []
+        return by_year(self._judged(intake, merged, deliveries), extracts, column, last_year)
 
     def _judged(self, intake: Intake, merged: Merged, deliveries: Sequence[Delivery]) -> Merged:
         """A file that has left the folder was judged when it came."""
@@ -200,19 +213,22 @@ class _Reader:
         if noted_state != state:
             versions = [
                 (year, digest(content_version(part.rows, part.rejected), self._output(intake, source, part).findings))
-                for year, part in self._yearly(intake, source).items()
+                for year, part in self._yearly(intake, source, place).items()
             ]
             with replacing(note) as draft:
                 draft.write_text(json.dumps([state, versions]), "utf-8")
         return dict(versions)
 
-    def _yearly(self, intake: Intake, source: Source) -> dict[int, Merged]:
+    def _yearly(self, intake: Intake, source: Source, place: Place) -> dict[int, Merged]:
         state = self._state_today(intake, source)
         if self._years.get(source.name, ("",))[0] != state:
             deliveries = intake.record.of(source.name)
-            extracts = [intake.written(each) for each in deliveries]
-            parts = by_year(self._merged(intake, source, deliveries), extracts, str(source.year_column))
-            self._years[source.name] = state, parts
+            if len(deliveries) > 1:
+                merged, files = merged_files(intake, source, place.cache(f"merged-{source.name}"))
+                merged = replace(merged, rows=pl.concat(map(scan_part, files)).collect())
+            else:
+                merged = intake.merged(source, deliveries)
+            self._years[source.name] = state, self._by_year(intake, source, merged, deliveries)
         return self._years[source.name][1]
 
     def _server_year(self, intake: Intake, source: Source, year: int, last_year: int) -> Output:
@@ -220,6 +236,5 @@ class _Reader:
             return year in delivery.years or (year == last_year and not self.inbox.possible(set(delivery.years)))
 
         deliveries = [each for each in intake.record.of(source.name) if belongs(each) or each.file.endswith("/undated")]
-        extracts = [intake.written(each) for each in deliveries]
-        parts = by_year(self._merged(intake, source, deliveries), extracts, str(source.year_column), last_year)
+        parts = self._by_year(intake, source, intake.merged(source, deliveries), deliveries, last_year)
         return self._output(intake, source, parts.get(year) or merge(source, []))

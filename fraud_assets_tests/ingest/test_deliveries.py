@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 
 from fraud_assets.core.errors import UserError
+from fraud_assets.core.settings import DomainOptions
 from fraud_assets.ingest import deliveries, parts
 from fraud_assets.ingest.columns import Column, Source
+from fraud_assets.ingest.intake import Intake
 from fraud_assets.tables.deliveries import remove_deliveries, scratch_place, start_afresh, store_of
 from fraud_assets.tables.table import Build
 from fraud_assets_tests.ingest.office import Office
@@ -427,3 +429,72 @@ def test_a_folder_that_is_written_anew_can_start_afresh(ledger):
     ledger.put(f=FEB)
     start_afresh(ledger.place)
     assert ledger.run() == sorted(FEB)
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+@pytest.mark.parametrize("rule", ["amend", "add"])
+@pytest.mark.slow
+def test_a_file_of_corrections_under_a_new_name_stops_until_a_rule_says_what_it_means(ledger, is_archived, rule):
+    ledger.run(jan=JAN, feb=FEB)
+    fixes = [changed(JAN, 3)[3], changed(FEB, 4)[4]]
+    with pytest.raises(UserError, match=r"fix\.csv looks like a correction of 1 rows of feb\.csv, such as its line 6"):
+        ledger.run(fix=fixes, **({"jan": None} if is_archived else {}))
+    ledger.settings = {"deliveries": {"ledger": rule}}
+    assert ledger.run() == sorted(changed(JAN, 3) + changed(FEB, 4) if rule == "amend" else JAN + FEB + fixes)
+
+
+def test_an_export_that_corrects_most_rows_of_one_beside_it_stops(ledger):
+    ledger.run(jan=[*JAN, "a,2023-01-11,5", "b,2023-01-12,5"])
+    with pytest.raises(UserError, match=r"deliveries\.ledger"):
+        ledger.run(again=[JAN[0], *(f"{row}0" for row in JAN[1:-1]), JAN[-1]])
+
+
+def test_a_file_whose_keys_start_again_stops_but_one_with_a_column_changed_throughout_amends(claims):
+    claims.run(f=[f"{n},p{n % 3},{n + 1}" for n in range(10)])
+    doubled = [f"{n},p{n % 3},{n + 1}0" for n in range(10)]
+    assert claims.run(f=doubled) == doubled
+    with pytest.raises(UserError, match=r"f\.csv has 8 of the claim values of f\.csv \(delivery 2\)"):
+        claims.run(f=[f"{n},p{n % 2},{n + 7}" for n in range(8)])
+
+
+def test_a_table_of_one_value_may_change_in_every_row(tmp_path):
+    towns = Office(tmp_path, (PEOPLE,), "person,town")
+    towns.run(f=["a,Ely", "b,Bath", "c,Wells"])
+    assert towns.run(f=["a,York", "b,Hull", "c,Ely"]) == ["a,York", "b,Hull", "c,Ely"]
+
+
+KIND = Column("kind", "category", "")
+MOVES = Source("moves", "", (PERSON, Column("day", "date", ""), AMOUNT, KIND, LABEL), subject=("person",))
+TAGGED = replace(MOVES, columns=(Column("tag", "id", ""), *MOVES.columns), subject=(), key=("tag",))
+TIMED = replace(MOVES, subject=("person", "day"), identity=("person", "day", "amount"))
+
+
+@pytest.mark.parametrize(("seed", "source"), [(0, MOVES), (1, TAGGED), (2, TIMED)])
+@pytest.mark.slow
+def test_merging_only_what_a_delivery_meets_equals_merging_everything(tmp_path, seed, source):
+    draw, names = random.Random(seed), [column.name for column in source.columns]
+    office = Office(tmp_path, (source,), ",".join(names), {"deliveries": {"moves": "amend"}, "max_rejected_share": 1})
+
+    def row(n):
+        cells = {"tag": n, "person": draw.choice(["", "00"]) * (step == 5) + str(n % 3), "amount": n % 7}
+        cells |= {"day": date(2023, 1, 1) + timedelta(n // 2), "fraud": draw.choice(["", "", 1])}
+        return ",".join(str(cells.get(name, "Cash" if step < 6 else "CASH")) for name in names)
+
+    present = set()
+    for step in range(9):
+        first, name = draw.randrange(70), draw.choice("abcdef")
+        gone = {each for each in sorted(present) if draw.random() < 0.2}
+        office.run(**dict.fromkeys(gone) | {name: [row(n) for n in range(first, first + draw.randint(3, 16))]})
+        present, store = present - gone | {name}, store_of(office.place)
+        intake = Intake(store, store.read(deliveries.ACCEPTED), [source], DomainOptions(**office.settings))
+        whole = intake.merged(source, intake.record.deliveries)
+        assert office.frames()[0].equals(whole.rows) and office.rejected.equals(whole.rejected)
+
+
+def test_a_later_file_merges_only_those_that_it_meets(tmp_path, monkeypatch):
+    moves, merged = Office(tmp_path, (MOVES,), "person,day,amount,kind"), []
+    moves.run(**{name: [f"{row},Cash" for row in rows] for name, rows in (("a", JAN), ("b", JAN[:2]), ("c", FEB))})
+    merge = Intake.merged
+    monkeypatch.setattr(Intake, "merged", lambda *given: merged.append([e.name for e in given[2]]) or merge(*given))
+    assert len(moves.run(d=[f"{row},Cash" for row in MAR])) == 24 and merged == []
+    assert len(moves.run(e=[f"{FEB[0]},Cash"])) == 24 and merged == [["c.csv", "e.csv"]]

@@ -152,7 +152,7 @@ def test_a_thin_tail_is_named_and_measured_apart():
     days = run_sql(TABLES["days"], evidence=pl.DataFrame({"at": at, "label": labels.astype(int)}))
     assert days["is_thin_tail"].to_list() == [False] * 4 + [True] * 2
     data = dataset(labels, np.arange(len(at)) + 1)
-    rows, finding = without_tail(fitted(scoring(Options()), data), data.ids, data.ids[-15:], 0.05)
+    rows, finding = without_tail(fitted(scoring(Options()), data), np.arange(len(at)) >= len(at) - 15, 0.05)
     counted = rows.filter(pl.col("metric").is_in(["true_positives", "false_negatives"]), model="selected")
     assert counted["value"].sum() == labels[820:-15].sum()
     assert not finding.passed

@@ -72,7 +72,7 @@ def test_only_the_days_that_see_a_change_are_computed(tmp_path, monkeypatch):
     counts = transfers.select(DAY).to_series().unique_counts().to_list()
     delivered(tmp_path, a=transfers.filter(DAY < 8))
     assert computed(delivered(tmp_path, b=transfers.filter(DAY == 8))) == [counts[8], counts[8]]
-    late = transfers.filter(DAY == 2).head(1).with_columns(pl.col("Amount Paid") + 1)
+    late = transfers.filter(DAY == 2).head(1).with_columns(pl.col("To Account") + "0")
     engine = delivered(tmp_path, late=late)
     assert computed(engine) == [counts[2] + 1, sum(counts[2:5]) + 1]
     features = stage(engine, "features")

@@ -7,7 +7,7 @@ import polars as pl
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.merge import rule_setting
-from fraud_assets.ingest.overlap import Compared, paired, without
+from fraud_assets.ingest.overlap import Compared, without
 
 NO_LINES = pl.Series("line", [], pl.Int64)
 

@@ -47,6 +47,7 @@ def raw_tables(sources: tuple[Source, ...], options: DomainOptions, first_year: 
             source.description,
             partial(reader.build, source),
             key=source.key,
+            checks_key=any(column.nullable for column in source.columns if column.name in source.key),
             checks=(has_rows(),) if source.required and not source.year_column else (),
             reports=("reading",),
             columns={column.name: column.description for column in source.columns} | ORIGIN_COLUMNS,
@@ -208,7 +209,7 @@ class _Reader:
         """Noted in the home, so that looking at unchanged extracts loads no row."""
         if not intake.record.of(source.name):
             return {}
-        note, state = place.cache("years") / f"{source.name}.json", self._state_today(intake, source)
+        note, state = place.cache("year-versions") / f"{source.name}.json", self._state_today(intake, source)
         noted_state, versions = json.loads(note.read_text("utf-8")) if note.exists() else ("", [])
         if noted_state != state:
             versions = [

@@ -475,7 +475,7 @@ def test_merging_only_what_a_delivery_meets_equals_merging_everything(tmp_path, 
     draw, names = random.Random(seed), [column.name for column in source.columns]
     office = Office(tmp_path, (source,), ",".join(names), {"deliveries": {"moves": "amend"}, "max_rejected_share": 1})
 
-    def row(n):
+    def row(n, step):
         cells = {"tag": n, "person": draw.choice(["", "00"]) * (step == 5) + str(n % 3), "amount": n % 7}
         cells |= {"day": date(2023, 1, 1) + timedelta(n // 2), "fraud": draw.choice(["", "", 1])}
         return ",".join(str(cells.get(name, "Cash" if step < 6 else "CASH")) for name in names)
@@ -484,7 +484,7 @@ def test_merging_only_what_a_delivery_meets_equals_merging_everything(tmp_path, 
     for step in range(9):
         first, name = draw.randrange(70), draw.choice("abcdef")
         gone = {each for each in sorted(present) if draw.random() < 0.2}
-        office.run(**dict.fromkeys(gone) | {name: [row(n) for n in range(first, first + draw.randint(3, 16))]})
+        office.run(**dict.fromkeys(gone) | {name: [row(n, step) for n in range(first, first + draw.randint(3, 16))]})
         present, store = present - gone | {name}, store_of(office.place)
         intake = Intake(store, store.read(deliveries.ACCEPTED), [source], DomainOptions(**office.settings))
         whole = intake.merged(source, intake.record.deliveries)

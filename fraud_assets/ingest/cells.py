@@ -1,9 +1,9 @@
 """Types a grid's cells: a plain column as a whole, and any other by reading each distinct value once."""
 
 import re
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 import polars as pl
 import pyarrow as pa
@@ -18,6 +18,7 @@ from fraud_assets.ingest.date_order import refuse_year_before_month_name, settle
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
 from fraud_assets.ingest.plain import Text, read_plain
 from fraud_assets.ingest.remarks import remarks_in
+from fraud_assets.ingest.threads import Result, for_each
 from fraud_assets.ingest.tidy import GARBLED, tidied
 
 _ERRORS = """#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL! #VALEUR!
@@ -73,58 +74,59 @@ def type_cells(
     is_ledger: bool,
 ) -> tuple[dict[Column, Typed], DateOrder | None]:
     """And the order of dates that they prove, unless the settings give this file an order of its own."""
-    given = options.file_format(grid.name)
-    formats = {c: options.format_of(c.name, *c.aliases, grid.header[place]) for c, place in positions.items()}
-
     stored = {column: grid.cells.column(place) for column, place in positions.items()}
     if nested := [column for column in positions if pa.types.is_nested(stored[column].type)]:
         raise UserError(f"{nested[0].name} holds lists or records, not single values.")
-    units = {c: _unit_of(c, grid.header[place]) for c, place in positions.items()}
+    given = options.file_format(grid.name)
+    formats = {c: options.format_of(c.name, *c.aliases, grid.header[place]) for c, place in positions.items()}
+    units = {column: _unit_of(column, grid.header[place]) for column, place in positions.items()}
     file_mark = given.decimal_mark or options.decimal_mark
 
-    def quickly(column: Column) -> Typed | None:
-        has_setting = formats[column] != _NO_FORMAT or (column.kind in NUMERIC and file_mark == ",")
-        return None if has_setting or units[column] or column.name in constants else _plain(stored[column], column)
+    def by_column(work: Callable[[Column], Result], columns: Collection[Column]) -> dict[Column, Result]:
+        return dict(zip(columns, for_each(work, columns, grid.cells.get_total_buffer_size()), strict=True))
 
     def encode(column: Column) -> Distinct:
         return _column_cells(stored[column], column, formats[column], constants.get(column.name))
 
-    def convert(column: Column) -> Typed:
-        distinct, format_ = cells.pop(column, None) or encode(column), formats[column]
+    def start(column: Column) -> Typed | Distinct:
+        """Numbers and dates that are not plain must wait for what the other columns show of their spelling."""
+        has_setting = formats[column] != _NO_FORMAT or (column.kind in NUMERIC and file_mark == ",")
+        if not (has_setting or units[column] or column.name in constants) and (plain := _plain(stored[column], column)):
+            return plain
+        distinct = encode(column)
+        if column.kind in (*NUMERIC, *TEMPORAL):
+            return distinct
+        return _for_each_row(_words(distinct.values, column, formats[column]), distinct, column, schema[column.name])
+
+    def finish(column: Column) -> Typed:
+        distinct, format_ = cells[column], formats[column]
         if column in amounts:
             typed = _numbers(amounts[column], column, format_, marks.get(column, "."), not grid.separator, is_ledger)
-        elif column.kind in TEMPORAL:
-            typed = _dates(distinct.values, column, format_, order.used, grid.is_1904)
         else:
-            typed = _words(distinct.values, column, format_)
+            typed = _dates(distinct.values, column, format_, order.used, grid.is_1904)
         return _for_each_row(typed, distinct, column, schema[column.name])
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        plain = {c: typed for c, typed in zip(positions, pool.map(quickly, positions), strict=True) if typed}
-        rest = [column for column in positions if column not in plain]
-        # Words need no other column's evidence, so their codes are let go column by column.
-        together = [column for column in rest if column.kind in (*NUMERIC, *TEMPORAL)]
-        cells = dict(zip(together, pool.map(encode, together), strict=True))
-        amounts = {
-            c: numbers.amounts(cells[c].values, formats[c].units, c.kind == "money", units[c])
-            for c in together
-            if c.kind in NUMERIC
-        }
-        spelt = {column: each.digits for column, each in amounts.items() if cells[column].is_text}
-        # A workbook's true numbers arrive with a point, whatever the setting says.
-        settled: dict[Column, str] = {
-            column: mark
-            for column, digits in spelt.items()
-            if (mark := formats[column].decimal_mark or file_mark)
-            and (grid.separator or digits.str.contains(",").any())
-        }
-        unsettled = {column: digits for column, digits in spelt.items() if column not in settled}
-        others = (encode(c).values for c in plain if c.kind in NUMERIC and stored[c].type in TEXT_TYPES)
-        marks = numbers.decimal_marks(unsettled, grid.separator, others) | settled
-        days = {c.name: cells[c].values for c in together if c.kind in TEMPORAL and not formats[c].date}
-        order = settle_order(grid.name, days, given.date_order or options.date_order)
-        typed = plain | dict(zip(rest, pool.map(convert, rest), strict=True))
-    return {column: typed[column] for column in positions}, None if given.date_order else order.proven
+    started = by_column(start, positions)
+    cells = {column: each for column, each in started.items() if isinstance(each, Distinct)}
+    amounts = {
+        c: numbers.amounts(cells[c].values, formats[c].units, c.kind == "money", units[c])
+        for c in cells
+        if c.kind in NUMERIC
+    }
+    spelt = {column: each.digits for column, each in amounts.items() if cells[column].is_text}
+    # A workbook's true numbers arrive with a point, whatever the setting says.
+    settled: dict[Column, str] = {
+        column: mark
+        for column, digits in spelt.items()
+        if (mark := formats[column].decimal_mark or file_mark) and (grid.separator or digits.str.contains(",").any())
+    }
+    unsettled = {column: digits for column, digits in spelt.items() if column not in settled}
+    plain_numbers = [c for c in positions if c.kind in NUMERIC and c not in cells and stored[c].type in TEXT_TYPES]
+    marks = numbers.decimal_marks(unsettled, grid.separator, (encode(c).values for c in plain_numbers)) | settled
+    days = {c.name: cells[c].values for c in cells if c.kind in TEMPORAL and not formats[c].date}
+    order = settle_order(grid.name, days, given.date_order or options.date_order)
+    finished = started | by_column(finish, cells)
+    return cast(dict[Column, Typed], finished), None if given.date_order else order.proven
 
 
 def _plain(stored: pa.ChunkedArray, column: Column) -> Typed | None:
@@ -167,7 +169,8 @@ def _tidied(cells: pa.ChunkedArray) -> Distinct:
 
 
 def _emptied(cells: Distinct, nulls: tuple[str, ...]) -> Distinct:
-    return replace(cells, values=pl.select(pl.when(~cells.values.is_in(["", *nulls])).then(cells.values)).to_series())
+    is_empty = cells.values.is_in(["", *nulls])
+    return replace(cells, values=cells.values.set(is_empty.fill_null(False), None)) if is_empty.any() else cells
 
 
 def _column_cells(stored: pa.ChunkedArray, column: Column, format_: ColumnFormat, constant: str | None) -> Distinct:
@@ -260,14 +263,14 @@ def _for_each_row(typed: Typed, cells: Distinct, column: Column, dtype: pl.DataT
     return replace(
         typed,
         values=typed.values.cast(dtype).alias(column.name).gather(cells.codes),
-        faults=faults.gather(cells.codes) if faults.count() else None,
+        faults=None if faults is None else faults.gather(cells.codes),
         worded=worded,
         remarks=spread(typed.remarks),
         is_garbled=column.dtype == pl.String and bool(values.str.contains(GARBLED).any()),
     )
 
 
-def _faults(values: pl.Series, parsed: pl.Series, column: Column) -> pl.Series:
+def _faults(values: pl.Series, parsed: pl.Series, column: Column) -> pl.Series | None:
     expected = _EXPECTED.get(column.kind) or "one of: " + ", ".join(column.choices)
     tests = {f"is not {expected}": values.is_not_null() & parsed.is_null()}
     if not column.nullable:
@@ -276,5 +279,5 @@ def _faults(values: pl.Series, parsed: pl.Series, column: Column) -> pl.Series:
         tests[f"is below {column.minimum:g}"] = parsed.cast(pl.Float64) < column.minimum
     if column.maximum is not None:
         tests[f"is above {column.maximum:g}"] = parsed.cast(pl.Float64) > column.maximum
-    faults = [pl.when(failed).then(pl.lit(f"{column.name} {fault}")) for fault, failed in tests.items()]
-    return pl.select(pl.coalesce(faults)).to_series()
+    faults = [pl.when(failed).then(pl.lit(f"{column.name} {fault}")) for fault, failed in tests.items() if failed.any()]
+    return pl.select(pl.coalesce(faults)).to_series() if faults else None

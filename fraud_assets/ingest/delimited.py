@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,6 +13,7 @@ import pyarrow.csv as arrow_csv
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.limits import HEADER_SEARCH_ROWS, MAX_LINE_BYTES
 from fraud_assets.ingest.remarks import TOTAL
+from fraud_assets.ingest.threads import for_each
 
 _SEPARATORS = ",;\t|"
 _BLOCK_CHARACTERS, _TRAILER_CHARACTERS = 2**21, 2**12
@@ -35,7 +35,8 @@ def header_candidates(text: str) -> Iterator[HeaderRow]:
     csv.field_size_limit(2 * MAX_LINE_BYTES)
     filled = ((n, line) for n, line in enumerate(re.finditer(r".*\n?", text), start=1) if line[0].strip())
     for number, line in islice(filled, HEADER_SEARCH_ROWS):
-        for separator in _SEPARATORS:
+        absent = [separator for separator in _SEPARATORS if separator not in line[0]]
+        for separator in (each for each in _SEPARATORS if each not in absent[1:]):  # those all give one cell
             cells = next(csv.reader([line[0]], delimiter=separator, skipinitialspace=True))
             yield HeaderRow(cells, separator, number, line.end())
 
@@ -49,20 +50,19 @@ def parse_body(name: str, text: str, header: HeaderRow) -> Body:
     def attempt(block: slice) -> tuple[slice, pa.Table | None]:
         return block, _parse_regular(text[block].encode(), header.separator, schema)
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for block, table in pool.map(attempt, _blocks(text, start)):
-            if table is not None and start == block.start:
-                lines = np.arange(line, line + table.num_rows)
-                line, start = line + table.num_rows, block.stop
-            else:
-                # A quoted cell may run on into the next block, which then starts later.
-                ahead = text[start : _lines_on(text, block.stop, _MAX_LINES_IN_CELL)].split("\n")
-                own = text.count("\n", start, block.stop) + (block.stop == len(text))
-                (table, lines, uneven), used = _parse_irregular(name, ahead, own, header, schema, line)
-                ragged |= uneven
-                line, start = line + used, start + used + sum(map(len, ahead[:used]))
-            tables.append(table)
-            numbers.append(lines)
+    for block, table in for_each(attempt, list(_blocks(text, start)), len(text)):
+        if table is not None and start == block.start:
+            lines = np.arange(line, line + table.num_rows)
+            line, start = line + table.num_rows, block.stop
+        else:
+            # A quoted cell may run on into the next block, which then starts later.
+            ahead = text[start : _lines_on(text, block.stop, _MAX_LINES_IN_CELL)].split("\n")
+            own = text.count("\n", start, block.stop) + (block.stop == len(text))
+            (table, lines, uneven), used = _parse_irregular(name, ahead, own, header, schema, line)
+            ragged |= uneven
+            line, start = line + used, start + used + sum(map(len, ahead[:used]))
+        tables.append(table)
+        numbers.append(lines)
     return pa.concat_tables(tables), np.concatenate(numbers), ragged
 
 

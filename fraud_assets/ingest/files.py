@@ -18,6 +18,7 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import IS_WINDOWS
 from fraud_assets.core.versions import file_sha256
 from fraud_assets.ingest.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_expansion, refuse_size
+from fraud_assets.ingest.threads import for_each
 
 _NOT_DATA_SUFFIX = re.compile(
     r"(\.(md|pdf|docx?|pptx?|rtf|eml|msg|png|jpe?g|gif|svg"  # documents
@@ -68,17 +69,21 @@ def settled_hash(path: Path) -> str:
 def settled_hashes(paths: Sequence[Path], note: Path | None) -> list[str]:
     """`note` keeps them for other processes. Not on Windows, where a file can change and keep all its times."""
     if note is None or IS_WINDOWS:
-        return list(map(settled_hash, paths))
+        return _side_by_side(paths)
     noted = {}
     with suppress(FileNotFoundError, ValueError):
         noted = json.loads(note.read_text("utf-8"))
     for path in paths:
         if str(path) in noted:
             _hashes.setdefault(path, tuple(noted[str(path)]))
-    hashes = list(map(settled_hash, paths))
+    hashes = _side_by_side(paths)
     if (known := {str(path): list(_hashes[path]) for path in paths}) != noted:
         note.write_text(json.dumps(known), "utf-8")  # one that is cut short is no JSON, and is made again
     return hashes
+
+
+def _side_by_side(paths: Sequence[Path]) -> list[str]:
+    return for_each(settled_hash, paths, sum(path.stat().st_size for path in paths if path not in _hashes))
 
 
 def _stamp(path: Path) -> list[int]:

@@ -17,12 +17,13 @@ from fraud_assets.core.versions import code_version, digest, fingerprint
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.date_order import UnclearOrder
 from fraud_assets.ingest.extract import REJECTED, Extract, read_file
-from fraud_assets.ingest.feed import read_feed
+from fraud_assets.ingest.feed import about, read_feed
 from fraud_assets.ingest.files import data_files, settled_hash, settled_hashes
 from fraud_assets.ingest.parts import is_whole, scan_part, write_part
 
 _FRAMES = ("rows", "rejected")
 _NOT_OF_READING = {"review_budget", "memory_limit", "schedule", "stale_after_days"}
+_NOT_OF_ONE_FILE = {*_NOT_OF_READING, "max_rejected_share", "deliveries", "exact_ids", "sql_tables"}
 
 
 def file_hashes(folder: Path, cache: Path | None = None) -> dict[str, str]:
@@ -42,7 +43,7 @@ class Folder:
     @cached_property
     def reading(self) -> str:
         """Changes with whatever could make a file read otherwise."""
-        return self._how(self.options)
+        return self._how(self.options, _NOT_OF_READING)
 
     def read(
         self, orders: Mapping[str, str], only: Collection[str]
@@ -50,7 +51,7 @@ class Folder:
         """For each source, the extracts of each of its files; and for a source with a file that cannot be read, why.
 
         `orders` holds the date order that a source's earlier files have shown. A file of no source fails the first.
-        Only the files in `only` are sure to come with their rows, and the cache lets the others' rows go.
+        Only the files in `only` are sure to come with their rows.
         """
         hashes, faults = file_hashes(self.path), dict[str, str]()
         files: dict[str, list[str]] = {source.name: [] for source in self.sources}
@@ -97,28 +98,37 @@ class Folder:
     def _declared(self) -> str:
         return fingerprint(self.sources)
 
-    def _how(self, options: DomainOptions) -> str:
-        settings = options.model_dump(include=set(DomainOptions.model_fields) - _NOT_OF_READING)
+    def _how(self, options: DomainOptions, but: set[str]) -> str:
+        settings = options.model_dump(include=set(DomainOptions.model_fields) - but)
         return digest(code_version(__name__), settings, self._declared)
 
     def _extracts(
         self, hashes: Mapping[str, str], only: Collection[str], used: set[str], name: str, order: str | None
     ) -> list[Extract]:
         options = self.options.model_copy(update={"date_order": order})
-        index = self.cache / f"{digest(self._how(options), name, hashes[name])}.json"
-        entries = json.loads(index.read_text("utf-8")) if index.exists() else None
-        if entries is not None and (name not in only or all(is_whole(self.cache / n) for n in _parts_of(entries))):
-            extracts = [self._loaded(entry, with_rows=name in only) for entry in entries]
-        else:
+        index = self.cache / f"{digest(self._how(options, _NOT_OF_ONE_FILE), name, hashes[name])}.json"
+        used.add(index.name)
+        known = json.loads(index.read_text("utf-8")) if index.exists() else None
+        if isinstance(known, dict):
+            raise about(known["source"], UnclearOrder(known["message"]))
+        if known is not None and (name not in only or all(is_whole(self.cache / n) for n in _parts_of(known))):
+            used.update(_parts_of(known))
+            return [self._loaded(entry, with_rows=name in only) for entry in known]
+        try:
             extracts = list(read_file(self.path / name, name, self.sources, options))
-            if settled_hash(self.path / name) != hashes[name]:
-                raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
-            entries = [self._stored(extract) for extract in extracts]
-            extracts = [replace(e, part=self.cache / entry["rows"]) for e, entry in zip(extracts, entries, strict=True)]
-            with replacing(index) as draft:
-                draft.write_text(json.dumps(entries), "utf-8")
-        used.update([index.name, *_parts_of(entries) * (name in only)])
-        return extracts
+        except UnclearOrder as error:
+            self._note(index, {"source": vars(error)["source"], "message": str(error)}, name, hashes[name])
+            raise
+        entries = [self._stored(extract) for extract in extracts]
+        self._note(index, entries, name, hashes[name])
+        used.update(_parts_of(entries))
+        return [replace(each, part=self.cache / entry["rows"]) for each, entry in zip(extracts, entries, strict=True)]
+
+    def _note(self, index: Path, outcome: object, name: str, sha256: str) -> None:
+        if settled_hash(self.path / name) != sha256:
+            raise UserError(f"{name} changed while it was read. Run again when the copy has finished.")
+        with replacing(index) as draft:
+            draft.write_text(json.dumps(outcome), "utf-8")
 
     def _stored(self, extract: Extract) -> dict[str, Any]:
         rejected = write_part(self.cache, extract.rejected).name if extract.rejected.height else None

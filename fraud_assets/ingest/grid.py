@@ -120,7 +120,7 @@ def _with_folder_columns(grid: Grid, name: str) -> Grid:
 
 
 def _names_in(row: Sequence[str | None], known: Collection[str]) -> int:
-    return len({plain_name(cell) for cell in row if cell} & set(known))
+    return sum(name in known for name in {plain_name(cell) for cell in row if cell})
 
 
 def _header_merit(row: Sequence[str | None], known: Collection[str]) -> tuple[int, int]:

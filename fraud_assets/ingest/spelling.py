@@ -8,8 +8,8 @@ _DOMINANCE = 10
 
 
 class Undecided(UserError):
-    def __init__(self, doubt: str, remedy: str) -> None:
-        super().__init__(f"{doubt}. Set {remedy} in the domain's section of the settings.")
+    def __init__(self, doubt: str, remedy: str | None = None) -> None:
+        super().__init__(f"{doubt}. Set {remedy} in the domain's section of the settings." if remedy else doubt)
 
 
 def prevailing(votes: Mapping[str, int]) -> str | None:

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from string import ascii_uppercase, digits
 from typing import Any
 
@@ -57,15 +58,14 @@ def _cells(sheet: Any) -> tuple[pl.DataFrame, np.ndarray, dict[int, list[int]]]:
                 if any(cell is not None for cell in rows[row - top]):
                     rows[row - top][column - left] = rows[first - top][column - left]
                     copied.setdefault(column - left, []).append(row + 1)
-    frame = pl.DataFrame({str(place): _as_text(column) for place, column in enumerate(zip(*rows, strict=True))})
+    frame = pl.DataFrame({str(place): _as_text([row[place] for row in rows]) for place in range(len(rows[0]))})
     is_filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return frame.filter(is_filled), is_filled.arg_true().to_numpy().astype(np.int64) + top + 1, copied
 
 
 def _as_text(column: Sequence[Any]) -> pl.Series:
     """Numbers have the digits that a spreadsheet keeps, so a long id that it rounded shows as 4.11122223333e+15."""
-    text = [c if c is None or type(c) is str else f"{c:.15g}" if type(c) is float else _spelt(c) for c in column]
-    series = pl.Series(text, dtype=pl.String)
+    series = pl.Series(list(map(lru_cache(None, typed=True)(_spelt), column)), dtype=pl.String)
     if series.str.contains(f"e+{_DIGITS_KEPT}", literal=True).any():
         long = {n: cell for n, cell in enumerate(column) if type(cell) is float and 10**_DIGITS_KEPT <= cell < 2**53}
         if any(cell % 10 for cell in long.values()):  # a program wrote them whole
@@ -73,7 +73,11 @@ def _as_text(column: Sequence[Any]) -> pl.Series:
     return series
 
 
-def _spelt(cell: object) -> str:
+def _spelt(cell: object) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return f"{cell:.15g}"
     if isinstance(cell, timedelta):
         return f"{cell.total_seconds():.15g}"
     if isinstance(cell, datetime):

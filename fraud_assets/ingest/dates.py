@@ -98,7 +98,8 @@ def read_moments(
     """`moment` is null where a value is no date. A time that `has_zone` becomes UTC; a date stays as written."""
     if pattern is None and is_plain(values):
         whole = (values + " 00:00:00").str.replace(r"^(.{10})[T ]([^ ]+).*", "${1} ${2}")
-        found = _without_zone(whole.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False))
+        moments = whole.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        found = _without_zone(moments.set((moments < datetime.min).fill_null(False), None))  # there is no year 0
     else:
         found = _by_pattern(values, column, pattern) if pattern else pl.DataFrame(schema=_MOMENTS).clear(len(values))
         text = folded(values)

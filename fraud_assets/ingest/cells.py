@@ -16,9 +16,9 @@ from fraud_assets.ingest.columns import NUMERIC, TEMPORAL, Column, plain_name, w
 from fraud_assets.ingest.currencies import header_currency
 from fraud_assets.ingest.date_order import refuse_year_before_month_name, settle_order, unswapped
 from fraud_assets.ingest.grid import TEXT_TYPES, Grid
+from fraud_assets.ingest.machine import MEMORY, Result, for_each
 from fraud_assets.ingest.plain import Text, read_plain
 from fraud_assets.ingest.remarks import remarks_in
-from fraud_assets.ingest.threads import Result, for_each
 from fraud_assets.ingest.tidy import GARBLED, tidied
 
 _ERRORS = """#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG! #ZAHL! #VALEUR!
@@ -162,9 +162,10 @@ def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _tidied(cells: pa.ChunkedArray) -> Distinct:
-    is_text, encoded = cells.type in TEXT_TYPES, pc.dictionary_encode(_as_text(cells), null_encoding="encode")
+    is_text = cells.type in TEXT_TYPES
+    encoded = pc.dictionary_encode(_as_text(cells), null_encoding="encode", memory_pool=MEMORY)
     if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
+        encoded = encoded.combine_chunks(MEMORY)
     return Distinct(tidied(pl.Series(encoded.dictionary)), pl.Series(encoded.indices.view(pa.uint32())), is_text)
 
 

@@ -12,8 +12,8 @@ import pyarrow.csv as arrow_csv
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.limits import HEADER_SEARCH_ROWS, MAX_LINE_BYTES
+from fraud_assets.ingest.machine import MEMORY, for_each
 from fraud_assets.ingest.remarks import TOTAL
-from fraud_assets.ingest.threads import for_each
 
 _SEPARATORS = ",;\t|"
 _BLOCK_CHARACTERS, _TRAILER_CHARACTERS = 2**21, 2**12
@@ -96,6 +96,7 @@ def _parse_regular(block: bytes, separator: str, schema: pa.Schema) -> pa.Table 
             arrow_csv.ReadOptions(column_names=schema.names, block_size=len(block), use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator),
             arrow_csv.ConvertOptions(column_types=schema, check_utf8=False),
+            memory_pool=MEMORY,
         )
     except pa.ArrowInvalid:
         return None

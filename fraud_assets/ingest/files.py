@@ -18,7 +18,7 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import IS_WINDOWS
 from fraud_assets.core.versions import file_sha256
 from fraud_assets.ingest.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_expansion, refuse_size
-from fraud_assets.ingest.threads import for_each
+from fraud_assets.ingest.machine import for_each
 
 _NOT_DATA_SUFFIX = re.compile(
     r"(\.(md|pdf|docx?|pptx?|rtf|eml|msg|png|jpe?g|gif|svg"  # documents

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from fraud_assets.ingest import numbers
 from fraud_assets.ingest.columns import NUMERIC, TEMPORAL, Column
+from fraud_assets.ingest.machine import MEMORY
 from fraud_assets.ingest.remarks import REMARK_STEMS
 
 _MOST_BYTES = 2**31 - 1  # of one Arrow array of text
@@ -36,7 +37,7 @@ class Text:
         if not len(stored) or stored.nbytes > _MOST_BYTES or pa.types.is_dictionary(stored.type):
             return None
         cells = stored.cast(pa.string())
-        text = cls(pa.concat_arrays((cells.fill_null("") if cells.null_count else cells).chunks))
+        text = cls(pa.concat_arrays((cells.fill_null("") if cells.null_count else cells).chunks, MEMORY))
         return text if text.lies_between(" ", "~") and text._has_bare_ends() else None
 
     @cached_property
@@ -116,7 +117,7 @@ def _with_nulls(cells: pa.Array, is_filled: pa.BooleanArray | None) -> pa.Array:
 
 
 def _series(cells: pa.Array) -> pl.Series:
-    return pl.Series(cells.cast(pa.string_view()))  # as Polars holds text; Arrow makes it faster
+    return pl.Series(cells.cast(pa.string_view(), memory_pool=MEMORY))  # as Polars holds text; Arrow makes it faster
 
 
 def _ids(text: Text, values: pl.Series, column: Column) -> pl.Series | None:
@@ -155,7 +156,7 @@ def _moments(text: Text, column: Column) -> pl.Series | None:
     kind = pa.date32() if column.kind == "date" and longest == min(_DATE_LENGTHS) else pa.timestamp("us")
     try:
         cells.slice(0, 1).cast(kind)  # Arrow would try every cell before it gives up
-        moments = pl.Series(cells.cast(kind))
+        moments = pl.Series(cells.cast(kind, memory_pool=MEMORY))
     except pa.ArrowInvalid:
         return None
     return None if (moments < datetime.min).any() else moments.cast(column.dtype)

@@ -8,6 +8,7 @@ import polars as pl
 from fraud_assets.ingest.cells import FLAGS
 from fraud_assets.ingest.columns import Source
 from fraud_assets.ingest.extract import Extract
+from fraud_assets.ingest.machine import for_each
 from fraud_assets.ingest.tidy import tidied
 
 Aliases = dict[str, dict[str, str]]  # for each kind of id, its later spellings and the id that each stands for
@@ -26,16 +27,18 @@ def with_new_aliases(
     aliases: Aliases, sources: Mapping[str, Source], earlier: Sequence[Extract], new: Sequence[Extract], exact: bool
 ) -> Aliases:
     """Ids that differ only in leading zeros, letter case or a `.0` are one, unless one file holds both."""
-    found = {}
-    for kind in sorted({kind for extract in new for kind in id_columns(sources[extract.source]).values()}):
+
+    def of_kind(kind: str) -> dict[str, str]:
         old, arriving = (list(_ids(kind, sources, extracts)) for extracts in (earlier, new))
         stored = _untidy_aliases(old) | aliases.get(kind, {})
         kept = pl.Series(list(stored.values()), dtype=pl.String)
-        if not exact and len(old) + len(arriving) > 1 and not _are_spelt_one_way([*arriving, kept, *old]):
-            stored |= _new_aliases(stored, [each.unique() for each in old], [each.unique() for each in arriving])
-        if stored:
-            found[kind] = stored
-    return aliases | found
+        if exact or len(old) + len(arriving) < 2 or _are_spelt_one_way([*arriving, kept, *old]):
+            return stored
+        return stored | _new_aliases(stored, [each.unique() for each in old], [each.unique() for each in arriving])
+
+    kinds = sorted({kind for extract in new for kind in id_columns(sources[extract.source]).values()})
+    found = for_each(of_kind, kinds, int(sum(each.rows.estimated_size() for each in (*earlier, *new))))
+    return aliases | {kind: own for kind, own in zip(kinds, found, strict=True) if own}
 
 
 def exact_aliases(aliases: Aliases) -> Aliases:
@@ -81,7 +84,9 @@ def _new_aliases(stored: Mapping[str, str], old: list[pl.Series], arriving: list
 
 
 def respelt(extract: Extract, source: Source, aliases: Aliases) -> Extract:
-    columns = [_replaced(extract.rows[name], aliases.get(kind, {})) for name, kind in id_columns(source).items()]
+    columns = [
+        _replaced(extract.rows[name], aliases[kind]) for name, kind in id_columns(source).items() if kind in aliases
+    ]
     return replace(extract, rows=extract.rows.with_columns(columns))
 
 
@@ -94,13 +99,17 @@ def with_usual_categories(
 ) -> list[pl.DataFrame]:
     """`usual` is for where these are only some of the source's rows."""
     usual = usual_categories(source, frames) if usual is None else usual
-    return [frame.with_columns(_replaced(frame[name], usual[name]) for name in usual) for frame in frames]
+    return [
+        frame.with_columns(_replaced(frame[name], usual[name]) for name in usual if usual[name]) for frame in frames
+    ]
 
 
 def usual_categories(source: Source, frames: Sequence[pl.DataFrame]) -> Aliases:
     """`cheque`, `Cheque.` and `CHEQUE` are one category, and so are `Y` and `Yes` where all values are such."""
     names = category_columns(source)
-    return {name: _commonest_spellings(pl.concat(frame[name] for frame in frames)) for name in names if frames}
+    columns = [pl.concat(frame[name] for frame in frames) for name in names if frames]
+    found = for_each(_commonest_spellings, columns, int(sum(each.estimated_size() for each in columns)))
+    return {column.name: own for column, own in zip(columns, found, strict=True)}
 
 
 def _commonest_spellings(values: pl.Series) -> dict[str, str]:

@@ -46,9 +46,14 @@ def by_year(
     rejected = merged.rejected.with_columns(period=pl.lit(None, pl.Int32))
     if rejected.height:
         rejected = _with_periods(merged.rejected, extracts, column, years, last_year or years[-1])
-    parts = {}
+    # Most of a ledger's columns are optional, and an empty one takes no memory until it is filtered.
+    empty = {
+        name: merged.rows.schema[name] for name, count in merged.rows.count().row(0, named=True).items() if not count
+    }
+    filled, parts = merged.rows.drop(empty), {}
     for each in years:
-        rows = merged.rows.filter(days.is_between(date(each, 1, 1), date(each, 12, 31)))
+        rows = filled.filter(days.is_between(date(each, 1, 1), date(each, 12, 31)))
+        rows = rows.select(pl.lit(None, empty[n]).alias(n) if n in empty else n for n in merged.rows.columns)
         own = rejected.filter(period=each)
         if len(merged.read) == 1:
             read = dict.fromkeys(merged.read, rows.height + own.height)

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Mapping
 from itertools import groupby
-from textwrap import shorten
 from typing import Any
 
 import dagster as dg
@@ -14,7 +13,7 @@ from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.lineage import column_lineage, raw_origins
 from fraud_assets.tables.table import Table
 
-_LONGEST_ORIGIN = 400
+_LONGEST_ORIGIN = 400  # beyond which only the tables are named
 
 
 def table_metadata(table: Table) -> dict[str, Any]:
@@ -48,7 +47,8 @@ def _in_words(origins: set[tuple[str, str]]) -> str:
     """The open-source UI stores column lineage and does not draw it."""
     tables = groupby(sorted(origins), lambda origin: origin[0])
     words = "; ".join(f"{table} ({', '.join(column for _, column in columns)})" for table, columns in tables)
-    return shorten(f"From {words}."[: _LONGEST_ORIGIN + 1], _LONGEST_ORIGIN) if words else ""
+    words = words if len(words) <= _LONGEST_ORIGIN else ", ".join(sorted({table for table, _ in origins}))
+    return f"From {words}." if words else ""
 
 
 def _curves_picture(points: Mapping[str, list[float]]) -> str:

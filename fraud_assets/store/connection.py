@@ -10,17 +10,38 @@ import duckdb
 
 from fraud_assets.core.home import Home
 
+_idle: dict[tuple[Home, str | None], duckdb.DuckDBPyConnection] = {}
+
 
 @contextmanager
 def connect(home: Home, memory_limit: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """An empty database in memory."""
-    # DuckDB makes this folder only if it spills, and removes it on closing.
-    spill = home.root / "scratch" / f"spill-{uuid4().hex}"
-    with suppress(OSError):  # a reader may have no right to write here
-        home.folder("scratch")
-    with duckdb.connect(config=connection_config(spill, memory_limit)) as connection:
+    with duckdb.connect(config=_config_in(home, memory_limit)) as connection:
         connection.execute("SET enable_progress_bar = false")
         yield connection
+
+
+@contextmanager
+def connect_again(home: Home, memory_limit: str | None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database that is emptied and kept for the next caller, since making one takes longer than most steps."""
+    database = _idle.pop((home, memory_limit), None) or duckdb.connect(config=_config_in(home, memory_limit))
+    with database.cursor() as connection:
+        connection.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
+        yield connection
+    database.execute("ATTACH ':memory:' AS emptying; USE emptying")
+    for (name,) in database.sql("SELECT database_name FROM duckdb_databases() WHERE NOT internal").fetchall():
+        if name != "emptying":
+            database.execute(f"DETACH {quoted(name)}")
+    database.execute("ATTACH ':memory:' AS memory; USE memory; DETACH emptying")
+    _idle.clear()
+    _idle[home, memory_limit] = database
+
+
+def _config_in(home: Home, memory_limit: str | None) -> dict[str, Any]:
+    with suppress(OSError):  # a reader may have no right to write here
+        home.folder("scratch")
+    # DuckDB makes this folder only if it spills, and removes it on closing.
+    return connection_config(home.root / "scratch" / f"spill-{uuid4().hex}", memory_limit)
 
 
 def connection_config(spill: Path | None = None, memory_limit: str | None = None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
-from fraud_assets.store.connection import connect
+from fraud_assets.store.connection import connect_again
 from fraud_assets.store.stages import Stage, Stages, StageStore
 from fraud_assets.tables.build import build_stage
 from fraud_assets.tables.domain import Domain
@@ -142,7 +142,7 @@ class Engine:
 
     @contextmanager
     def reading(self, views: Stages | Iterable[str]) -> Iterator[duckdb.DuckDBPyConnection]:
-        with connect(self.place.home, self.domain.options.memory_limit) as connection:
+        with connect_again(self.place.home, self.domain.options.memory_limit) as connection:
             self.store.open(connection, views if isinstance(views, Mapping) else {n: self.stages(n) for n in views})
             yield connection
 

@@ -1,6 +1,8 @@
 """Which columns feed each column of a table."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import sqlglot
@@ -8,6 +10,7 @@ from sqlglot import exp
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, build_scope, walk_in_scope
 
+from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.table import TO_DATE, Lineage
@@ -38,7 +41,7 @@ def column_lineage(engine: Engine, stage: Stage) -> Lineage:
     read = [(view, column) for view, columns in schemas.items() for column in columns]
     spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
     sql, declared = stage.sql or table.sql, table.lineage(schemas) if table.lineage else {}
-    traced = _traced(sql, tuple(read)) if sql else {}
+    traced = _traced_before(engine, sql, read) if sql else {}
     lineage = {}
     for name in stage.columns:
         found = traced.get(name.lower(), {_UNKNOWN})
@@ -48,6 +51,15 @@ def column_lineage(engine: Engine, stage: Stage) -> Lineage:
         origins = declared.get(name.lower(), origins)
         lineage[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins})
     return lineage
+
+
+def _traced_before(engine: Engine, sql: str, read: list[Origin]) -> dict[str, set[Origin]]:
+    """Following a long query takes longer than a day's rows do."""
+    path = engine.place.cache("lineage") / digest(sql, read, code_version(__name__))
+    with suppress(OSError, ValueError):
+        return {name: set(map(tuple, origins)) for name, origins in json.loads(path.read_bytes()).items()}
+    path.write_text(json.dumps(traced := _traced(sql, tuple(read)), default=list), "utf-8")
+    return traced
 
 
 def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> dict[str, set[Origin]]:

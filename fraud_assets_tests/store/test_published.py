@@ -8,6 +8,7 @@ import pytest
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import IS_WINDOWS, Home
+from fraud_assets.store.connection import connect_again
 from fraud_assets.store.published import open_published, publishing
 from fraud_assets.tables.publish import is_published, publish
 from fraud_assets_tests.defs.toy import flat_engine, scores
@@ -85,3 +86,11 @@ def test_a_group_that_we_are_not_in_keeps_its_access_and_ours_gains_none(tmp_pat
     for _ in range(2):
         entries = set(struct.iter_unpack("<HHI", os.getxattr(replace_file(home), ACL)[4:]))
         assert {(8, 4, 4321), (4, 0, NOBODY), (16, 4, NOBODY)} <= entries
+
+
+def test_a_database_that_is_used_again_holds_nothing_of_its_last_user(tmp_path):
+    for _ in range(2):
+        with connect_again(Home(tmp_path), None) as connection:
+            assert connection.sql("SELECT getvariable('year')").fetchall() == [(None,)]
+            connection.execute("CREATE TABLE a AS SELECT 1; CREATE TEMP TABLE b AS SELECT 1; ATTACH ':memory:' AS c")
+            connection.execute("SET VARIABLE year = 2020")

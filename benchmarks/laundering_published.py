@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.laundering.evaluation import THIN_TAIL
 from fraud_assets.domains.laundering.trees import XGBOOST
 from fraud_assets.domains.laundering.trials import TEST, VALIDATION
@@ -30,6 +31,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, "data", "laundering")).mkdir(parents=True)
         shutil.copy(parser.parse_args().transfers, folder)
+        (folder.parent / SETTINGS_FILE).write_text("[laundering]\nrefit_growth = 0", "utf-8")  # no label waits
         engine = engine_for("laundering", folder.parent, Path(scratch, "home"))
         for name in _TABLES:
             build(engine, name)

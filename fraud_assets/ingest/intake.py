@@ -16,7 +16,7 @@ from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.extract import Extract
 from fraud_assets.ingest.merge import History, Merged, merge, name_order
 from fraud_assets.ingest.nearby import could_meet, meets
-from fraud_assets.ingest.overlap import Neighbours, compared, label_columns, without
+from fraud_assets.ingest.overlap import Compared, Neighbours, compared, label_columns, without
 from fraud_assets.ingest.restatements import Restatements
 from fraud_assets.ingest.spellings import (
     Aliases,
@@ -134,7 +134,10 @@ class Intake:
         return self.with_rows(delivery, replace(extract, rows=without(extract.rows, lines), rejected=rejected))
 
     def with_rows(self, delivery: Delivery, extract: Extract, part: Path | None = None) -> Delivery:
-        delivery = self.store.with_rows(delivery, extract, self.sources[extract.source], part)
+        return self.remember(self.store.with_rows(delivery, extract, self.sources[extract.source], part), extract)
+
+    def remember(self, delivery: Delivery, extract: Extract) -> Delivery:
+        """For a caller that holds its stored rows already, so that they are not loaded again."""
         self._written[_key(delivery)] = extract
         return delivery
 
@@ -201,7 +204,6 @@ class Intake:
         frames = with_usual_categories(source, [self.extract(each).rows for each in deliveries])
         files = compared(source, frames, self._lookups(source))
         neighbours = None if source.key or rule == "replace" else Neighbours(source, files)
-        restatements = Restatements(files) if rule in (None, "amend") else None
         for number, new in [(n, each) for n, each in enumerate(deliveries) if each.name in fresh and each.row_count]:
             near = neighbours.earlier(number) if neighbours else list(range(number))
             held = [n for n in near if self.record.holds(deliveries[n])]
@@ -227,16 +229,23 @@ class Intake:
                 if len(lines):
                     files[place] = replace(files[place], rows=without(files[place].rows, lines))
                     deliveries[number] = replace(deliveries[number], since=min(deliveries[number].since, old.since))
-            if restatements:
-                others = {n: files[n].rows["line"] for n in range(number) if deliveries[n].file != new.file}
-                for place, lines in restatements.by(number, others).items():
-                    if not rule:
-                        refuse_restatement(source.name, deliveries[place].name, new.name, lines)
-                    deliveries[place] = self.withdraw(deliveries[place], Effect(withdrawn=lines))
-                    files[place] = replace(files[place], rows=without(files[place].rows, lines))
+        if rule in (None, "amend") and len({each.file for each in deliveries}) > 1:
+            self._withdraw_restated(deliveries, files, fresh, is_allowed=bool(rule))
         changed = {(each.source, each.name): each for each in deliveries}
         every = [changed.get((each.source, each.name), each) for each in self.record.deliveries]
         self.record = replace(self.record, deliveries=every)
+
+    def _withdraw_restated(
+        self, deliveries: list[Delivery], files: list[Compared], fresh: Collection[str], is_allowed: bool
+    ) -> None:
+        restatements = Restatements(files)
+        for number, new in [(n, each) for n, each in enumerate(deliveries) if each.name in fresh]:
+            left = {n: files[n].rows["line"] for n in range(number) if deliveries[n].file != new.file}
+            for place, lines in restatements.by(number, left).items():
+                if not is_allowed:
+                    refuse_restatement(new.source, deliveries[place].name, new.name, lines)
+                deliveries[place] = self.withdraw(deliveries[place], Effect(withdrawn=lines))
+                files[place] = replace(files[place], rows=without(files[place].rows, lines))
 
     def _concerned(self, deliveries: Sequence[Delivery], fresh: Collection[str]) -> list[Delivery]:
         """The new ones, the versions of their files that they follow, and whatever else they meet."""

@@ -131,17 +131,23 @@ def shared_rows(
 
 def paired(source: Source, old: pl.DataFrame, new: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """Of identical rows, the first in one file is the first in the other."""
+    cells = list(dict.fromkeys([*columns, *label_columns(source)]))
 
     def marked(rows: pl.DataFrame) -> pl.DataFrame:
         marks = rows.select(*columns, _=pl.col("line") * 0).hash_rows()
-        return rows.select(*dict.fromkeys([*columns, *label_columns(source), "line"]), marks.alias(_HASH))
+        return rows.select(*dict.fromkeys([*cells, "line"]), marks.alias(_HASH))
 
-    def counted(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.join(other, on=_HASH, how="semi").sort(*label_columns(source), "line", nulls_last=True)
-        return rows.with_columns(_count=pl.int_range(pl.len()).over(_HASH))
+    def counted(rows: pl.DataFrame) -> pl.DataFrame:
+        is_repeated = rows[_HASH].is_duplicated()
+        twins = rows.filter(is_repeated).sort(*label_columns(source), "line", nulls_last=True)
+        twins = twins.with_columns(_count=pl.int_range(pl.len()).over(_HASH))
+        return pl.concat([rows.filter(~is_repeated).with_columns(_count=pl.lit(0, pl.Int64)), twins])
 
+    if cells and old.select(cells).equals(new.head(old.height).select(cells)):  # an export that has only grown
+        return pl.DataFrame({"old_line": old["line"], "line": new["line"].head(old.height)})
     old, new = marked(old), marked(new)
-    left, right = counted(old, new).rename({"line": "old_line"}), counted(new, old)
+    old, new = old.join(new, on=_HASH, how="semi"), new.join(old, on=_HASH, how="semi")
+    left, right = counted(old).rename({"line": "old_line"}), counted(new)
     # The hash only narrows the search; the values themselves decide.
     return left.join(right, on=[_HASH, "_count", *columns], nulls_equal=True).select("old_line", "line")
 

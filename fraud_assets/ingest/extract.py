@@ -92,10 +92,11 @@ def _label_under_another_name(grid: Grid, source: Source, positions: Mapping[str
 def _refuse_other_table(extract: Extract, source: Source) -> None:
     """One shared column does not make claims a list of providers."""
     if source.key and 2 * extract.rows.select(source.key).n_unique() < extract.rows.height:
-        raise UserError(
+        message = (
             f"{extract.name} is not recognised: its only known column is {extract.present[0]}, which repeats too often "
             f"for {source.name}. Map its names under `columns` in the settings. {header_cure(extract.name)}"
         )
+        raise about(source.name, UserError(message))
 
 
 def _own_format(name: str, content: bytes, sources: tuple[Source, ...]) -> list[Grid]:

@@ -50,8 +50,8 @@ class Folder:
     ) -> tuple[dict[str, dict[str, list[Extract]]], dict[str, str]]:
         """For each source, the extracts of each of its files; and for a source with a file that cannot be read, why.
 
-        `orders` holds the date order that a source's earlier files have shown. A file of no source fails the first.
-        Only the files in `only` are sure to come with their rows.
+        `orders` holds the date order that a source's earlier files have shown. A file without any known column
+        fails the first source. Only the files in `only` are sure to come with their rows.
         """
         hashes, faults = file_hashes(self.path), dict[str, str]()
         files: dict[str, list[str]] = {source.name: [] for source in self.sources}
@@ -135,9 +135,10 @@ class Folder:
         return vars(extract) | {"rows": write_part(self.cache, extract.rows).name, "rejected": rejected}
 
     def _loaded(self, entry: dict[str, Any], with_rows: bool) -> Extract:
-        frames = {"rows": pl.DataFrame(), "rejected": pl.DataFrame(schema=REJECTED)}
-        frames |= {key: scan_part(self.cache / entry[key]).collect() for key in _FRAMES if with_rows and entry[key]}
-        return Extract(**entry | frames | {"part": self.cache / entry["rows"]})
+        fields = entry | {"rows": pl.DataFrame(), "rejected": pl.DataFrame(schema=REJECTED)}
+        fields |= {key: scan_part(self.cache / entry[key]).collect() for key in _FRAMES if with_rows and entry[key]}
+        fields["part"] = self.cache / entry["rows"]
+        return Extract(**fields)
 
 
 def _parts_of(entries: list[dict[str, Any]]) -> list[str]:

@@ -67,7 +67,7 @@ class Recogniser:
             )
             if len(positions) > len(missing):
                 raise about(source.name, UserError(f"{name} {lacks}"))
-            raise OtherTable(f"{name} is not recognised: it {lacks} {header_cure(name)}")
+            raise about(source.name, OtherTable(f"{name} is not recognised: it {lacks} {header_cure(name)}"))
         return source, positions | self._ledger_positions(source, names, positions)
 
     def closest(self, header: Sequence[str]) -> Source:

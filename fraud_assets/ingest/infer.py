@@ -43,8 +43,10 @@ class Guess:
 def count_values(parts: Sequence[pa.ChunkedArray]) -> pl.DataFrame:
     """Each filled `value` of a column, and in how many `rows` it stands."""
     counts = [pl.DataFrame(schema={"value": pl.String, "rows": pl.Int64})]
-    for part in filter(len, parts):
-        cells = distinct_cells(part)
+    for kind in {part.type for part in parts if len(part)}:
+        cells = distinct_cells(
+            pa.chunked_array([chunk for part in parts if part.type == kind for chunk in part.chunks])
+        )
         rows = np.bincount(cells.codes.to_numpy(), minlength=len(cells.values))
         counts.append(pl.DataFrame({"value": cells.values, "rows": rows}))
     return pl.concat(counts).drop_nulls().group_by("value").sum().sort("value")

@@ -104,4 +104,5 @@ class Inbox:
         if source.required and not any(record.of(name) or name in record.faults for name in (source.name, *others)):
             columns = ", ".join(column.name for column in source.columns if column.required)
             server = f" To read it from SQL Server, set sql_tables.{source.name} in {SETTINGS_FILE}." * has_url()
-            raise UserError(f"No file in {place.folder} holds {source.name}, with the columns {columns}.{server}")
+            absence = f"No file in {place.folder} holds {source.name}, with the columns {columns}.{server}"
+            raise UserError(next(iter(record.faults.values()), absence))  # a file that failed may be the one

@@ -35,6 +35,21 @@ def test_a_file_that_was_read_is_not_parsed_again(office, monkeypatch):
     assert parsed == ["bad", "good"]
 
 
+def test_a_file_that_is_not_recognised_fails_the_source_that_it_is_nearest_to(tmp_path):
+    visits = Source(
+        "visits", "", tuple(Column(name, "text", "") for name in ("who", "where", "why", "how")), required=False
+    )
+    office = Office(tmp_path, (LEDGER, visits), "person,day,amount")
+    office.put(visits="who,where\na,b\n")
+    ledger, failed = office.tables()
+    with pytest.raises(UserError, match="lacks the columns why, how"):
+        ledger.outside(office.place)  # it has no file, and this one may be meant
+    office.put(ledger=["a,2020-01-31,1"])
+    assert list(ledger.outside(office.place)) == [2020]
+    with pytest.raises(UserError, match="lacks the columns why, how"):
+        failed.outside(office.place)
+
+
 def test_a_damaged_cache_is_made_again(office):
     office.run(publishes=False, first=["a,2020-01-31,1"])
     for part in office.place.cache("files").glob("*.parquet"):

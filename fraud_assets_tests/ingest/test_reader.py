@@ -224,6 +224,14 @@ def test_a_payee_called_total_is_no_row_of_totals(read):
     assert merged.rejected.select("line", "reason").rows() == [(4, "a row of totals")]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_row_of_totals_is_known_wherever_its_name_stands(read, step):
+    source = Source("pay", "", (Column("Name", "id", ""), Column("Mail", "text", ""), COLUMNS[2]))
+    rows = [("Name", "Mail", "Amount"), ("TOTAL", "", "99"), *((f"P{n}", "x", "5") for n in range(9))]
+    merged = read("".join(",".join(row[::step]) + "\n" for row in rows), source=source)
+    assert (merged.rejected["reason"].to_list(), merged.doubts) == (["a row of totals"], ())
+
+
 @needs_posix
 def test_no_data_file_is_overlooked(tmp_path):
     for name in ("in/licensed_providers.csv", "in/LICENSE.txt", "in/.hidden.csv", "elsewhere/a.csv"):

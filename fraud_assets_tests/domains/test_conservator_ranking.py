@@ -187,11 +187,24 @@ def test_the_figures_of_each_reason_add_up(court):
     rows = stage(court, "reason_rows", 2020)
     for reason in stage(court, "reasons", 2020).to_dicts():
         own = rows.filter(entity_id=reason["entity_id"], position=reason["position"])
-        said = re.findall(r"(^|totalling |came to |against about |against |would be )\$([\d,]+)", reason["sentence"])
+        said = re.findall(r"(^|totalling |came to |an estimated |against |would be )\$([\d,]+)", reason["sentence"])
         questioned, *stated = (int(figure.replace(",", "")) for _, figure in said)
         assert (questioned, own["amount"].sum()) == (reason["dollars"], reason["subtotal"])
         total, usual = [*stated, 0][:2] if stated else (questioned, 0)
         assert abs(total - reason["subtotal"]) <= 0.5 and questioned == abs(total - usual), reason["sentence"]
+
+
+def test_an_instalment_is_no_large_purchase_and_a_bill_that_rose_is_named(tmp_path):
+    months = [(year, f"{year}-{month:02}") for year in (2020, 2021) for month in range(1, 13)]
+    rows = [f"{ward},{month}-03,1000,Pension,0" for _, month in months for ward in "ab"]
+    rows += [f"a,{month}-12,412.30,Loan,0" for year, month in months if year == 2021]
+    rows += [f"b,{month}-05,{400 if year == 2020 else 700},Rent,0" for year, month in months]
+    engine = build(engine_with(tmp_path, ledger=[HEADER, *rows]), "reasons", [2021])
+    assert "large_purchases" not in stage(engine, "signals", 2021)["signal"]
+    assert stage(engine, "reasons", 2021).filter(signal="raised_bills")["sentence"].to_list() == [
+        "$3,600 questioned (30% of the $12,000 received): Rent came to $8,400 in 12 months, where the year before's "
+        "$400 a month would be $4,800."
+    ]
 
 
 def test_a_court_of_one_is_told_of_no_peers_and_habits_are_not_double_billing(tmp_path):

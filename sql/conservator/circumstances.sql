@@ -3,7 +3,7 @@
 WITH both_spans AS (
     SELECT false AS is_past, * FROM payments
     UNION ALL BY NAME
-    SELECT true AS is_past, * FROM payments_to_date WHERE getvariable('year') - period IN (1, 2)
+    SELECT true AS is_past, * FROM payments_to_date WHERE period BETWEEN getvariable('year') - 2 AND getvariable('year') - 1
 ),
 streams AS (
     SELECT

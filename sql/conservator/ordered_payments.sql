@@ -20,7 +20,7 @@ candidates AS (
         row_number() OVER (ORDER BY abs(amount - approved), NOT court_ordered, day, amount, category, source, line)
             AS closeness
     FROM evidence_to_date JOIN orders USING (entity_id)
-    WHERE flow IN ('spending', 'transfer_out') AND amount > 0
+    WHERE period >= getvariable('year') - 3 AND flow IN ('spending', 'transfer_out') AND amount > 0
         -- A court may approve a payment afterwards. Without a tick, only the very sum shows that an order is meant.
         AND day >= ordered_on - CASE WHEN court_ordered THEN 90 ELSE 0 END
         AND (is_monthly OR day <= ordered_on + 365)

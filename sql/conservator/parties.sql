@@ -16,9 +16,8 @@ topics AS (
 sentences AS (
     SELECT
         kind, party_id, sum(dollars) AS questioned,
-        format('{} case{} in the queue {} a reason about {}', count(*), CASE WHEN count(*) > 1 THEN 's' ELSE '' END,
-            CASE WHEN count(*) > 1 THEN 'have' ELSE 'has' END, topic)
-            || CASE WHEN questioned > 0 THEN format(', with ${:,.0f} questioned.', questioned) ELSE '.' END AS sentence
+        format('{} queued case{}: {}', count(*), CASE WHEN count(*) > 1 THEN 's' ELSE '' END, topic)
+            || CASE WHEN questioned > 0 THEN format(' (${:,.0f} questioned).', questioned) ELSE '.' END AS sentence
     FROM topics
     GROUP BY kind, party_id, topic
 ),
@@ -39,11 +38,11 @@ SELECT
     party_id,
     names.name,
     CASE
-        WHEN kind = 'conservator' THEN ranks.rank
+        WHEN kind = 'conservator' THEN CASE WHEN ranks.score > 0 THEN ranks.rank END
         WHEN questioned IS NOT NULL THEN row_number() OVER (PARTITION BY kind ORDER BY questioned DESC NULLS LAST, party_id)
-    END AS rank, -- Within its kind and year. Payees are ranked by the dollars questioned in the queue.
+    END AS rank, -- Within its kind and year; empty for a caseload that looks ordinary. Payees are ranked by the dollars questioned in the queue.
     ranks.score,
-    CASE WHEN wards > 1 AND wards_in_queue > 0 THEN [format(
+    CASE WHEN wards > 1 AND wards_in_queue > 0 AND ranks.score > 0 THEN [format(
         '{} of {} wards {} in the queue, where chance would put {:.1f}.', wards_in_queue, wards,
         CASE WHEN wards_in_queue > 1 THEN 'are' ELSE 'is' END, wards * getvariable('review_budget')
     )] ELSE [] END || coalesce(sentences, []) AS reasons,

@@ -11,12 +11,22 @@ WITH spent AS (
     -- What follows a death is judged by other rules.
     WHERE flow = 'spending' AND NOT is_ordered AND coalesce(day <= died_by, true)
 ),
+large AS (
+    -- An odd sum that is paid about monthly is an instalment, not a purchase.
+    FROM spent
+    WHERE is_large
+    WINDOW same_sum AS (PARTITION BY entity_id, category, cents)
+    QUALIFY role = 'cash' OR cents % 5000 = 0 OR count(*) OVER same_sum < 3
+        OR count(DISTINCT date_trunc('month', day)) OVER same_sum < 0.75 * count(*) OVER same_sum
+),
 repeats AS (
     -- Equal sums of cash and other round sums are a habit, not a bill.
     SELECT
         entry, entity_id, cents, category,
         CASE WHEN coalesce(payee_id = lag(payee_id) OVER same_sum, true) THEN day - lag(day) OVER same_sum END AS gap
-    FROM spent
+    FROM spent SEMI JOIN (
+        SELECT entity_id, cents FROM spent GROUP BY ALL HAVING count(*) > 1
+    ) AS sums USING (entity_id, cents)
     WHERE NOT amended AND role <> 'cash' AND (cents % 5000 <> 0 OR role LIKE '%bill')
     WINDOW same_sum AS (PARTITION BY entity_id, category, cents ORDER BY day, entry)
 ),
@@ -47,10 +57,10 @@ sliced AS (
     UNION ALL
     SELECT entry, entity_id, cents, category, 'large_purchases',
         'of over 3% of a year''s means, with no court order on record, for ' || category
-    FROM spent WHERE is_large
+    FROM large
     UNION ALL
     SELECT entry, entity_id, cents, category, 'large_sums', 'of over 10% of a year''s means'
-    FROM spent WHERE is_large AND cents >= 10 * means
+    FROM large WHERE cents >= 10 * means
     UNION ALL
     SELECT entry, entity_id, cents, category, 'cash', 'in cash, or for personal needs and sundries'
     FROM spent WHERE role = 'cash'
@@ -95,7 +105,7 @@ sliced AS (
 totals AS (
     SELECT
         entity_id, signal, subject, count(*) AS payments, sum(cents) AS total, max(cents, 2) AS largest,
-        count(DISTINCT category) FILTER (signal IN ('residence', 'spread')) AS categories,
+        list_unique(list(category) FILTER (signal IN ('residence', 'spread'))) AS categories,
         list(entry) AS entries
     FROM sliced
     GROUP BY entity_id, signal, subject

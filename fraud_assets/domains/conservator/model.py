@@ -18,7 +18,8 @@ _RARE = 0.005  # a finding that this share of wards has too gives half the odds
 _NEARLY = 0.8  # of its degree, for another ward's finding to count as one like it
 _PLAIN_STRENGTH = 4.5  # standard deviations that count as a plainly material finding
 _PRIOR, _FREEDOM, _SUSPECT_SHARE = 0.04, 0.2, 0.04
-_LOWEST, _HIGHEST = -1, 5  # standard deviations; the floor keeps thrift from counting as evidence
+_MOST_ODDS = 10  # that what is learned can give: no more than a plain contradiction does
+_LOWEST, _HIGHEST = -3, 5  # standard deviations
 _NOT_INPUTS = ("questioned", "usual", "degree", "odds")
 
 
@@ -70,10 +71,14 @@ def inputs(people: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
         variety_for_detail=pl.col("variety") - pl.col("detail") / 3,
         more_variety=pl.col("variety") - people["past_traits"].list.get(4),
     )
-    for name in SPENDING:
-        own = found.filter(signal=name).select("entity_id", pl.col(figures).name.prefix(f"{name}."))
-        rows = rows.join(own, on="entity_id", how="left", maintain_order="left")
-    return rows.drop("entity_id").cast(pl.Float64)
+    found = found.join(people.select("entity_id").with_row_index("person"), on="entity_id")
+    signal = found["signal"].replace_strict(list(SPENDING), range(len(SPENDING)), return_dtype=pl.Int64)
+    wide = np.zeros((people.height, len(SPENDING), len(figures)), np.float32)
+    wide[found["person"].to_numpy(), signal.to_numpy()] = found.select(pl.col(figures).cast(pl.Float32)).to_numpy()
+    names = [f"{name}.{figure}" for name in SPENDING for figure in figures]
+    return (
+        rows.drop("entity_id").cast(pl.Float32).hstack(pl.DataFrame(wide.reshape(-1, len(names)), names, orient="row"))
+    )
 
 
 @dataclass(frozen=True)
@@ -87,25 +92,33 @@ class Training:
 
     @classmethod
     def of(cls, real: pl.DataFrame, planted: pl.DataFrame, origin: np.ndarray, schemes: np.ndarray) -> "Training":
-        both = np.arcsinh(np.nan_to_num(pl.concat([real, planted]).to_numpy(), posinf=0, neginf=0))
-        both = both[:, both.std(0) > 1e-6]
+        both = np.vstack([real.to_numpy(), planted.to_numpy()])
+        both = np.where(np.isfinite(both), both, 0)
+        both = np.arcsinh(both[:, both.min(0) < both.max(0)], dtype=float)
         standard = ((both - both.mean(0)) / both.std(0)).clip(_LOWEST, _HIGHEST)
         # Each input twice, so that its slope may change where it is high.
         terms = np.hstack([standard, np.maximum(standard - 1, 0)]).astype(np.float32)
         return cls(terms[: real.height], terms[real.height :], origin, schemes)
 
-    def odds(self, suspicion: np.ndarray, taught: np.ndarray, fold_count: int = FOLDS) -> tuple[np.ndarray, np.ndarray]:
-        """Of the real wards and of all copies, learned from the `taught` copies and the wards that look honest."""
+    def odds(
+        self, suspicion: np.ndarray, taught: np.ndarray, fold_count: int = FOLDS, judged: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of the real wards and of all copies, learned from the `taught` copies and the wards that look honest.
+
+        With `judged`, only that fold gets odds, and the others NaN.
+        """
         is_honest = suspicion <= np.quantile(suspicion, 1 - _SUSPECT_SHARE)
         fold = folds(len(self.real), fold_count)
-        real, planted = np.zeros(len(self.real)), np.zeros(len(self.planted))
-        for number in range(fold_count):
+        real, planted = np.full(len(self.real), np.nan), np.full(len(self.planted), np.nan)
+        for number in range(fold_count) if judged is None else [judged]:
             own, own_copies = fold == number, fold[self.origin] == number
+            real[own], planted[own_copies] = 0, 0
             if (lessons := taught & ~own_copies).any():
                 slopes, intercepts = _fit(self.real[is_honest & ~own], self.planted[lessons], self.schemes[lessons])
                 for odds, terms, which in ((real, self.real, own), (planted, self.planted, own_copies)):
                     logits = (terms[which] @ slopes.T + intercepts).astype(float)
-                    odds[which] = _PRIOR * np.exp(logits.clip(max=30)).sum(1)
+                    total = _PRIOR * np.exp(logits.clip(max=30)).sum(1)
+                    odds[which] = total / (1 + total / _MOST_ODDS)
         return real, planted
 
 

@@ -32,8 +32,9 @@ _SHORTEST_WITH_A_TYPO, _SHORTEST_CUT, _TIMES_COMMONER = 10, 15, 4
 
 
 def _words(text: str) -> list[str]:
-    plain = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return re.findall(r"[^\W_]+", re.sub("['\u2019.]", "", plain.casefold()))
+    if not text.isascii():
+        text = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    return re.findall(r"[^\W_]+", re.sub("['\u2019.]", "", text.casefold()))
 
 
 @lru_cache(2**16)

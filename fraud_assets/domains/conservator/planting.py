@@ -14,6 +14,7 @@ _ROW = np.dtype([("day", "i4"), ("cents", "i8"), ("kind", "i4"), ("is_ordered", 
 _KIND, _PLANTED = ["category", "role", "flow"], -1
 _EVERYDAY, _BILLS = ("ordinary", "cash", "home", "gift", "purchase"), ("care_bill", "home_bill", "bill")
 _SHARE_OF_INCOME, _SHARE_OF_SPENDING, _ROWS_OF_A_FULL_LEDGER = (0.07, 0.32), (0.12, 0.6), 30
+_ROUND_STEPS, _MOST_CENTS, _MOST_ADDED = (500, 1000, 2000, 2500, 5000, 10000), 10**12, 300
 
 
 class Market:
@@ -22,10 +23,10 @@ class Market:
     def __init__(self, rows: np.ndarray, ward: np.ndarray, kinds: pl.DataFrame) -> None:
         self._roles, self._flows = kinds["role"].to_numpy(), kinds["flow"].to_numpy()
         self._weights: dict[tuple, np.ndarray] = {}
-        self.cents = rows["cents"][np.argsort(rows["kind"], kind="stable")]
         self.sizes = np.bincount(rows["kind"], minlength=kinds.height)
-        self.sums = np.sort(self.cents)
-        self.starts = np.cumsum(self.sizes) - self.sizes
+        # Each payment as one number that sorts by kind and then by cents, for all sums and for the round ones.
+        keys = np.sort(rows["kind"].astype(np.int64) * _MOST_CENTS + rows["cents"].clip(max=_MOST_CENTS - 1))
+        self._keys = {step: keys[keys % step == 0] for step in (1, *_ROUND_STEPS)}
         pairs = np.unique(ward.astype(np.int64) * kinds.height + rows["kind"])
         self.users = np.bincount(pairs % kinds.height, minlength=kinds.height) * (self.of(*_EVERYDAY) > 0)
         self.days = np.sort(rows["day"][self._flows[rows["kind"]] == "spending"])
@@ -35,6 +36,16 @@ class Market:
         if (roles, flow) not in self._weights:
             self._weights[roles, flow] = self.sizes * (np.isin(self._roles, roles) & (self._flows == flow))
         return self._weights[roles, flow]
+
+    def borrow(
+        self, kinds: np.ndarray, low: float, high: float, step: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The kinds and cents of real payments, of these kinds and from `low` to `high` cents, in random order."""
+        keys, bounds = self._keys[step], np.array([[low], [high]]).clip(max=_MOST_CENTS - 1).astype(np.int64)
+        first, last = np.searchsorted(keys, kinds * _MOST_CENTS + bounds)
+        stocked = np.flatnonzero(last > first)
+        kind = stocked[(rng.random(_MOST_ADDED if len(stocked) else 0) * len(stocked)).astype(int)]
+        return np.divmod(keys[first[kind] + (rng.random(len(kind)) * (last - first)[kind]).astype(int)], _MOST_CENTS)
 
 
 @dataclass(frozen=True)
@@ -77,15 +88,14 @@ class Victim:
         if not len(kinds):
             return None
         rng, market, size = self.rng, self.market, max(round(payments), 1)
-        kind, cents = kinds[rng.integers(len(kinds), size=size)], rng.lognormal(0, rng.uniform(0.1, 0.7), size)
-        cents *= self.budget / cents.sum()
-        if self.is_careful and size > 5 and step == 1:
-            kind = kinds[rng.integers(len(kinds), size=200)]
-            cents = market.cents[market.starts[kind] + (rng.random(200) * market.sizes[kind]).astype(int)]
-            cents = np.minimum(cents, self.budget / 3)
-            size = min(int(np.searchsorted(np.cumsum(cents), self.budget)) + 1, 200)
-        elif self.is_careful and step == 1:
-            cents = market.sums[np.searchsorted(market.sums, cents.astype(np.int64)).clip(max=len(market.sums) - 1)]
+        each, cents = self.budget / size, np.zeros(0)
+        if self.is_careful:
+            kind, cents = market.borrow(kinds, each / 2 * (size <= 5), each * (2 if size <= 5 else 3), step, rng)
+            size = int(np.searchsorted(np.cumsum(cents) - cents / 2, self.budget))
+        if cents[:size].sum() < self.budget / 2:
+            size = max(round(payments), 1)
+            kind, cents = kinds[rng.integers(len(kinds), size=size)], rng.lognormal(0, rng.uniform(0.1, 0.7), size)
+            cents *= self.budget / cents.sum()
         busy_days = market.days[slice(*np.searchsorted(market.days, np.array([self.first, self.last + 1], "i4")))]
         days = busy_days if len(busy_days) and self.is_careful else np.arange(self.first, self.last + 1)
         added = np.zeros(size, _ROW)
@@ -110,8 +120,15 @@ def _skim(victim: Victim) -> np.ndarray | None:
 
 def _spread(victim: Victim) -> np.ndarray | None:
     anywhere = victim.pick(np.sqrt(victim.market.users), int(victim.rng.integers(6, 25)))
-    kinds = anywhere if victim.rng.random() < 0.4 else victim.everyday(int(victim.rng.integers(3, 20)))
+    kinds = anywhere if victim.rng.random() < 0.5 else victim.everyday(int(victim.rng.integers(3, 20)))
     return victim.spend(kinds, victim.between(15, 120))
+
+
+def _small_sums(victim: Victim) -> np.ndarray | None:
+    """Real sums that are too small to be asked about, in the categories that the person uses anyway."""
+    own = victim.own(victim.market.users)
+    kinds = victim.pick(own**2) if victim.rng.random() < 0.5 else victim.pick(victim.market.sizes * (own > 0), 20)
+    return replace(victim, is_careful=True).spend(kinds, victim.between(30, 200))
 
 
 def _new_habit(victim: Victim) -> np.ndarray | None:
@@ -121,9 +138,9 @@ def _new_habit(victim: Victim) -> np.ndarray | None:
 
 
 def _round_amounts(victim: Victim) -> np.ndarray | None:
-    step = int(victim.rng.choice([500, 1000, 2000, 2500, 5000, 10000]))
+    step = int(victim.rng.choice(_ROUND_STEPS))
     payments = min(victim.between(5, 50), victim.budget / step / 1.5)
-    return victim.spend(victim.everyday(int(victim.rng.integers(1, 6))), payments, step) if payments >= 3 else None
+    return victim.spend(victim.everyday(int(victim.between(1, 20))), payments, step) if payments >= 3 else None
 
 
 def _residence(victim: Victim) -> np.ndarray | None:
@@ -165,7 +182,7 @@ def _false_necessities(victim: Victim) -> np.ndarray | None:
 
 
 def _marked_up_bills(victim: Victim) -> np.ndarray | None:
-    stream = victim.pick(victim.own(victim.market.of("home_bill", "bill")))
+    stream = victim.pick(victim.own(victim.market.of(*_BILLS)))
     bills = victim.during(np.flatnonzero(np.isin(victim.rows["kind"], stream)))
     return victim.inflate(bills) if len(bills) >= 3 else None
 
@@ -206,7 +223,7 @@ Scheme = Callable[[Victim], np.ndarray | None]
 
 # A scheme stands more than once if it is hard to see, or often finds no room.
 FAMILIES: dict[str, tuple[Scheme, ...]] = {
-    "skimming": (*[_skim, _spread] * 3, *[_round_amounts, _new_habit] * 2),
+    "skimming": (*[_spread] * 3, *[_skim, _small_sums, _round_amounts, _new_habit] * 2),
     "self-dealing": (*[_large_purchases] * 3, _fees, _fees, _gifts),
     "false bills": (_double_billing, _double_billing, _residence, _residence, _false_necessities, _marked_up_bills),
     "diversion": (_lost_transfers, _missing_income, _stopped_bills),

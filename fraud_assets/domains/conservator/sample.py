@@ -7,7 +7,7 @@ import polars as pl
 from fraud_assets.domains.conservator.simulator.court import Court, honest_court
 from fraud_assets.domains.conservator.simulator.court_schemes import plant_in_court
 
-PEOPLE, FIRST_YEAR, YEARS = 220, 2023, 2
+PEOPLE, FIRST_YEAR, YEARS = 220, 2024, 1
 
 
 def court(seed: int) -> tuple[Court, pl.DataFrame]:

@@ -31,6 +31,7 @@ SPENDING = {
     "lost_transfers": Signal("transfers that did not arrive", UNUSUAL),
     "missing_income": Signal("income that stopped", UNUSUAL, is_absent=True),
     "stopped_bills": Signal("bills that stopped", UNUSUAL, is_absent=True),
+    "raised_bills": Signal("a regular bill that rose", UNUSUAL),
     "new_habit": Signal("a new habit", UNUSUAL),
     "out_of_character": Signal("payments that look made up", UNUSUAL, is_general=True),
 }
@@ -45,8 +46,8 @@ RECORDS = {
     "income_after_death": Signal("benefits after death", CONTRADICTION),
     "spending_after_death": Signal("spending after death", CONTRADICTION),
     "care_rate": Signal("care paid above its rate", INDICATION),
-    "no_order": Signal("a court-ordered tick without an order", CONTRADICTION),
-    "unchecked_order": Signal("a court-ordered tick that could not be checked", HINT),
+    "no_order": Signal("payments marked as court-ordered, with no order", CONTRADICTION),
+    "unchecked_order": Signal("payments marked as court-ordered, still to be checked", HINT),
     "cheap_sale": Signal("an asset sold under its value", CONTRADICTION, is_absent=True),
     "no_proceeds": Signal("an asset gone without proceeds", CONTRADICTION, is_absent=True),
     "no_accounting": Signal("accountings that stopped", CONTRADICTION, is_absent=True),
@@ -57,7 +58,7 @@ RECORDS = {
     "unusual_payee": Signal("an unusual payee", UNUSUAL),
     "hours": Signal("more hours than a day holds", UNUSUAL),
     "fees_beyond_time": Signal("fees above the time entered", INDICATION),
-    "caseload": Signal("spending that is high across the caseload", UNUSUAL),
+    "caseload": Signal("spending that is high across the caseload", INDICATION),
 }
 SIGNALS = SPENDING | RECORDS
 

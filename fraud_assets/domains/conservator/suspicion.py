@@ -115,15 +115,17 @@ def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: f
     first = fixed + people["records"].to_numpy() + training.odds(people["spending"].to_numpy(), everything, 2)[0]
     learned = training.odds(first, everything)[0]
     found = {}
-    for family in [family for family in FAMILIES if family in families]:
-        real, planted = training.odds(first, families != family, 2)
-        threshold = np.quantile(fixed + real, 1 - budget)
-        found[family] = (BESIDE_LEARNED * by_rule + planted)[families == family] > threshold
-    share = np.concatenate(list(found.values())).mean()
+    for number, family in enumerate(family for family in FAMILIES if family in families):
+        # One half of the people teaches, and the other is judged.
+        real, planted = training.odds(first, families != family, 2, number % 2)
+        if (judged := (families == family) & ~np.isnan(planted)).any():
+            found[family] = (BESIDE_LEARNED * by_rule + planted)[judged] > np.nanquantile(fixed + real, 1 - budget)
+    reached = np.concatenate(list(found.values()))
+    share = reached.mean()
     detail += (
-        f"Of {copies.height:,} synthetic schemes planted in copies of these ledgers, {share:.0%} would have reached "
+        f"Of {len(reached):,} synthetic schemes planted in copies of these ledgers, {share:.0%} would have reached "
         f"the top {100 * budget:g}% by spending, each judged by a model that was taught no scheme of its family ("
-        + ", ".join(f"{family} {reached.mean():.0%}" for family, reached in found.items())
+        + ", ".join(f"{family} {each.mean():.0%}" for family, each in found.items())
         + "). The signals were made for such schemes; those of other kinds are found far less often."
     )
     finding = Finding("signal", "ranked", bool(share >= min(3 * budget, (1 + budget) / 2)), detail)

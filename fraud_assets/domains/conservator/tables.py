@@ -41,6 +41,8 @@ def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
     }
     queries = {table.name: table for table in sql_tables("conservator", _CHECKS, variables)}
     queries |= {name: _with_parts(queries[name], variables) for name in suspicion.MEASURES}
+    measures = queries["spending_measures"]
+    queries["spending_measures"] = replace(measures, build=partial(_joined_as_written, measures))
     contradictions = queries["contradictions"]
     queries["contradictions"] = replace(
         contradictions, build=partial(coverage.report_contradictions, contradictions), reports=("contradictions",)
@@ -55,6 +57,12 @@ def _with_parts(table: Table, variables: dict[str, Any]) -> Table:
     parts = {name: (SQL_ROOT / "conservator" / "measures" / f"{name}.sql").read_text("utf-8") for name in table.inputs}
     ctes = ",\n".join(f"{name} AS (\n{indent(text, '    ')})" for name, text in parts.items())
     return replace(sql_table(table.name, f"{header}\nWITH {ctes}{select}{rest}", (), variables), file=table.file)
+
+
+def _joined_as_written(table: Table, build: Build) -> Output:
+    """DuckDB takes the filtered payments for a few hundred, and would hash them all for each lookup."""
+    build.connection.execute("SET disabled_optimizers = 'join_order, build_side_probe_side'")
+    return table.build(build)
 
 
 def _records(max_rejected_share: float) -> list[Table]:

@@ -27,7 +27,8 @@ deposits AS (
     SELECT disposed.source, disposed.line, round(sum(cents) / 100) AS deposited,
         list(entry) FILTER (period = getvariable('year')) AS entries
     FROM disposed JOIN payments_to_date AS payments USING (entity_id)
-    WHERE payments.day BETWEEN disposed.day - 30 AND disposed.day + 90 AND flow IN ('income', 'transfer_in') AND (
+    WHERE period >= getvariable('year') - 1 AND payments.day BETWEEN disposed.day - 30 AND disposed.day + 90
+        AND flow IN ('income', 'transfer_in') AND (
         regexp_matches(category, '(?i)\b(sale|sold|proceeds)\b') AND cents <= 105 * price
         OR role <> 'regular_income' AND cents BETWEEN 80 * price AND 105 * price
     )

@@ -125,7 +125,7 @@ ticks AS (
 no_order AS (
     SELECT
         entity_id, signal, round(sum(cents) / 100) AS questioned, questioned AS weighed, list(entry) AS entries,
-        format('{:,} payment{} ticked as ordered by the court, {}', count(*), CASE WHEN count(*) > 1 THEN 's' ELSE '' END,
+        format('{:,} payment{} marked as court-ordered, {}', count(*), CASE WHEN count(*) > 1 THEN 's' ELSE '' END,
             CASE WHEN status = 'no order found' THEN 'which no order on record covers'
                 ELSE 'to be checked against the docket, as no orders were supplied' END) AS facts
     FROM ticks

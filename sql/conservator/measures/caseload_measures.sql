@@ -19,7 +19,7 @@ earlier AS (
     SELECT entity_id, signal, subject, sum(counted::DECIMAL(28, 2))::DOUBLE AS counted_before,
         sum(payments) AS payments_before
     FROM spending_slices_to_date SEMI JOIN wards USING (entity_id)
-    WHERE getvariable('year') - period IN (1, 2)
+    WHERE period BETWEEN getvariable('year') - 2 AND getvariable('year') - 1
     GROUP BY entity_id, signal, subject
 ),
 shares AS (
@@ -76,8 +76,8 @@ SELECT
     round(chosen.degree * least(place / 0.8, 1), 4) AS degree, -- 1 is a caseload 3.5 standard deviations above the rest.
     round(dollars) - round(usual_share * means_now) AS questioned,
     round(usual_share * means_now) AS usual,
-    format('{:,} payment{} {}, totalling ${:,.0f}, against about ${:,.0f} for wards of like means and residence; {} of this '
-        || 'conservator''s {} wards pay more than such wards do', payments, CASE WHEN payments > 1 THEN 's' ELSE '' END,
+    format('{:,} payment{} {}, totalling ${:,.0f}. Similar people spend an estimated ${:,.0f}, and {} of this '
+        || 'conservator''s {} wards spend more than similar people do', payments, CASE WHEN payments > 1 THEN 's' ELSE '' END,
         subject, round(dollars), usual, above, wards) AS facts,
     entries
 FROM chosen JOIN places USING (conservator_id, signal, subject) JOIN spending_slices USING (entity_id, signal, subject)

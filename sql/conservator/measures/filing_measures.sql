@@ -1,7 +1,7 @@
 -- One row a person whose accountings have stopped: one is later than nearly any that was filed, or two are missing.
 WITH court AS (
     SELECT
-        greatest(max(filed_on), (SELECT max(day) FROM evidence_to_date)) AS today,
+        greatest(max(filed_on), (SELECT max(day) FROM evidence_to_date WHERE period >= getvariable('year') - 1)) AS today,
         greatest(1.2 * quantile_disc(filed_on - due_on, 0.99), 90) AS patience
     FROM accountings
 ),

@@ -1,4 +1,4 @@
--- One row a person and signal, for what shows in the run of the months: what stopped coming, and what began.
+-- One row a person and signal, for what shows in the run of the months: what stopped, what rose, and what began.
 WITH regular AS (
     SELECT false AS is_past, * FROM payments
     UNION ALL BY NAME
@@ -16,7 +16,7 @@ months AS (
 streams AS (
     SELECT
         entity_id, is_past, category, role, flow, sum(dollars::DECIMAL(28, 2))::DOUBLE AS total,
-        min(first_paid) AS began, max(last_paid) AS ended, flatten(list(entries)) AS entries,
+        count(*) AS months_paid, min(first_paid) AS began, max(last_paid) AS ended, flatten(list(entries)) AS entries,
         arg_max(last_entry, month) AS last_entry,
         -- Income that is cut in spring must not set its own level.
         CASE WHEN count(*) >= CASE WHEN role IN ('regular_income', 'care_bill') THEN 2 ELSE 3 END
@@ -36,7 +36,7 @@ carried AS (
 due AS (
     SELECT
         entity_id, category, flow, coalesce(total, 0) AS paid, coalesce(entries, []) AS own_entries, past_entry,
-        means, years,
+        means, years, level, past_level, months_paid,
         CASE WHEN flow = 'income' THEN greatest(level, past_level) ELSE coalesce(level, past_level) END AS monthly,
         least(began, CASE WHEN past_end IS NOT NULL THEN greatest(past_end + 30, first_day) END) AS due_from,
         -- A move into care ends the home's bills.
@@ -60,6 +60,14 @@ shortfalls AS (
     WINDOW kind AS (PARTITION BY entity_id, flow)
     QUALIFY row_number() OVER (kind ORDER BY short DESC, category) = 1
         AND short >= greatest(0.9 * monthly, 1) AND made_up < 0.6 * short
+),
+rises AS (
+    SELECT
+        *, round(past_level) * months_paid AS usual, round(paid) - usual AS questioned, ln(level / past_level) AS rise,
+        least(questioned, (level - past_level) * months_paid) / means / years / 0.08 AS excess
+    FROM due
+    WHERE flow = 'spending' AND level > 1.1 * past_level AND questioned >= 1
+    QUALIFY row_number() OVER (PARTITION BY entity_id ORDER BY excess DESC, category) = 1
 ),
 habits AS (
     -- For each payment: are those from it on more than their share of the time?
@@ -103,15 +111,16 @@ measures AS (
         format('{} came to ${:,.0f} from {} to {}, where {:.0f} month{} at the usual ${:,.0f} would be ${:,.0f}',
             category, round(paid), due_from, greatest(due_until, due_from), months_due,
             CASE WHEN months_due > 1 THEN 's' ELSE '' END, round(monthly), usual) AS facts,
-        own_entries AS entries, coalesce(shown, []) AS records
-    FROM shortfalls LEFT JOIN (
-        SELECT
-            entry AS past_entry,
-            [{'record': 'earlier payment', 'day': day, 'description': format('{}: ${:,.2f}', category, cents / 100),
-                'amount': NULL::DOUBLE, 'source': source, 'line': line}] AS shown
-        FROM payments_to_date
-        WHERE period = getvariable('year') - 1 AND entry IN (SELECT past_entry FROM shortfalls)
-    ) AS earlier USING (past_entry)
+        own_entries AS entries, past_entry
+    FROM shortfalls
+    UNION ALL BY NAME
+    SELECT
+        entity_id, 'raised_bills' AS signal, category AS subject, questioned, usual, excess, 10 * rise AS surprise,
+        least(12 * rise, 5) * sqrt(least(excess, 1.5)) AS strength,
+        format('{} came to ${:,.0f} in {} months, where the year before''s ${:,.0f} a month would be ${:,.0f}', category,
+            round(paid), months_paid, round(past_level), usual) AS facts,
+        own_entries AS entries, past_entry
+    FROM rises
     UNION ALL BY NAME
     SELECT
         entity_id, 'new_habit' AS signal, category AS subject, total - usual AS questioned, usual, excess, surprise,
@@ -119,6 +128,14 @@ measures AS (
         format('{:,} payments for {} from {} on, totalling ${:,.0f}, against ${:,.0f} at the pace before', len(entries),
             category, onset, total, usual) AS facts
     FROM new_habits
+),
+earlier_payments AS (
+    SELECT
+        entry AS past_entry,
+        [{'record': 'earlier payment', 'day': day, 'description': format('{}: ${:,.2f}', category, cents / 100),
+            'amount': NULL::DOUBLE, 'source': source, 'line': line}] AS records
+    FROM payments_to_date
+    WHERE period = getvariable('year') - 1 AND entry IN (SELECT past_entry FROM measures)
 )
 SELECT
     entity_id,
@@ -133,5 +150,5 @@ SELECT
     round(excess, 4) AS excess,
     round(months, 4) AS months, -- How many months' worth is missing.
     months_silent, -- Months since the last payment.
-    round(surprise, 4) AS surprise -- Standard deviations of the change of pace.
-FROM measures
+    round(surprise, 4) AS surprise -- Standard deviations of the change of pace or price.
+FROM measures LEFT JOIN earlier_payments USING (past_entry)

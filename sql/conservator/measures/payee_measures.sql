@@ -96,7 +96,9 @@ accounts AS (
 ),
 clients AS (
     SELECT payee_id, count(DISTINCT coalesce(conservator_id, 'ward ' || entity_id)) AS caseloads
-    FROM (SELECT DISTINCT payee_id, entity_id FROM payments_to_date WHERE flow = 'spending') AS payers
+    FROM (
+        SELECT DISTINCT payee_id, entity_id FROM payments_to_date WHERE period >= getvariable('year') - 2 AND flow = 'spending'
+    ) AS payers
     JOIN assignments USING (entity_id)
     GROUP BY payee_id
 ),
@@ -124,11 +126,11 @@ odd_vendors AS (
                     * CASE WHEN is_necessity THEN 1 ELSE 2 END
             ELSE (dollars - category_share * means_now) / material
         END AS degree,
-        format('{:,} payment{} to {}, ', len(entries), CASE WHEN len(entries) > 1 THEN 's' ELSE '' END, payee) || CASE
+        format('{:,} payment{} to {}', len(entries), CASE WHEN len(entries) > 1 THEN 's' ELSE '' END, payee) || CASE
             WHEN signal = 'sole_vendor'
-                THEN format('whom {} of this conservator''s wards pay this year, and no other ward on record', wards)
-            WHEN caseloads = 1 THEN 'whom no other ward pays this year'
-            ELSE format('whose {} wards typically pay {:.0f} times the share of their means that goes to a payee for {}',
+                THEN format(', whom {} of this conservator''s wards pay this year, and no other ward in this year or the two before', wards)
+            WHEN caseloads = 1 THEN ', whom no other ward pays this year'
+            ELSE format('. The {} wards who pay this payee give {:.0f} times the usual share of their means for {}',
                 wards, typical_share / category_share, category)
         END AS facts
     FROM vendors

@@ -4,7 +4,7 @@ WITH earlier AS (
         entity_id AS history_id, signal, subject, sum(counted::DECIMAL(28, 2))::DOUBLE AS past_counted,
         sum(payments)::BIGINT AS past_payments
     FROM spending_slices_to_date
-    WHERE getvariable('year') - period IN (1, 2)
+    WHERE period BETWEEN getvariable('year') - 2 AND getvariable('year') - 1
     GROUP BY entity_id, signal, subject
 ),
 compared AS (
@@ -95,11 +95,11 @@ SELECT
     round(dollars) - round(usual) AS questioned, -- Dollars above the usual.
     round(usual) AS usual, -- Dollars that peers and the person's own past lead one to expect.
     format('{:,} payment{} {}, totalling ${:,.0f}', payments, CASE WHEN payments > 1 THEN 's' ELSE '' END, subject,
-        round(dollars)) || CASE WHEN has_peers OR has_past THEN format(', against about ${:,.0f} {}', round(usual), CASE
-            WHEN NOT has_peers THEN 'at the pace of this person''s earlier years'
-            WHEN has_past THEN 'that is typical of similar people with a similar past'
-            ELSE 'that is typical of similar people'
-        END) ELSE '' END AS facts, -- What a reason says.
+        round(dollars)) || CASE WHEN has_peers OR has_past THEN format('. {} an estimated ${:,.0f}', CASE
+            WHEN NOT has_peers THEN 'At the pace of this person''s earlier years, it would be'
+            WHEN has_past THEN 'Similar people with a similar past spend'
+            ELSE 'Similar people spend'
+        END, round(usual)) ELSE '' END AS facts, -- What a reason says.
     entries, -- The rows behind it in `payments`.
     round(above_peers, 4) AS above_peers, -- Standard deviations, in dollars.
     round(above, 4) AS above, -- Peers and past together.

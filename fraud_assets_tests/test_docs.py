@@ -25,6 +25,7 @@ from fraud_assets.defs.instance import dagster_home
 from fraud_assets.domains import BUILT_IN, SAMPLES, load_domains
 from fraud_assets_tests.defs import cluster
 from fraud_assets_tests.manual import CLUSTER, PAGES, TUTORIALS, anchors, blocks, links, quoted, shell_commands, steps
+from fraud_assets_tests.marks import needs_posix
 from harness.product import COMMAND, ROOT
 
 HOW_TO = [page for page in PAGES if page not in (CLUSTER, *TUTORIALS)]  # test_cluster.py runs the cluster's commands
@@ -137,6 +138,7 @@ class Accepted(Exception):
     pass
 
 
+@needs_posix
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 def test_the_commands_quoted_in_the_text_are_accepted(monkeypatch):
     """The benchmarks take hours together, so they go only as far as reading their arguments."""

@@ -23,17 +23,19 @@ from harness.workbench import PASSWORD, free_port, serving
 
 IMAGES = ROOT / "docs" / "images"
 WIDTH, HEIGHT = 1280, 800
+SETTLE_MS = 30_000  # Dagster colours its assets some time after it draws them
 
 
-def save(page, name, height=HEIGHT):
-    """With 256 colours, which makes the file a third of the size."""
-    shown = page.inner_text("body")
-    assert not any(str(folder) in shown for folder in (ROOT, tempfile.gettempdir())), f"{name} would show a local path"
+def save(page, name, height=None):
+    """With 256 colours, which makes the file much smaller."""
+    for folder in (ROOT, tempfile.gettempdir()):
+        for path in page.get_by_text(str(folder)).all():
+            assert not (box := path.bounding_box()) or box["y"] > page.viewport_size["height"], f"{name} shows a path"
     page.mouse.move(0, 0)
-    picture = Image.open(io.BytesIO(page.screenshot(animations="disabled"))).convert("RGB").crop((0, 0, WIDTH, height))
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        IMAGES / f"{name}.png", optimize=True
-    )
+    picture = Image.open(io.BytesIO(page.screenshot(animations="disabled"))).convert("RGB")
+    picture = picture.crop((0, 0, picture.width, height or picture.height))
+    picture = picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    picture.save(IMAGES / f"{name}.png", optimize=True)
 
 
 def reports(page, home):
@@ -92,8 +94,22 @@ def dagster_ui(home):
             process.terminate()
 
 
+def assets(page, home):
+    with dagster_ui(home) as address:
+        page.goto(f"{address}/assets/medicare/provider_reach")
+        page.get_by_text("Row count").wait_for()
+        page.get_by_text("Hide navigation").click()
+        page.wait_for_timeout(SETTLE_MS)
+        save(page, "asset")
+        page.set_viewport_size({"width": 1520, "height": 950})
+        page.goto(f"{address}/assets/medicare/features?view=lineage&lineageScope=upstream&lineageDepth=3")
+        page.get_by_text("provider_reach").first.wait_for()
+        page.wait_for_timeout(SETTLE_MS)
+        save(page, "lineage")
+
+
 def main():
-    parts = {part.__name__: part for part in (reports, workbench)}
+    parts = {part.__name__: part for part in (reports, workbench, assets)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("home", type=Path, help="where the demo has run; a copy of it is used")
     parser.add_argument("--only", choices=parts, action="append")

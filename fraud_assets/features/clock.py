@@ -121,9 +121,9 @@ class Clock:
 
     def earlier(self, *keys: str, within: Window | None = None) -> Frame:
         """The earlier rows with the same keys. Rows of one moment do not see each other."""
-        return Frame(keys, self.ticks, 1, within and round(within.length * self._ticks_a_unit))
+        return Frame(keys, self.ticks, 1, round(within.length * self._ticks_a_unit) if within else None)
 
     def known(self, *keys: str, within: Window | None = None) -> Frame:
         """Those whose labels are known by now."""
-        oldest = within and round(((self.delay or 0) + within.length) * self._ticks_a_unit)
+        oldest = round(((self.delay or 0) + within.length) * self._ticks_a_unit) if within else None
         return Frame(keys, self.ticks, max(self.delay_in_ticks, 1), oldest)

@@ -43,7 +43,7 @@ def build_report(home: Home, domain: str) -> Receipt:
                 results.remember_layout()
                 queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
                 verdict = reach_verdict(results, rates)
-                # Meanwhile this thread mostly waits for queries.
+                # The workbook needs no query, so it is written while this thread waits for those of the pages.
                 workbook = pool.submit(write_workbook, results, queue, verdict, draft / WORKBOOK)
                 site = Site.of(results, queue, verdict)
                 sections, pages = draw_pictures(results), Draft(draft, folder)

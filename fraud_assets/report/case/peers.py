@@ -97,7 +97,7 @@ class _Peers:
         self.wording, self.noun, self.nouns = wording, noun, plural(noun)
         known = values.drop_nulls()
         numbers = np.sort(known.to_numpy()) if known.dtype.is_numeric() else np.empty(0)
-        self.sorted = memoryview(numbers)  # which bisect reads sooner than NumPy searches for one value
+        self.sorted = numbers.data  # bisect searches this sooner than NumPy does, for one value
         self.quantiles = np.quantile(numbers, _QUANTILES).tolist() if len(numbers) else []
         self.is_flag = bool(np.isin(numbers, (0, 1)).all())
         self.counts = Counter(dict(values.alias("value").value_counts().rows()) if self.is_flag else {})

@@ -59,7 +59,8 @@ def _qq(amounts: list[tuple[str, dict[str, list]]]) -> Drawing:
         if low.max() < high.min():
             plot.line([low.max(), high.min()], [low.max(), high.min()])
         for reference, points in references.items():
-            plot.dots(*np.transpose(points), colour=_REFERENCES[reference][1], size=4)
+            expected, observed = np.transpose(points)
+            plot.dots(expected, observed, _REFERENCES[reference][1], 4)
     drawing.legend(85, 22, dict(_REFERENCES.values()))
     return drawing
 

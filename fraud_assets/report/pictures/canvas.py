@@ -30,7 +30,7 @@ class Drawing:
         style = f'font-family="Segoe UI, Roboto, Liberation Sans, sans-serif" font-size="12" fill="{INK}"'
         return "\n".join([f"{PICTURE_START} {size} {style}>", *self.parts, "</svg>"])
 
-    def _add(self, tag: str, content: str = "", **attributes: object) -> None:
+    def _add(self, tag: str, content: str = "", /, **attributes: object) -> None:
         written = "".join(f' {name.replace("_", "-")}="{value}"' for name, value in attributes.items())
         self.parts.append(f"<{tag}{written}>{content}</{tag}>")
 
@@ -46,7 +46,7 @@ class Drawing:
     def box(self, x: float, y: float, width: float, height: float, colour: str, **style: object) -> None:
         self._add("path", d=f"M{x:.1f} {y:.1f}h{width:.1f}v{height:.1f}h{-width:.1f}z", fill=colour, **style)
 
-    def dots(self, xs: ArrayLike, ys: ArrayLike, colour: str, size: float, **style: object) -> None:
+    def dots(self, xs: np.ndarray, ys: np.ndarray, colour: str, size: float, **style: object) -> None:
         """One a pixel, however many fall on it."""
         pixels = np.unique(np.round(xs).astype(int) * self.height + np.round(ys).astype(int))
         path = "".join(f"M{pixel // self.height} {pixel % self.height}h0" for pixel in pixels.tolist())
@@ -106,6 +106,9 @@ class Axis:
         low, high = scale(self.low), scale(self.high)
         return np.asarray((scale(np.asarray(values, float)) - low) / ((high - low) or 1))
 
+    def labels(self, most: int) -> list[tuple[float, str]]:
+        return [(tick, self.written(tick)) for tick in self.ticks(most)] if self.written else []
+
     def ticks(self, most: int) -> list[float]:
         """At round values."""
         if self.is_log:
@@ -138,12 +141,12 @@ class Plot:
     def draw_axes(self, title: str = "") -> "Plot":
         drawing, left, bottom, middle = self.drawing, self.left, self.top + self.height, self.left + self.width / 2
         drawing.line([left, left, left + self.width], [self.top, bottom, bottom])
-        for tick in self.across.ticks(max(int(self.width // 60), 3)) if (written := self.across.written) else ():
+        for tick, text in self.across.labels(max(int(self.width // 60), 3)):
             drawing.line(self.x([tick, tick]), [bottom, bottom + 4])
-            drawing.text(float(self.x(tick)), bottom + 14, written(tick), fill=SOFT, font_size=11)
-        for tick in self.up.ticks(max(int(self.height // 45), 3)) if (written := self.up.written) else ():
+            drawing.text(float(self.x(tick)), bottom + 14, text, fill=SOFT, font_size=11)
+        for tick, text in self.up.labels(max(int(self.height // 45), 3)):
             drawing.line([left - 4, left], self.y([tick, tick]))
-            drawing.text(left - 7, float(self.y(tick)), written(tick), "end", fill=SOFT, font_size=11)
+            drawing.text(left - 7, float(self.y(tick)), text, "end", fill=SOFT, font_size=11)
         drawing.text(middle, self.top - 12, title)
         drawing.text(middle, bottom + 34, self.across.title)
         drawing.text(self.height / 2 - bottom, left - 56, self.up.title, transform="rotate(-90)")

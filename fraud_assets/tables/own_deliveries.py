@@ -39,6 +39,7 @@ class OwnDeliveries:
         self._files: Mapping[str, Sequence[Grid]] = {}
         self._versions: dict[str, str] = {}
         self._grids: dict[str, Grid] = {}
+        self._stored: dict[tuple[str, str | None], Grid] = {}  # of files that have left the folder or changed
         self.findings: list[Finding] = []  # of the last reading, beside each table's count of rows
 
     @property
@@ -76,17 +77,16 @@ class OwnDeliveries:
         with self.store.lock():
             intake = Intake(self.store, self._record, sources, self.options)
             typed = {extract.name: extract for extract in extracts}
-            self._refuse_other_table(typed)
-            readings = {name: _reading(extract, self.options) for name, extract in typed.items()}
+            by_file, settings = self._by_file(extracts), fingerprint(self.options)
+            self._refuse_other_table(typed, by_file)
+            readings = {name: _reading(extract, settings) for name, extract in typed.items()}
             known = [
-                each
-                if (each.reading, each.row_count) == (readings[each.name], typed[each.name].rows.height)
-                else self._retyped(intake, each, typed[each.name])
+                self._retyped(intake, each, typed[each.name], readings[each.name])
                 for each in intake.record.deliveries
                 if each.name in typed
             ]
             intake.record = replace(intake.record, deliveries=known)
-            intake.receive(self._arrivals(known, extracts), next_batch(self._accepted), reading="")
+            intake.receive(self._arrivals(known, by_file), next_batch(self._accepted), reading="")
             if intake.record.faults:
                 raise UserError(next(iter(intake.record.faults.values())))
             deliveries = [
@@ -103,16 +103,24 @@ class OwnDeliveries:
             self.store.write(PENDING, self._record)
         return merged
 
-    def _refuse_other_table(self, typed: Mapping[str, Extract]) -> None:
+    def _by_file(self, extracts: Sequence[Extract]) -> dict[str, list[Extract]]:
+        files = {grid.name: file for file, grids in self._files.items() for grid in grids}
+        found: dict[str, list[Extract]] = {file: [] for file in self._files}
+        for extract in extracts:
+            if file := files.get(self._grid_of(extract.name).name):
+                found[file].append(extract)
+        return found
+
+    def _refuse_other_table(self, typed: Mapping[str, Extract], by_file: Mapping[str, Sequence[Extract]]) -> None:
         """Its earlier version would stay as the table, and the new one be joined to it."""
-        for file, grids in self._files.items():
+        for file, extracts in by_file.items():
             earlier = [
                 each.superseded().name
                 for each in self._accepted.deliveries
                 if each.file == file and not each.is_superseded and each.sha256 != self._versions[file]
             ]
             before = {typed[name].source for name in earlier if name in typed}
-            now = {each.source for each in typed.values() if any(self._grid_of(each.name) is grid for grid in grids)}
+            now = {each.source for each in extracts}
             if before and now and not before & now:
                 names = " ".join(f'"{name}"' for name in earlier)
                 raise UserError(
@@ -130,9 +138,10 @@ class OwnDeliveries:
             for delivery in self._record.deliveries:
                 if self._is_current(delivery):
                     grids |= {grid.name: grid for grid in self._files[delivery.file]}
-                else:
-                    grid = self.store.grid(delivery) if delivery.grid else self._from_published(delivery)
-                    grids[grid.name] = grid
+                    continue
+                if (key := (delivery.name, delivery.parts.get("cells"))) not in self._stored:
+                    self._stored[key] = self.store.grid(delivery) if delivery.grid else self._from_published(delivery)
+                grids[self._stored[key].name] = self._stored[key]
         self._grids = grids | now
         return list(self._grids.values())
 
@@ -141,10 +150,14 @@ class OwnDeliveries:
         return Grid.of_frame(delivery.name, self._as_written(rows.drop("line")), rows["line"].to_numpy())
 
     def _grid_of(self, name: str) -> Grid:
-        return self._grids[max((each for each in self._grids if f"{name}/".startswith(f"{each}/")), key=len)]
+        while name and name not in self._grids:
+            name = name.rpartition("/")[0]
+        return self._grids[name]
 
-    def _retyped(self, intake: Intake, delivery: Delivery, extract: Extract) -> Delivery:
+    def _retyped(self, intake: Intake, delivery: Delivery, extract: Extract, reading: str) -> Delivery:
         """Its grid is whole, so the rows that later files have amended or taken over are left out again."""
+        if (delivery.reading, delivery.row_count) == (reading, extract.rows.height):
+            return intake.remember(delivery, extract) if self._is_current(delivery) else delivery
         rows, rejected = without(extract.rows, self.store.withdrawn(delivery)), extract.rejected
         if not self._is_current(delivery):
             parts = [
@@ -157,22 +170,19 @@ class OwnDeliveries:
             delivery = replace(delivery, grid=None)
         return intake.with_rows(delivery, replace(extract, rows=rows, rejected=rejected))
 
-    def _arrivals(self, known: Sequence[Delivery], extracts: Sequence[Extract]) -> list[Arrival]:
-        names, arrivals = {each.name for each in known}, []
-        for file, grids in self._files.items():
-            own = [each for each in extracts if any(self._grid_of(each.name) is grid for grid in grids)]
-            if any(each.name not in names for each in own):
-                arrivals.append(Arrival(file, self._versions[file], own))
-        return arrivals
+    def _arrivals(self, known: Sequence[Delivery], by_file: Mapping[str, Sequence[Extract]]) -> list[Arrival]:
+        names = {each.name for each in known}
+        new = {file: own for file, own in by_file.items() if any(each.name not in names for each in own)}
+        return [Arrival(file, self._versions[file], own) for file, own in new.items()]
 
     def _with_cells(self, delivery: Delivery) -> Delivery:
         return delivery if delivery.grid else self.store.with_grid(delivery, self._grid_of(delivery.name))
 
 
-def _reading(extract: Extract, options: DomainOptions) -> str:
+def _reading(extract: Extract, settings: str) -> str:
     """While this stands, what is stored of a delivery need not be written again."""
     rows = content_version(extract.rows, extract.rejected), str(extract.rows.schema)
-    return digest(rows, extract.source, extract.present, extract.doubt, fingerprint(options))
+    return digest(rows, extract.source, extract.present, extract.doubt, settings)
 
 
 def _version(grids: Sequence[Grid]) -> str:

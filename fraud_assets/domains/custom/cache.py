@@ -20,12 +20,13 @@ Value = TypeVar("Value")
 class Cache:
     folder: Path | None = None  # without one, nothing is kept
     _used: set[Path] = field(default_factory=set)
+    _versions: dict[int, tuple[object, str]] = field(default_factory=dict)  # by identity, since most arguments recur
 
     def call(self, function: Callable[..., Value], *arguments: object) -> Value:
         """The result must rest on nothing but the arguments. The caller holds the lock of the table that is built."""
         if not self.folder:
             return function(*arguments)
-        name = digest(code_version(__name__), fingerprint(function), *map(_version, arguments))
+        name = digest(code_version(__name__), *map(self._version, (function, *arguments)))
         self._used.add(path := self.folder / f"{name}.pickle")
         if not path.exists():
             with replacing(path) as draft, draft.open("wb") as file:
@@ -34,6 +35,11 @@ class Cache:
         with path.open("rb") as file:
             result: Value = pickle.load(file)
         return result
+
+    def _version(self, argument: object) -> str:
+        if id(argument) not in self._versions:
+            self._versions[id(argument)] = argument, _version(argument)  # held, so that no other gets its id
+        return self._versions[id(argument)][1]
 
     def drop_unused(self) -> None:
         for path in set(self.folder.iterdir() if self.folder else ()) - self._used:

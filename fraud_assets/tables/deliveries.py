@@ -27,6 +27,11 @@ def folder_hashes(place: Place) -> dict[str, str]:
     return file_hashes(place.folder, place.cache("hashes"))
 
 
+def warehouse_note(place: Place) -> Path:
+    """Says what the published file holds, so that the next publication can start from that file."""
+    return place.cache("warehouse") / "contents.json"
+
+
 def accepted_record(store: DeliveryStore) -> Record:
     """The caller holds the lock. A home with results and no record gets one from its published rows, once."""
     if record := store.read(ACCEPTED):
@@ -81,7 +86,7 @@ def remove_deliveries(place: Place, files: Collection[str]) -> list[Delivery]:
                 f"{unknown[0]} was not delivered to {place.domain}. `fraud-assets remove {place.domain}` lists them."
             )
         gone = [each for each in record.deliveries if any(each in found for found in named.values())]
-        _commit_removal(store, replace(record, deliveries=[each for each in record.deliveries if each not in gone]))
+        _commit_removal(place, replace(record, deliveries=[each for each in record.deliveries if each not in gone]))
     return gone
 
 
@@ -103,7 +108,7 @@ def remove_years(domain: Domain, place: Place, years: Collection[int]) -> int:
             deliveries.append(delivery)
         if missing := sorted(set(years) - found):
             raise UserError(f"{domain.name} has no delivered rows in {missing[0]}.")
-        _commit_removal(store, replace(record, deliveries=deliveries))
+        _commit_removal(place, replace(record, deliveries=deliveries))
     return sum(each.row_count for each in record.deliveries) - sum(each.row_count for each in deliveries)
 
 
@@ -112,7 +117,7 @@ def start_afresh(place: Place) -> None:
     store = store_of(place)
     with store.lock():
         if (record := accepted_record(store)).deliveries and record.folder != folder_hashes(place):
-            _commit_removal(store, Record(version=record.version))
+            _commit_removal(place, Record(version=record.version))
 
 
 def _is_called(delivery: Delivery, name: str) -> bool:
@@ -120,7 +125,9 @@ def _is_called(delivery: Delivery, name: str) -> bool:
     return name in names or delivery.file.startswith(f"{name.rstrip('/')}/")
 
 
-def _commit_removal(store: DeliveryStore, record: Record) -> None:
+def _commit_removal(place: Place, record: Record) -> None:
+    store = store_of(place)
+    warehouse_note(place).unlink(missing_ok=True)  # a copy of the last file would keep the rows in its unused space
     (store.path / PENDING).unlink(missing_ok=True)
     left = [(each.name, each.parts) for each in record.deliveries]
     store.write(ACCEPTED, replace(record, version=digest(record.version, left)))

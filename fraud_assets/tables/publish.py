@@ -1,39 +1,23 @@
 """Gathers a domain's stages, findings and rejected rows into its published DuckDB file."""
 
-import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import asdict, astuple
-from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 import duckdb
-import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import replacing
 from fraud_assets.core.versions import code_version, digest
-from fraud_assets.store.connection import connection_config, literal, quoted, scan
-from fraud_assets.store.published import FORMAT_VERSION, STORAGE_VERSION, attached, open_published, publishing
-from fraud_assets.store.stages import Stages
+from fraud_assets.store.connection import connection_config
+from fraud_assets.store.published import STORAGE_VERSION, attached, open_published, publishing
 from fraud_assets.tables.deliveries import accept_deliveries
 from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Outdated
+from fraud_assets.tables.warehouse import copy_stages, file_state, note_contents, start_from_last, write_records
 
 WAREHOUSE = "warehouse"
 Connect = Callable[[str, dict[str, Any]], AbstractContextManager[Connection]]
-
-_RECORDS = """
-    CREATE TABLE findings (check_name TEXT, subject TEXT, passed BOOLEAN, detail TEXT, period INTEGER);
-    CREATE TABLE rejected (source TEXT, line BIGINT, reason TEXT, cells TEXT, bad BOOLEAN, period INTEGER);
-    CREATE TABLE inputs (source TEXT, sha256 TEXT, period INTEGER);
-    CREATE TABLE periods (period INTEGER, stale BOOLEAN);
-    CREATE TABLE IF NOT EXISTS evaluation
-        (model TEXT, protocol TEXT, metric TEXT, value DOUBLE, low DOUBLE, high DOUBLE);
-    CREATE TABLE about (format_version INTEGER, domain TEXT, description TEXT, release TEXT, published_at_utc TIMESTAMP,
-        review_budget DOUBLE, review_cases INTEGER, casework TEXT, memory_limit TEXT);
-"""
 
 
 def published_years(engine: Engine) -> list[int]:
@@ -86,13 +70,15 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
             raise UserError("Nothing was published: the years that were run have no rows.")
         stages = {name: [s for s in engine.stages(name) if s.year in (None, *current)] for name in domain.tables}
         with publishing(home, domain.name) as draft:
+            contents = {} if kept else start_from_last(engine, draft)
             config = connection_config(draft.with_name("spill"), domain.options.memory_limit)
             config["storage_compatibility_version"] = STORAGE_VERSION
             with connect(str(draft), config) as db, db, attached(db, home, domain.name) if kept else nullcontext():
                 db.execute("SET enable_progress_bar = false; BEGIN")
-                _copy_stages(db, engine, stages, kept)
-                _write_records(db, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
+                copy_stages(db, engine, stages, kept, contents)
+                write_records(db, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
                 db.execute("COMMIT; CHECKPOINT")
+        note_contents(engine, None if kept else stages, is_fresh=not contents)
         with replacing(receipt) as draft:
             draft.write_text(_receipt(engine, stale))
         store.remove_tables(but={*domain.tables, WAREHOUSE})
@@ -105,50 +91,6 @@ def state(cause: str) -> str:
 
 def _receipt(engine: Engine, stale: dict[int | None, str]) -> str:
     """Of the published file, and of all that went into it."""
-    domain, path = engine.domain, engine.place.home.warehouse(engine.domain.name)
-    file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
-    stages = [stage for name in domain.tables for stage in engine.stages(name)]
+    stages = [stage for name in engine.domain.tables for stage in engine.stages(name)]
     content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
-    words = [domain.casework, domain.options.model_dump(), *((t.description, t.columns) for t in domain.declared)]
-    return digest(code_version(__name__), file, content, words, sorted(map(str, stale.items())))
-
-
-def _copy_stages(connection: Connection, engine: Engine, stages: Stages, kept: list[int]) -> None:
-    yearly = "SELECT table_name FROM duckdb_columns() WHERE database_name = 'published' AND column_name = 'period'"
-    old = {name for (name,) in connection.execute(yearly).fetchall()} & engine.domain.yearly
-    for name, table in engine.domain.tables.items():
-        parts = [engine.store.select(stages[name])] if stages[name] else []
-        parts += [f"FROM published.{quoted(name)} WHERE period IN {kept}"] * (name in old)
-        if not parts:
-            continue
-        target = f"{'VIEW' if table.is_view else 'TABLE'} {quoted(name)}"
-        connection.execute(f"CREATE {target} AS {' UNION ALL BY NAME '.join(parts)}")
-        connection.execute(f"COMMENT ON {target} IS {literal(table.description)}")
-        for column, meaning in table.columns.items():
-            if meaning and stages[name] and column in stages[name][-1].columns:
-                connection.execute(f"COMMENT ON COLUMN {quoted(name)}.{quoted(column)} IS {literal(meaning)}")
-
-
-def _write_records(connection: Connection, engine: Engine, stages: Stages, kept: list[int], stale: dict) -> None:
-    domain, options, now = engine.domain, engine.domain.options, datetime.now(UTC).replace(tzinfo=None)
-    connection.execute(_RECORDS)
-    every = [s for each in stages.values() for s in each if s.row_count or not domain.tables[s.table].yearly]
-    years = sorted({*kept, *(stage.year for stage in stages["ranked"] if stage.year)})
-    findings = [(*astuple(finding), stage.year) for stage in every for finding in stage.findings]
-    for year in [year for year in years if year in stale]:
-        findings.append(("stale", "ranked", False, f"{year} was ranked {stale[year]}. Run {year} again.", year))
-    hashes = {(*item, stage.year) for stage in every for item in stage.metadata.get("sha256", {}).items()}
-    about = [FORMAT_VERSION, domain.name, domain.description, version("fraud-assets"), now]
-    about += [options.review_budget, options.review_cases, json.dumps(asdict(domain.casework)), options.memory_limit]
-    periods = [(year, year in stale) for year in years]
-    records: Any = {"findings": findings, "inputs": sorted(hashes, key=str), "periods": periods, "about": [about]}
-    for name in filter(records.get, records):
-        connection.register("new_rows", pl.DataFrame(records[name], orient="row", infer_schema_length=None))
-        connection.execute(f"INSERT INTO {name} FROM new_rows")
-    for name in ("findings", "inputs", "rejected") if kept else ():
-        others = "AND check_name <> 'stale'" * (name == "findings")
-        connection.execute(f"INSERT INTO {name} BY NAME FROM published.{name} WHERE period IN {kept} {others}")
-    for stage in [stage for each in stages.values() for stage in each if "rejected" in stage.files]:
-        rows = f"FROM rejected WHERE false UNION ALL BY NAME FROM {scan([engine.store.path(stage, 'rejected')])}"
-        columns = f"source, line, reason, cells, coalesce(bad, true), {stage.year or 'NULL'}"
-        connection.execute(f"INSERT INTO rejected SELECT {columns} FROM ({rows})")
+    return digest(code_version(__name__), file_state(engine), content, sorted(map(str, stale.items())))

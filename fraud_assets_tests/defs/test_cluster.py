@@ -84,7 +84,7 @@ def test_a_worker_that_is_cut_off_mid_step_lets_go_of_it_whatever_the_clocks_say
 
 def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkeypatch):
     engine = build(toy_engine(tmp_path), "ranked", [2020, 2021, 2022])
-    copy, rivals = publish._copy_stages, []
+    copy, rivals = publish.copy_stages, []
     count = "SELECT count(*) FROM raw_spending"
     with ThreadPoolExecutor() as pool:
 
@@ -95,7 +95,7 @@ def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkey
             copy(*arguments)
 
         with monkeypatch.context() as patch:
-            patch.setattr(publish, "_copy_stages", copy_beside_a_rival)
+            patch.setattr(publish, "copy_stages", copy_beside_a_rival)
             publish.publish(engine)
         assert query(tmp_path / "home", "toy", count) == [(len(ROWS),)]
         publish.publish(rivals[0].result())

@@ -10,12 +10,12 @@ from pathlib import Path
 from benchmarks import sizes
 from benchmarks.measuring import Cost, apart, measured
 
-# The smaller size. The larger is over the usual one, and the three large domains spend it mostly on their rows.
+# The smaller size. At ten times this, each built-in domain has more rows than is usual for it.
 _SIZES = {
     "medicare": 150_000,
     "conservator": 150_000,
-    "laundering": 150_000,
-    "shop": 15_000,
+    "laundering": 100_000,
+    "shop": 8_000,
     "vehicle": 15_400,
     "payments": 7_500,
     "insiders": 146,

@@ -15,7 +15,7 @@ from fraud_assets.ingest.columns import ORIGIN, Column, Source, plain_name, word
 from fraud_assets.ingest.cures import format_setting, header_cure
 from fraud_assets.ingest.currencies import are_one_currency
 from fraud_assets.ingest.feed import about, in_one_order, mixed
-from fraud_assets.ingest.grid import Grid, member_grids, members
+from fraud_assets.ingest.grid import BrokenBody, Grid, member_grids, members
 from fraud_assets.ingest.header import Recogniser
 from fraud_assets.ingest.set_aside import set_aside
 from fraud_assets.ingest.sheets import data_sheets
@@ -63,7 +63,10 @@ def read_file(path: Path, name: str, sources: tuple[Source, ...], options: Domai
             member, content, recogniser.known_names(), options
         )
         del content
-        grids += data_sheets(member, list(found), recogniser, options)
+        try:
+            grids += data_sheets(member, list(found), recogniser, options)
+        except BrokenBody as error:
+            raise about(recogniser.closest(error.header).name, error) from None
     yield from in_one_order(grids, read, options)
 
 

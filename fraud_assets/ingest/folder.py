@@ -50,7 +50,7 @@ class Folder:
     ) -> tuple[dict[str, dict[str, list[Extract]]], dict[str, str]]:
         """For each source, the extracts of each of its files; and for a source with a file that cannot be read, why.
 
-        `orders` holds the date order that a source's earlier files have shown. A file without any known column
+        `orders` holds the date order that a source's earlier files have shown. A file without a known header
         fails the first source. Only the files in `only` are sure to come with their rows.
         """
         hashes, faults = file_hashes(self.path), dict[str, str]()

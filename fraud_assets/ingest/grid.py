@@ -31,6 +31,14 @@ class Unrecognised(UserError):
     """No row near the top holds a name that was looked for."""
 
 
+class BrokenBody(UserError):
+    """The header was found, and tells whose file it is."""
+
+    def __init__(self, message: str, header: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.header = header
+
+
 @dataclass(frozen=True)
 class Grid:
     name: str
@@ -155,7 +163,10 @@ def _text(name: str, text: str, known: Collection[str], given: Sequence[str]) ->
                 return _text(name, separated, known, given)
             raise _unrecognised(name)
     refuse_columns(name, len(start.cells))
-    cells, lines, ragged = delimited.parse_body(name, text, start)
+    try:
+        cells, lines, ragged = delimited.parse_body(name, text, start)
+    except UserError as error:
+        raise BrokenBody(str(error), start.cells) from None
     return Grid(name, [fix_encoding(cell) for cell in start.cells], cells, lines, ragged, start.separator)
 
 

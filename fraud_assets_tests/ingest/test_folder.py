@@ -35,18 +35,21 @@ def test_a_file_that_was_read_is_not_parsed_again(office, monkeypatch):
     assert parsed == ["bad", "good"]
 
 
-def test_a_file_that_is_not_recognised_fails_the_source_that_it_is_nearest_to(tmp_path):
+@pytest.mark.parametrize(
+    ("text", "cause"), [("who,where\na,b\n", "lacks the columns why, how"), ("who,where,why,how\na,b", "truncated")]
+)
+def test_a_file_that_cannot_be_read_fails_the_source_that_its_header_fits_best(tmp_path, text, cause):
     visits = Source(
         "visits", "", tuple(Column(name, "text", "") for name in ("who", "where", "why", "how")), required=False
     )
     office = Office(tmp_path, (LEDGER, visits), "person,day,amount")
-    office.put(visits="who,where\na,b\n")
+    office.put(visits=text)
     ledger, failed = office.tables()
-    with pytest.raises(UserError, match="lacks the columns why, how"):
+    with pytest.raises(UserError, match=cause):
         ledger.outside(office.place)  # it has no file, and this one may be meant
     office.put(ledger=["a,2020-01-31,1"])
     assert list(ledger.outside(office.place)) == [2020]
-    with pytest.raises(UserError, match="lacks the columns why, how"):
+    with pytest.raises(UserError, match=cause):
         failed.outside(office.place)
 
 

@@ -37,6 +37,8 @@ from fraud_assets.quality.uniformity import MOST_AMOUNTS, likely_amounts, unifor
 from fraud_assets.store.connection import quoted
 from fraud_assets.tables.table import Build, Output, Table
 
+_FOR_PROXIES = 5_000  # rows
+
 
 def audit_tables(spec: Scoring, options: ModelOptions) -> list[Table]:
     learned = (TRAINING_SET, TRIALS)
@@ -154,7 +156,7 @@ def _fairness(spec: Scoring, options: ModelOptions, build: Build) -> Output:
     if not screening.protected or (scored := build.connection.sql(query).pl().sort("entity_id")).is_empty():
         rows, findings = fairness(pd.DataFrame(), pd.DataFrame(), np.empty(0, bool), np.empty(0))
         return Output(rows, [*named, *findings])
-    data, ids, some = open_training_set(build), scored["entity_id"], sample_rows(scored.height, MOST_COMPARED)
+    data, ids, some = open_training_set(build), scored["entity_id"], sample_rows(scored.height, _FOR_PROXIES)
     # A column that is made from another protected one would only repeat it.
     attributes = [name for name in screening.protected if not set(data.note(name).made_from) & set(screening.protected)]
     protected = read_cases(build.connection, spec.inputs, ids, attributes)

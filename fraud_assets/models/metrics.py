@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-_RESAMPLES, _SEED, _CELLS_AT_ONCE = 400, 42, 100_000
+_RESAMPLES, _SEED, _RESAMPLED_STEPS = 400, 42, 150
 
 Estimate = tuple[float, float, float]  # value, and the ends of its 95% interval
 
@@ -80,10 +80,13 @@ class Curve:
 
 
 def ranking_estimates(curve: Curve, budget: float, design_effect: float = 1) -> dict[str, Estimate]:
-    draws = _resample(curve.positives, curve.negatives, design_effect=design_effect)
-    batches = np.array_split(draws, min(draws.size // _CELLS_AT_ONCE + 1, _RESAMPLES))
-    measured = [_ranking_metrics(batch[:, 0], batch[:, 1], budget).values() for batch in batches]
-    estimates = _intervals(curve.metrics(budget), np.vstack([np.column_stack(list(each)) for each in measured]))
+    # Steps are joined, more of them further down, where they matter less. Only the spread is taken from those.
+    starts = np.unique(np.geomspace(1, len(curve.positives), _RESAMPLED_STEPS).astype(int)) - 1
+    joined = [np.add.reduceat(counts, starts) for counts in (curve.positives, curve.negatives)]
+    values, centres = curve.metrics(budget), _ranking_metrics(joined[0], joined[1], budget)
+    draws = _resample(*joined, design_effect=design_effect)
+    measured = _ranking_metrics(draws[:, 0], draws[:, 1], budget)
+    estimates = _intervals(values, np.column_stack([measured[m] - centres[m] + values[m] for m in values]).clip(0, 1))
     value, low, high = estimates["precision_at_budget"]
     # Resampling cannot doubt a top whose rows all agree, so that takes the exact bound.
     bound = 0.025 ** (1 / (budget * (curve.positives + curve.negatives).sum()))

@@ -19,7 +19,7 @@ CALENDAR = tuple(
     for event in ("accident", "claim")
     for part in ("month_sin", "month_cos", "weekday_sin", "weekday_cos", "week")
 )
-_SHAPE, _EPOCHS, _HONEST_ROWS = (32, 8, 32), 15, 3_000
+_SHAPE, _EPOCHS, _HONEST_ROWS = (32, 8, 32), 15, 2_500
 
 
 def yearly_trials(data: Dataset) -> list[Trial]:

@@ -23,7 +23,7 @@ class Candidate:
     description: str
     make: Callable[..., Estimator]
     grid: tuple[Mapping[str, Any], ...] = ({},)  # arguments for `make`; the best on validation rows is kept
-    untuned: Mapping[str, Any] | None = None  # the arguments past `FEW_LABELS`, where a search would only cost time
+    if_many: Mapping[str, Any] | None = None  # the arguments past `FEW_LABELS`
     selectable: bool = True  # else it is only reported
     columns: tuple[str, ...] | None = None  # exactly these, barred or not, for one that is only reported
     without: tuple[str, ...] = ()  # columns that it is not given
@@ -57,10 +57,10 @@ NEURAL_NETWORK = Candidate(
 )
 XGBOOST = Candidate(
     "xgboost",
-    "Gradient-boosted trees with early stopping.",
+    "Gradient-boosted trees of depth 6.",
     Boosted,
-    ({"max_depth": 2, "eta": 0.16}, _DEEP | {"eta": 0.12}),
-    untuned=_DEEP,
+    (_DEEP | {"rounds": 80, "stop_early": False},),
+    if_many=_DEEP,
 )
 CATEGORY_TREES = Candidate(
     "category_trees",

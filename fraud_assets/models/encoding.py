@@ -108,6 +108,17 @@ def has_many_levels(features: pd.DataFrame) -> bool:
     )
 
 
+def rank_correlations(features: pd.DataFrame) -> pd.DataFrame:
+    """Between the numbers, each pair over the rows that have both; 0 where one is constant. `corr` is far slower."""
+    ranks = features.select_dtypes("number").rank(pct=True)
+    known, values = ranks.notna().to_numpy(float), (ranks - 0.5).fillna(0).to_numpy(float)
+    counts, sums = (known.T @ known).clip(min=1), values.T @ known
+    spreads = ((values**2).T @ known - sums**2 / counts).round(9).clip(min=0)
+    scales = np.sqrt(spreads * spreads.T)
+    alike = (values.T @ values - sums * sums.T / counts) / np.where(scales > 0, scales, np.inf)
+    return pd.DataFrame(alike.round(9), ranks.columns, ranks.columns)
+
+
 def _medians(numbers: np.ndarray) -> np.ndarray:
     """Of each column without its gaps, or 0 if nothing else is left. `np.nanmedian` is far slower."""
     ordered, known, columns = np.sort(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0), np.arange(numbers.shape[1])

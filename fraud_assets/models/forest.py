@@ -26,30 +26,33 @@ class Forest:
             if is_category(column):
                 self.tallies[name] = _tally(column, labels)
             else:
-                known = column.dropna().to_numpy()
+                known = np.sort(column.to_numpy())[: column.count()]
                 self.quantiles[name] = np.quantile(known, np.linspace(0, 1, _QUANTILES)) if len(known) else known
         matrix, folds = self._matrix(features), np.random.default_rng(SEED).permutation(len(labels)) % _FOLDS
         for name in self.tallies:
-            for held in (folds == fold for fold in range(_FOLDS)):
-                others = _tally(features[name][~held], labels[~held])
-                matrix[held, features.columns.get_loc(name)] = self._shares(features[name][held], others)
+            cells, size = _FOLDS * (features[name].array.codes.astype(int) + 1) + folds, _FOLDS * (len(features[name].cat.categories) + 1)
+            by_fold = (np.bincount(cells, each, size).reshape(-1, _FOLDS) for each in (None, labels))
+            rows, frauds = ((each.sum(axis=1, keepdims=True) - each).ravel()[cells] for each in by_fold)
+            matrix[:, features.columns.get_loc(name)] = (frauds + _PRIOR_ROWS * self.rate) / (rows + _PRIOR_ROWS)
         self.model = ExtraTreesClassifier(_TREES, min_samples_leaf=4, max_features=0.3, random_state=SEED)
         self.model.fit(matrix, labels)
         return self
 
     def _shares(self, column: pd.Series, tally: pd.DataFrame) -> np.ndarray:
-        shares = (tally["frauds"] + _PRIOR_ROWS * self.rate) / (tally["rows"] + _PRIOR_ROWS)
-        return shares.reindex([*column.cat.categories, ""], fill_value=self.rate).to_numpy()[column.cat.codes]
+        shares = (tally["frauds"].to_numpy() + _PRIOR_ROWS * self.rate) / (tally["rows"].to_numpy() + _PRIOR_ROWS)
+        places = tally.index.get_indexer(pd.Index([*column.array.categories, ""], dtype=object))
+        return np.asarray(np.r_[shares, self.rate][places][column.array.codes])
 
     def _matrix(self, features: pd.DataFrame) -> np.ndarray:
         """Numbers as ranks, since the trees draw their cuts evenly between the least and the largest."""
-        columns = [
-            self._shares(column, self.tallies[name])
-            if name in self.tallies
-            else np.where(column.isna(), -_QUANTILES / 10, np.searchsorted(self.quantiles[name], column))
-            for name, column in features.items()
-        ]
-        return np.column_stack(columns).astype(np.float32)
+        matrix = np.empty(features.shape, np.float32, order="F")
+        for place, (name, column) in enumerate(features.items()):
+            if name in self.tallies:
+                matrix[:, place] = self._shares(column, self.tallies[name])
+            else:
+                values = column.to_numpy()
+                matrix[:, place] = np.where(np.isnan(values), -_QUANTILES / 10, self.quantiles[name].searchsorted(values))
+        return matrix
 
     def score(self, features: pd.DataFrame) -> np.ndarray:
         return np.asarray(logit(self.model.predict_proba(self._matrix(features))[:, 1].clip(_LEAST, 1 - _LEAST)))
@@ -73,7 +76,8 @@ def _tally(column: pd.Series, labels: np.ndarray) -> pd.DataFrame:
     """By level. An empty cell is the level ""."""
     codes, levels = column.cat.codes.to_numpy().astype(int) + 1, ["", *column.cat.categories]
     counts = {"rows": np.bincount(codes, minlength=len(levels)), "frauds": np.bincount(codes, labels, len(levels))}
-    return pd.DataFrame(counts, pd.Index(levels, dtype=object)).query("rows > 0").groupby(level=0).sum()
+    tally = pd.DataFrame(counts, pd.Index(levels, dtype=object))[counts["rows"] > 0]
+    return tally if tally.index.is_unique else tally.groupby(level=0).sum()
 
 
 FOREST = Candidate(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fraud_assets.models.encoding import is_category
+from fraud_assets.models.encoding import is_category, rank_correlations
 from fraud_assets.quality.samples import sample_rows
 
 _MOST_ROWS, _CORRELATION_ROWS, _FEWEST_IN_A_TAIL = 200_000, 5_000, 10
@@ -25,7 +25,7 @@ class Outlierness:
     def fit(self, features: pd.DataFrame, labels: object = None) -> Self:
         self.columns = {name: (_Levels if is_category(c) else _Numbers)(c) for name, c in features.items()}
         some = features.take(sample_rows(len(features), _CORRELATION_ROWS))
-        alike = some.select_dtypes("number").rank().corr().reindex(index=some.columns, columns=some.columns)
+        alike = rank_correlations(some).reindex(index=some.columns, columns=some.columns)
         self.overlap = np.maximum(alike.fillna(0).to_numpy() ** 2, np.eye(some.shape[1]))
         return self
 

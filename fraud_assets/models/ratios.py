@@ -8,6 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neural_network import MLPClassifier
 
 from fraud_assets.models.candidates import FEW_LABELS, FOCUSED_TREES, Candidate
+from fraud_assets.models.encoding import rank_correlations
 from fraud_assets.models.estimators import Classifier, Focused
 from fraud_assets.models.trials import SEED
 
@@ -21,8 +22,8 @@ class RatioModels:
     """
 
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
-        numbers = features.select_dtypes("number")
-        alike = np.triu(numbers.rank().corr().fillna(0).to_numpy(), 1)
+        numbers = rank_correlations(features)
+        alike = np.triu(numbers.to_numpy(), 1)
         closest = np.argsort(-alike, axis=None, kind="stable")[: min(_MOST_RATIOS, (alike > _ALIKE).sum())]
         self.pairs = [tuple(numbers.columns[list(divmod(place, len(alike)))]) for place in closest]
         widened = self._widened(features)
@@ -56,5 +57,5 @@ RATIO_MODELS = Candidate(
     "Trees, a forest and a small network on the 15 most useful features and ratios of related features.",
     RatioModels,
     most_rows=FEW_LABELS,
-    most_negatives=10_000,
+    most_negatives=6_000,
 )

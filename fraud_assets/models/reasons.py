@@ -10,7 +10,7 @@ import polars as pl
 
 from fraud_assets.features.notes import Note
 from fraud_assets.models.blend import Blend
-from fraud_assets.models.encoding import is_category
+from fraud_assets.models.encoding import is_category, rank_correlations
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.threads import one_thread
 from fraud_assets.models.training import Model
@@ -32,7 +32,7 @@ class Peers:
     def of(cls, rows: pd.DataFrame) -> "Peers":
         typical = {str(name): _typical(column) for name, column in rows.items()}
         some = rows.iloc[:: len(rows) // _CORRELATION_ROWS + 1]
-        alike = some.select_dtypes("number").rank().corr().abs() > _SAME_STORY
+        alike = rank_correlations(some).abs() > _SAME_STORY
         return cls(typical, {str(name): {*alike.index[column], name} for name, column in alike.items()})
 
     def beside(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

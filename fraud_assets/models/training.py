@@ -107,7 +107,7 @@ class Trainer:
         ]
 
     def _grid(self, candidate: Candidate) -> Sequence[Mapping[str, Any]]:
-        return (candidate.untuned,) if candidate.untuned and len(self.data.labels) > FEW_LABELS else candidate.grid
+        return (candidate.if_many,) if candidate.if_many and len(self.data.labels) > FEW_LABELS else candidate.grid
 
     def _job(self, candidate: Candidate, settings: Mapping[str, Any], trial: Trial, rows: np.ndarray) -> _Job:
         columns = self.columns[candidate.name]

@@ -125,7 +125,7 @@ def rolling_trials(data: Dataset) -> list[Trial]:
     # Too little comes before the first rows, so a model of the later ones ranks them. That is never measured.
     first, later = np.split(rows, splits[0][1][:1])
     if has_both_classes(labels[later], FOLDS):
-        trials.insert(0, Trial("earlier", later, first, inner(later), ranks=True))
+        trials.insert(0, Trial("earlier", later, first, inner(later)[-1:], ranks=True))
     return [*trials, Trial("final", usable, rows[:0], inner(usable))]
 
 

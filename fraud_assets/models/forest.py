@@ -30,7 +30,10 @@ class Forest:
                 self.quantiles[name] = np.quantile(known, np.linspace(0, 1, _QUANTILES)) if len(known) else known
         matrix, folds = self._matrix(features), np.random.default_rng(SEED).permutation(len(labels)) % _FOLDS
         for name in self.tallies:
-            cells, size = _FOLDS * (features[name].array.codes.astype(int) + 1) + folds, _FOLDS * (len(features[name].cat.categories) + 1)
+            cells, size = (
+                _FOLDS * (features[name].array.codes.astype(int) + 1) + folds,
+                _FOLDS * (len(features[name].cat.categories) + 1),
+            )
             by_fold = (np.bincount(cells, each, size).reshape(-1, _FOLDS) for each in (None, labels))
             rows, frauds = ((each.sum(axis=1, keepdims=True) - each).ravel()[cells] for each in by_fold)
             matrix[:, features.columns.get_loc(name)] = (frauds + _PRIOR_ROWS * self.rate) / (rows + _PRIOR_ROWS)
@@ -51,7 +54,9 @@ class Forest:
                 matrix[:, place] = self._shares(column, self.tallies[name])
             else:
                 values = column.to_numpy()
-                matrix[:, place] = np.where(np.isnan(values), -_QUANTILES / 10, self.quantiles[name].searchsorted(values))
+                matrix[:, place] = np.where(
+                    np.isnan(values), -_QUANTILES / 10, self.quantiles[name].searchsorted(values)
+                )
         return matrix
 
     def score(self, features: pd.DataFrame) -> np.ndarray:

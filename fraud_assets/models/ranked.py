@@ -28,7 +28,7 @@ from fraud_assets.models.scores import OUTLIERS, Scores
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.study import SELECTED
 from fraud_assets.quality.checks import no_rows_where
-from fraud_assets.store.connection import literal, quoted
+from fraud_assets.store.connection import quoted
 from fraud_assets.tables.domain import Casework
 from fraud_assets.tables.table import Build, Output, Table
 
@@ -49,38 +49,30 @@ RANKED = {
 _FEWEST_UNFAMILIAR = 20  # fewer have no peers to be unusual among
 _LANE = {"entity_id": pl.String(), "lane_rank": pl.Int64(), **REASONS, "model_version": pl.String()}
 
-_NO_HITS = "(SELECT '' AS entity_id, '' AS rule, '' AS action LIMIT 0)"
-_ROWS = """
-    WITH met AS (
-        SELECT entity_id, min(action) AS queue_rule, list(rule ORDER BY action, rule) AS rules,
-            list('Meets the rule “' || rule || '”, whose cases are ' || action || ' queued' ORDER BY action, rule)
-                AS said
-        FROM {hits}
-        GROUP BY entity_id
-    )
-    SELECT
-        entity_id,
-        NULL::INTEGER AS period,
-        row_number() OVER (
-            ORDER BY CASE queue_rule WHEN 'always' THEN 0 WHEN 'never' THEN 2 ELSE 1 END, place, lane_rank, entity_id
-        ) AS rank,
-        coalesce(scored.score, 0) AS score,
-        coalesce(said, []) || coalesce(scored.reasons, unfamiliar.reasons, [])
-            || if(place IS NULL, [{unscored}], []) AS reasons,
-        label::TINYINT AS label,
-        coalesce(scored.model_version, unfamiliar.model_version, 'unscored') AS model_version,
-        place IS NOT NULL AS is_scored,
-        coalesce(rules, []) || coalesce(scored.reason_features, unfamiliar.reason_features, []) AS reason_features,
-        CASE WHEN lane_rank IS NOT NULL THEN 'unfamiliar' END AS lane,
-        lane_rank::BIGINT AS lane_rank,
-        queue_rule,
-        expected_loss
-    FROM (SELECT entity_id::TEXT AS entity_id FROM features)
-    LEFT JOIN scored USING (entity_id)
-    LEFT JOIN unfamiliar USING (entity_id)
-    LEFT JOIN met USING (entity_id)
-    LEFT JOIN training_labels USING (entity_id)
-    WHERE EXISTS (FROM scored) OR queue_rule = 'always'"""
+_COLUMNS = {
+    "entity_id": pl.String(),
+    "period": pl.Int32(),
+    "rank": pl.Int64(),
+    "score": pl.Float64(),
+    "reasons": REASONS["reasons"],
+    "label": pl.Int8(),
+    "model_version": pl.String(),
+    "is_scored": pl.Boolean(),
+    "reason_features": REASONS["reason_features"],
+    "lane": pl.String(),
+    "lane_rank": pl.Int64(),
+    "queue_rule": pl.String(),
+    "expected_loss": pl.Float64(),
+}
+_RULES_MET = f"""
+    SELECT entity_id, min(action) AS queue_rule, list(rule ORDER BY action, rule) AS rules,
+        list('Meets the rule “' || rule || '”, whose cases are ' || action || ' queued' ORDER BY action, rule) AS said
+    FROM {RULE_HITS}
+    GROUP BY entity_id"""
+_UNSCORED = """
+    SELECT entity_id, label FROM (SELECT entity_id::TEXT AS entity_id FROM features)
+    ANTI JOIN scored USING (entity_id)
+    LEFT JOIN training_labels USING (entity_id)"""
 
 
 @dataclass(frozen=True)
@@ -162,10 +154,36 @@ def _ranked(spec: Scoring, options: ModelOptions, casework: Casework, build: Bui
     # The budget is a share of all rows, however few of them could be scored.
     cases = in_order(cases.with_columns(worth=worth), reviewed(scores.rows), reviewed(scores.new_rows))
     scored = scores.with_reasons(cases).with_columns(expected_loss=pl.col("score") * pl.col("amount"))
-    build.connection.register("scored", scored)
-    build.connection.register("unfamiliar", _unfamiliar(spec, build, scores, reviewed))
-    rows = _ROWS.format(hits=RULE_HITS if has_rules else _NO_HITS, unscored=literal(spec.unscored_reason))
+    parts = [pl.DataFrame(schema=_COLUMNS), scored.with_columns(is_scored=True)]
+    if scored.height < len(build.connection.table("features")):
+        parts.append(_unscored(spec, build, scored, _unfamiliar(spec, build, scores, reviewed)))
+    rows = pl.concat(parts, how="diagonal_relaxed").with_columns(pl.col(*REASONS).fill_null([]))
+    if has_rules:
+        rows = _with_rules(rows, build.connection.sql(_RULES_MET).pl())
+    if scored.is_empty():
+        rows = rows.filter(queue_rule="always")
+    rows = rows.with_columns(rank=pl.int_range(1, pl.len() + 1)).select(pl.col(n).cast(t) for n, t in _COLUMNS.items())
     return Output(rows, metadata=scores.work, model=scores.memory)
+
+
+def _unscored(spec: Scoring, build: Build, scored: pl.DataFrame, lane: pl.DataFrame) -> pl.DataFrame:
+    build.connection.register("scored", scored.select("entity_id"))
+    rows = build.connection.sql(_UNSCORED).pl().join(lane, "entity_id", "left")
+    return rows.sort("lane_rank", "entity_id", nulls_last=True).with_columns(
+        pl.col("model_version").fill_null("unscored"),
+        reasons=pl.concat_list(pl.col("reasons").fill_null([]), pl.lit(spec.unscored_reason)),
+        score=0.0,
+        is_scored=False,
+        lane=pl.when(pl.col("lane_rank").is_not_null()).then(pl.lit("unfamiliar")),
+    )
+
+
+def _with_rules(rows: pl.DataFrame, met: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.drop("queue_rule").join(met, "entity_id", "left", maintain_order="left")
+    return rows.with_columns(
+        reasons=pl.concat_list(pl.col("said").fill_null([]), "reasons"),
+        reason_features=pl.concat_list(pl.col("rules").fill_null([]), "reason_features"),
+    ).sort(pl.col("queue_rule").replace_strict({"always": 0, "never": 2}, default=1), maintain_order=True)
 
 
 def _unfamiliar(spec: Scoring, build: Build, scores: Scores, reviewed: Callable[[int], float]) -> pl.DataFrame:

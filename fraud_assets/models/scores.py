@@ -32,7 +32,7 @@ OUTLIERS = model_table("outliers")
 # A score and its reasons follow from these: the case, its features and the number of its scorer.
 _KEY = {"entity_id": pl.String(), "row_hash": pl.UInt64(), "scorer": pl.Int32()}
 _SCORES = _KEY | {"score": pl.Float64()}
-_CASES = _SCORES | {"is_new": pl.Boolean(), "training_row": pl.Int64()}
+_CASES = _SCORES | {"label": pl.Int8(), "is_new": pl.Boolean(), "training_row": pl.Int64()}
 _MODELS = (TRAINING_SET, TRIALS, model_table(SELECTED), IN_USE, OUTLIERS, NOTES)
 _OF_NEW_WORK = -1  # other scorers have the numbers of their trials
 
@@ -60,7 +60,7 @@ class Scores:
         hashes = open_row_hashes(build)
         build.connection.register("hashes", hashes)
         outside = build.connection.sql(
-            f"""SELECT entity_id, row_hash, label IS NULL AS is_new
+            f"""SELECT entity_id, row_hash, label::TINYINT AS label, label IS NULL AS is_new
                 FROM hashes LEFT JOIN {TRAINING_LABELS} USING (entity_id)
                 WHERE label IS NULL OR waits OR {OUTLIERS in build.models}"""
         ).pl()
@@ -89,6 +89,7 @@ class Scores:
             row_hash=pl.lit(0, pl.UInt64),
             scorer=trials,
             score=scores,
+            label=study.plan.labels,
             is_new=False,
             training_row=np.arange(len(scores)),
         )
@@ -115,7 +116,7 @@ class Scores:
 
     def with_reasons(self, cases: pl.DataFrame) -> pl.DataFrame:
         """Those where `needs_reasons` get them, and all get their `model_version`."""
-        wanted = cases.filter("needs_reasons").select(*_KEY, "training_row")
+        wanted = cases.filter("needs_reasons").select(*_KEY, "training_row", "place")
         parts = [self.memory.reasons.join(wanted, list(_KEY), "semi")]
         missing = wanted.join(self.memory.reasons, list(_KEY), "anti")
         self.work["cases explained"] = missing.height
@@ -124,7 +125,8 @@ class Scores:
                 reasons = self.scorers[number].explain(features, self.spec, self.notes).with_columns(entity_id=ids)
                 parts.append(due.join(reasons, "entity_id").select(*_KEY, *REASONS))
         self.memory = replace(self.memory, reasons=pl.concat(parts))
+        reasons = wanted.join(self.memory.reasons, "entity_id").select("place", *REASONS)
         versions = {number: scorer.version for number, scorer in self.scorers.items()}
-        return cases.join(self.memory.reasons.select("entity_id", *REASONS), "entity_id", "left").with_columns(
+        return cases.join(reasons, "place", "left", maintain_order="left").with_columns(
             model_version=pl.col("scorer").replace_strict(versions, default=None, return_dtype=pl.String)
         )

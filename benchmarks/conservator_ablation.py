@@ -34,7 +34,7 @@ def found(years, dropped):
     for (real, planted, origin, schemes), people in years:
         kept = [name for name in real.columns if name.split(".")[0] not in dropped]
         training = Training.of(real.select(kept), planted.select(kept), origin, schemes)
-        odds = training.odds(people["suspicion"].to_numpy(), np.ones(len(origin), bool), 2)[0]
+        odds = training.odds(people["suspicion"].to_numpy(), 2)
         place = pl.Series(odds).rank(descending=True) / len(odds)
         places += place.filter(people["scheme"].is_not_null()).to_list()
     return np.mean(np.array(places)[:, None] <= np.linspace(0.03, 0.08, 11))

@@ -5,13 +5,18 @@ also finds schemes that nobody thought of. With enough wards, a logistic regress
 was planted in copies of their ledgers, which sums weak signs that no one signal shows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
 from fraud_assets.domains.conservator.signals import SIGNALS, SPENDING
+from fraud_assets.models.threads import run_fits
+
+Trial = tuple[np.ndarray, np.ndarray]  # the real wards that are held out, and the copies that may teach
 
 FOLDS = 5
 _RARE = 0.005  # a finding that this share of wards has too gives half the odds
@@ -100,26 +105,30 @@ class Training:
         terms = np.hstack([standard, np.maximum(standard - 1, 0)]).astype(np.float32)
         return cls(terms[: real.height], terms[real.height :], origin, schemes)
 
-    def odds(
-        self, suspicion: np.ndarray, taught: np.ndarray, fold_count: int = FOLDS, judged: int | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of the real wards and of all copies, learned from the `taught` copies and the wards that look honest.
+    def odds(self, suspicion: np.ndarray, fold_count: int = FOLDS) -> np.ndarray:
+        """Of the real wards, learned from all copies and from the wards that look honest."""
+        fold, everything = folds(len(self.real), fold_count), np.ones(len(self.planted), bool)
+        parts = [fold == number for number in range(fold_count)]
+        odds = np.zeros(len(self.real))
+        for own, (real, _) in zip(parts, self.judge(suspicion, [(own, everything) for own in parts]), strict=True):
+            odds[own] = real[own]
+        return odds
 
-        With `judged`, only that fold gets odds, and the others NaN.
-        """
+    def judge(self, suspicion: np.ndarray, trials: Sequence[Trial]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each trial, the odds of all wards and all copies. Only those of the wards held out mean anything."""
         is_honest = suspicion <= np.quantile(suspicion, 1 - _SUSPECT_SHARE)
-        fold = folds(len(self.real), fold_count)
-        real, planted = np.full(len(self.real), np.nan), np.full(len(self.planted), np.nan)
-        for number in range(fold_count) if judged is None else [judged]:
-            own, own_copies = fold == number, fold[self.origin] == number
-            real[own], planted[own_copies] = 0, 0
-            if (lessons := taught & ~own_copies).any():
-                slopes, intercepts = _fit(self.real[is_honest & ~own], self.planted[lessons], self.schemes[lessons])
-                for odds, terms, which in ((real, self.real, own), (planted, self.planted, own_copies)):
-                    logits = (terms[which] @ slopes.T + intercepts).astype(float)
-                    total = _PRIOR * np.exp(logits.clip(max=30)).sum(1)
-                    odds[which] = total / (1 + total / _MOST_ODDS)
-        return real, planted
+        results = [(np.zeros(len(self.real)), np.zeros(len(self.planted))) for _ in trials]
+
+        def run(held_out: np.ndarray, taught: np.ndarray, result: tuple[np.ndarray, np.ndarray]) -> None:
+            if (lessons := taught & ~held_out[self.origin]).any():
+                slopes, intercepts = _fit(self.real[is_honest & ~held_out], self.planted[lessons], self.schemes[lessons])
+                for odds, terms in zip(result, (self.real, self.planted), strict=True):
+                    total = _PRIOR * np.exp((terms @ slopes.T + intercepts).astype(float).clip(max=30)).sum(1)
+                    odds[:] = total / (1 + total / _MOST_ODDS)
+
+        fits = [partial(run, *trial, result) for trial, result in zip(trials, results, strict=True)]
+        run_fits(fits, (len(self.real) + len(self.planted)) * len(np.unique(self.schemes)))
+        return results
 
 
 def folds(people: int, count: int) -> np.ndarray:

@@ -110,16 +110,18 @@ def _learn(build: Build, steps: Sequence[Table], people: pl.DataFrame, budget: f
         return nobody, Finding("signal", "ranked", False, detail)
     training, by_rule = _training(build, steps, people, copies, payments)
     fixed = BESIDE_LEARNED * people["spending"].to_numpy()
-    families, everything = copies["family"].to_numpy(), np.ones(copies.height, bool)
     # A first pass finds the wards that look exploited, so that they are not held up as honest.
-    first = fixed + people["records"].to_numpy() + training.odds(people["spending"].to_numpy(), everything, 2)[0]
-    learned = training.odds(first, everything)[0]
+    first = fixed + people["records"].to_numpy() + training.odds(people["spending"].to_numpy(), 2)
+    learned = training.odds(first)
+    # For each family in turn, half of the people teach the other families, and the other half are judged.
+    families, half = copies["family"].to_numpy(), model.folds(people.height, 2)
+    trials = {family: (half == number % 2, families != family) for number, family in enumerate(FAMILIES)}
     found = {}
-    for number, family in enumerate(family for family in FAMILIES if family in families):
-        # One half of the people teaches, and the other is judged.
-        real, planted = training.odds(first, families != family, 2, number % 2)
-        if (judged := (families == family) & ~np.isnan(planted)).any():
-            found[family] = (BESIDE_LEARNED * by_rule + planted)[judged] > np.nanquantile(fixed + real, 1 - budget)
+    for family, (real, planted) in zip(trials, training.judge(first, list(trials.values())), strict=True):
+        held_out, taught = trials[family]
+        if (judged := held_out[training.origin] & ~taught).any():
+            threshold = np.quantile((fixed + real)[held_out], 1 - budget)
+            found[family] = (BESIDE_LEARNED * by_rule + planted)[judged] > threshold
     reached = np.concatenate(list(found.values()))
     share = reached.mean()
     detail += (

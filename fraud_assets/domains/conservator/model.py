@@ -121,7 +121,9 @@ class Training:
 
         def run(held_out: np.ndarray, taught: np.ndarray, result: tuple[np.ndarray, np.ndarray]) -> None:
             if (lessons := taught & ~held_out[self.origin]).any():
-                slopes, intercepts = _fit(self.real[is_honest & ~held_out], self.planted[lessons], self.schemes[lessons])
+                slopes, intercepts = _fit(
+                    self.real[is_honest & ~held_out], self.planted[lessons], self.schemes[lessons]
+                )
                 for odds, terms in zip(result, (self.real, self.planted), strict=True):
                     total = _PRIOR * np.exp((terms @ slopes.T + intercepts).astype(float).clip(max=30)).sum(1)
                     odds[:] = total / (1 + total / _MOST_ODDS)

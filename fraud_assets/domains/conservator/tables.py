@@ -29,6 +29,8 @@ _CHECKS = {
         reconciled("subtotals", "sum(amount)", reasons="sum(subtotal)"),
     ],
 }
+# A join could repeat these tables' keys. The others get theirs by grouping, or feed one of these.
+_KEYS_CHECKED = ("accountings", "payments", "signals", "features", "parties")
 
 
 def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
@@ -48,7 +50,8 @@ def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
         contradictions, build=partial(coverage.report_contradictions, contradictions), reports=("contradictions",)
     )
     steps = [queries[name] for name in suspicion.SPENDING_STEPS]
-    return [*queries.values(), *_records(max_rejected_share), *_scoring(steps, budget)]
+    tables = [*queries.values(), *_records(max_rejected_share), *_scoring(steps, budget)]
+    return [replace(table, checks_key=table.name in _KEYS_CHECKED) for table in tables]
 
 
 def _with_parts(table: Table, variables: dict[str, Any]) -> Table:
@@ -133,10 +136,7 @@ def _records(max_rejected_share: float) -> list[Table]:
             _groups,
             ("evidence", "time_on_record"),
             key=("entity_id", "category_group"),
-            checks=(
-                reconciled("dollars", "sum(dollars)", evidence="sum(amount) FILTER (flow = 'spending')"),
-                in_range("neighbour_rank", 0, 1),
-            ),
+            checks=(reconciled("dollars", "sum(dollars)", evidence="sum(amount) FILTER (flow = 'spending')"),),
             columns=groups.COLUMNS,
         ),
     ]

@@ -115,7 +115,7 @@ class Victim:
 def _skim(victim: Victim) -> np.ndarray | None:
     cash = victim.pick(victim.market.of("cash"), int(victim.rng.integers(1, 4)))
     kinds = cash if len(cash) and victim.rng.random() < 0.5 else victim.everyday(1)
-    return victim.spend(kinds, victim.between(10, 120))
+    return victim.spend(kinds, victim.between(6, 120))
 
 
 def _spread(victim: Victim) -> np.ndarray | None:
@@ -178,7 +178,7 @@ def _double_billing(victim: Victim) -> np.ndarray | None:
 
 def _false_necessities(victim: Victim) -> np.ndarray | None:
     kinds = victim.pick(victim.market.of("necessity"), int(victim.rng.integers(1, 4)))
-    return victim.spend(kinds, victim.between(8, 40))
+    return victim.spend(kinds, victim.between(6, 40))
 
 
 def _marked_up_bills(victim: Victim) -> np.ndarray | None:

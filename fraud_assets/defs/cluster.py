@@ -13,7 +13,10 @@ COMPUTE_QUEUE, WAREHOUSE_QUEUE = "compute", "warehouse"
 QUEUE_TAG = "dagster-celery/queue"
 
 # With one level of priority, a queue is one Redis list under the queue's own name, from which workers lease steps.
-CELERY_SETTINGS = {"broker_transport_options": {"priority_steps": [0], "max_retries": 3}}
+CELERY_SETTINGS = {
+    "broker_transport_options": {"priority_steps": [0], "max_retries": 3},
+    "task_default_queue": COMPUTE_QUEUE,
+}
 
 
 def on_cluster() -> bool:

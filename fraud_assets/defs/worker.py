@@ -17,6 +17,7 @@ from functools import partial
 from multiprocessing.process import BaseProcess
 
 import dagster as dg
+from dagster._grpc.types import ExecuteStepArgs
 from dagster._serdes import unpack_value
 from dagster_celery.executor import CeleryExecutor
 from dagster_celery.make_app import make_app
@@ -50,22 +51,21 @@ class Worker:
         self.leases, self.queues, self.processes = leases, queues, processes
         self.name = f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}"
         self.steps: dict[str, Step] = {}  # by lease
+        self.is_connected = True
 
-    def run(self) -> None:
-        is_connected = True
-        while True:
-            try:
-                self._keep_leases()
-                self._take_steps()
-                is_connected = True
-            except RedisError as error:
-                if is_connected:
-                    log.warning("The server in %s cannot be used (%s).", BROKER_VARIABLE, type(error).__name__)
-                is_connected = False
-            for lease, step in list(self.steps.items()):
-                if time.monotonic() - step.renewed_at > self.leases.seconds:
-                    self._abandon(lease)
-            time.sleep(_LOOK_SECONDS)
+    def look(self) -> None:
+        """Renews its leases, takes new steps, and stops those that it could not renew in time."""
+        try:
+            self._keep_leases()
+            self._take_steps()
+            self.is_connected = True
+        except RedisError as error:
+            if self.is_connected:
+                log.warning("The server in %s cannot be used (%s).", BROKER_VARIABLE, type(error).__name__)
+            self.is_connected = False
+        for lease, step in list(self.steps.items()):
+            if time.monotonic() - step.renewed_at > self.leases.seconds:
+                self._abandon(lease)
 
     def stop(self) -> None:
         end([step.process.pid for step in self.steps.values() if step.process.pid], grace=0)
@@ -104,7 +104,9 @@ def serve(queues: Sequence[str], processes: int, lease_seconds: int) -> None:
     worker = Worker(Leases(os.environ[BROKER_VARIABLE], lease_seconds), queues, processes)
     print(f"Worker {worker.name} is ready. Ctrl+C stops it.")
     with before_stopping(worker.stop):
-        worker.run()
+        while True:
+            worker.look()
+            time.sleep(_LOOK_SECONDS)
 
 
 def _run_step(message: bytes, worker: str) -> None:
@@ -127,7 +129,8 @@ def _run_step(message: bytes, worker: str) -> None:
 
 def _is_wanted(packed_step: dict) -> bool:
     """False if its run was stopped while the step waited."""
-    step = unpack_value(packed_step)
+    step = unpack_value(packed_step, ExecuteStepArgs)
+    assert step.instance_ref
     with dg.DagsterInstance.from_ref(step.instance_ref) as instance:
         run = instance.get_run_by_id(step.run_id)
     return run is not None and run.status == dg.DagsterRunStatus.STARTED

@@ -42,16 +42,17 @@ def copy_access(old: Path, new: Path) -> None:
 
 
 def _grant_by_list(path: Path, group: int) -> None:
-    """Only a member can give a file to a group, but its owner can name any group in its access list."""
+    """Only a member can give a file to a group, but on Linux its owner can name any group in its access list."""
     mode = path.stat().st_mode
-    rights = {(_OWNER, _NO_ID): mode >> 6 & 7, (_OTHERS, _NO_ID): mode & 7}
-    rights |= dict.fromkeys([(_GROUP, _NO_ID), (_MASK, _NO_ID)], mode >> 3 & 7)
-    with suppress(OSError, AttributeError):
-        rights = {(kind, who): may for kind, may, who in _ENTRY.iter_unpack(os.getxattr(path, _ACL)[4:])}
-    rights[_NAMED_GROUP, group] = rights.get((_NAMED_GROUP, group), 0) | rights[_GROUP, _NO_ID]
-    rights[_GROUP, _NO_ID] = 0
-    entries = b"".join(_ENTRY.pack(kind, may, who) for (kind, who), may in sorted(rights.items()))
-    try:
-        os.setxattr(path, _ACL, struct.pack("<I", 2) + entries)
-    except (OSError, AttributeError):  # no lists here, and the group's rights must not pass to ours
-        path.chmod(mode & 0o707)
+    if sys.platform == "linux":
+        rights = {(_OWNER, _NO_ID): mode >> 6 & 7, (_OTHERS, _NO_ID): mode & 7}
+        rights |= dict.fromkeys([(_GROUP, _NO_ID), (_MASK, _NO_ID)], mode >> 3 & 7)
+        with suppress(OSError):
+            rights = {(kind, who): may for kind, may, who in _ENTRY.iter_unpack(os.getxattr(path, _ACL)[4:])}
+        rights[_NAMED_GROUP, group] = rights.get((_NAMED_GROUP, group), 0) | rights[_GROUP, _NO_ID]
+        rights[_GROUP, _NO_ID] = 0
+        entries = b"".join(_ENTRY.pack(kind, may, who) for (kind, who), may in sorted(rights.items()))
+        with suppress(OSError):
+            os.setxattr(path, _ACL, struct.pack("<I", 2) + entries)
+            return
+    path.chmod(mode & 0o707)  # no lists here, and the group's rights must not pass to ours

@@ -11,7 +11,6 @@ import socket
 import time
 from base64 import b64decode
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.process import BaseProcess
@@ -25,16 +24,24 @@ from dagster_celery.tasks import create_task
 from kombu.utils import json
 from redis import RedisError
 
-from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import chosen_data, chosen_home
-from fraud_assets.core.processes import before_stopping, end, start_process
+from fraud_assets.core.processes import before_stopping, end, end_children, start_process
 from fraud_assets.defs.cluster import BROKER_VARIABLE, CELERY_SETTINGS
 from fraud_assets.defs.leases import Leases
-from fraud_assets.defs.wiring import build_definitions
-from fraud_assets.domains.engines import load_engines
 
 log = logging.getLogger(__name__)
 
+# Steps are forked from a process that has imported these and done no work: once Polars has worked, its forks hang.
+_PRELOADED = [
+    __name__,
+    "dagster_duckdb",
+    "dagster_postgres",
+    "duckdb",
+    "pandas",
+    "polars",
+    "sklearn.ensemble",
+    "sqlglot",
+    "xgboost",
+]
 _LOOK_SECONDS = 0.1
 
 
@@ -45,8 +52,6 @@ class Step:
 
 
 class Worker:
-    """It has one thread, so that it can fork safely."""
-
     def __init__(self, leases: Leases, queues: Sequence[str], processes: int) -> None:
         self.leases, self.queues, self.processes = leases, queues, processes
         self.name = f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}"
@@ -98,12 +103,13 @@ class Worker:
 
 def serve(queues: Sequence[str], processes: int, lease_seconds: int) -> None:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    if multiprocessing.get_start_method() == "fork":  # then every step finds the domains and their queries loaded
-        with suppress(UserError):  # the step that needs the settings reports it
-            build_definitions(load_engines(chosen_data(), chosen_home()))
+    if multiprocessing.get_start_method() != "spawn":
+        multiprocessing.set_start_method("forkserver", force=True)
+        multiprocessing.set_forkserver_preload(_PRELOADED)
+        start_process(os.getpid).join()  # waits for the imports, before any lease is running down
     worker = Worker(Leases(os.environ[BROKER_VARIABLE], lease_seconds), queues, processes)
     print(f"Worker {worker.name} is ready. Ctrl+C stops it.")
-    with before_stopping(worker.stop):
+    with before_stopping(lambda: end_children(grace=0)), before_stopping(worker.stop):
         while True:
             worker.look()
             time.sleep(_LOOK_SECONDS)

@@ -1,7 +1,5 @@
 import shutil
-import subprocess
 from itertools import count
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -29,13 +27,12 @@ def new_postgresql():
     if not cluster.IS_INSTALLED:
         pytest.skip("PostgreSQL is not installed")
     numbers = count()
-    with cluster.servers() as environment:
-        port = urlsplit(environment[cluster.POSTGRES_VARIABLE]).port
-        server = f"postgresql://postgres:{cluster.PASSWORD}@127.0.0.1:{port}"
+    with cluster.servers() as (environment, ask):
+        server = environment[cluster.POSTGRES_VARIABLE].replace("+psycopg2", "").rpartition("/")[0]
 
         def create():
             name = f"cases_{next(numbers)}"
-            subprocess.run([cluster.POSTGRES / "psql", "-qc", f"CREATE DATABASE {name}", server], check=True)
+            ask(f"CREATE DATABASE {name} OWNER fraud_assets")
             return f"{server}/{name}"
 
         yield create

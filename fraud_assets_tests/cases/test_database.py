@@ -1,5 +1,6 @@
 """The case database, in SQLite and in a real PostgreSQL."""
 
+import gc
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from fraud_assets.cases.db.connection import open_cases
 from fraud_assets.cases.location import URL_VARIABLE, sqlite_path
 from fraud_assets.cases.record import record
 from fraud_assets.cases.tables import cited_versions
-from fraud_assets.core.home import Home
+from fraud_assets.core.home import IS_WINDOWS, Home
 from fraud_assets_tests.cases.desk import PEOPLE, ROWS, YEARS, Desk, events, write_csv
 from fraud_assets_tests.defs.cluster import PASSWORD
 from harness.product import ROOT, build, query
@@ -76,7 +77,7 @@ def test_a_backup_taken_while_people_work_restores(desk, either_database, tmp_pa
     assert all(each.snapshot.tables for each in events(restored.home))
     assert (restored.home.root / "models/ledger/v1/model").read_text() == "fitted"
     assert query(restored.home.root, "ledger", "SELECT count(*) FROM raw_ledger") == [(len(ROWS),)], "with no extract"
-    assert (restored.root / "backup.zip").stat().st_mode & 0o077 == 0
+    assert IS_WINDOWS or (restored.root / "backup.zip").stat().st_mode & 0o077 == 0
 
 
 def test_cases_move_to_postgresql_and_are_never_confused_with_anothers(desk, new_postgresql, monkeypatch, capsys):
@@ -110,6 +111,7 @@ def test_a_missing_damaged_or_later_database_is_never_passed_over(desk, capsys):
         (lambda: path.write_text("x" * 999), "not a database"),
         (path.unlink, "missing"),
     ]:
+        gc.collect()  # closes the connection that failed to start, without which Windows deletes no file
         harm()
         assert desk.command("report") == 1
         assert cause in capsys.readouterr().err

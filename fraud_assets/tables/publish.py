@@ -8,13 +8,12 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import replacing
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.connection import connection_config
 from fraud_assets.store.published import STORAGE_VERSION, attached, open_published, publishing
-from fraud_assets.tables.deliveries import accept_deliveries
+from fraud_assets.tables.deliveries import accept_deliveries, warehouse_note
 from fraud_assets.tables.engine import CAUSES, NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, Outdated
-from fraud_assets.tables.warehouse import copy_stages, file_state, note_contents, start_from_last, write_records
+from fraud_assets.tables.warehouse import copy_stages, read_note, start_from_last, write_note, write_records
 
 WAREHOUSE = "warehouse"
 Connect = Callable[[str, dict[str, Any]], AbstractContextManager[Connection]]
@@ -33,8 +32,7 @@ def published_years(engine: Engine) -> list[int]:
 
 
 def is_published(engine: Engine) -> bool:
-    receipt = engine.store.folder(WAREHOUSE) / "receipt"
-    return receipt.exists() and receipt.read_text() == _receipt(engine, stale_years(engine.outdated()))
+    return bool(note := read_note(engine)) and note["receipt"] == _receipt(engine, stale_years(engine.outdated()))
 
 
 def stale_years(outdated: Outdated) -> dict[Any, str]:
@@ -50,7 +48,7 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
         # On a cluster other years' runs go on meanwhile, and must not replace a stage that is being copied.
         for stage in [stage for name in domain.tables for stage in engine.stages(name)]:
             held.enter_context(store.lock(stage.table, stage.year))
-        outdated, path, receipt = engine.outdated(), home.warehouse(domain.name), store.folder(WAREHOUSE) / "receipt"
+        outdated, path = engine.outdated(), home.warehouse(domain.name)
         last = path.stat().st_mtime if path.exists() else 0
         new = {stage.year for stage in engine.stages("ranked") if store.manifest(stage).stat().st_mtime > last}
         for (name, year), cause in outdated.items():
@@ -61,7 +59,7 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
         behind = {year for year, cause in stale.items() if cause != NEW_DECISIONS}
         if new - behind or not behind:  # else no row of a new file is published, and the file may yet be taken back
             accept_deliveries(engine.place)
-        if receipt.exists() and receipt.read_text() == _receipt(engine, stale):
+        if read_note(engine).get("receipt") == (receipt := _receipt(engine, stale)):
             return False
         current = {stage.year for stage in engine.stages("ranked")} - behind
         emptied = engine.years_read(with_rows=False) - engine.years_read() - behind
@@ -70,17 +68,16 @@ def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.conne
             raise UserError("Nothing was published: the years that were run have no rows.")
         stages = {name: [s for s in engine.stages(name) if s.year in (None, *current)] for name in domain.tables}
         with publishing(home, domain.name) as draft:
-            contents = {} if kept else start_from_last(engine, draft)
+            note = {} if kept else start_from_last(engine, draft)
             config = connection_config(draft.with_name("spill"), domain.options.memory_limit)
             config["storage_compatibility_version"] = STORAGE_VERSION
             with connect(str(draft), config) as db, db, attached(db, home, domain.name) if kept else nullcontext():
                 db.execute("SET enable_progress_bar = false; BEGIN")
-                copy_stages(db, engine, stages, kept, contents)
+                copy_stages(db, engine, stages, kept, note.get("contents", {}))
                 write_records(db, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
                 db.execute("COMMIT; CHECKPOINT")
-        note_contents(engine, None if kept else stages, is_fresh=not contents)
-        with replacing(receipt) as draft:
-            draft.write_text(_receipt(engine, stale))
+        if not note or warehouse_note(engine.place).exists():  # else rows were removed meanwhile
+            write_note(engine, receipt, {} if kept else stages, note.get("first_size"))
         store.remove_tables(but={*domain.tables, WAREHOUSE})
     return True
 
@@ -90,7 +87,7 @@ def state(cause: str) -> str:
 
 
 def _receipt(engine: Engine, stale: dict[int | None, str]) -> str:
-    """Of the published file, and of all that went into it."""
+    """Of all that goes into the published file."""
     stages = [stage for name in engine.domain.tables for stage in engine.stages(name)]
     content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
-    return digest(code_version(__name__), file_state(engine), content, sorted(map(str, stale.items())))
+    return digest(code_version(__name__), content, sorted(map(str, stale.items())))

@@ -66,9 +66,6 @@ class Build:
     def polars(self, table: str) -> pl.DataFrame:
         return self.connection.sql(f"FROM {quoted(table)}").pl()
 
-    def pandas(self, table: str) -> pd.DataFrame:
-        return self.connection.sql(f"FROM {quoted(table)}").df()
-
 
 @dataclass(frozen=True)
 class Output:

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fraud_assets.core.home import discard, replacing
+from fraud_assets.core.home import replacing
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.connection import literal, quoted, scan
 from fraud_assets.store.published import FORMAT_VERSION, readable_warehouse
@@ -37,7 +37,7 @@ _RECORDS = """
 """
 
 
-def file_state(engine: Engine) -> str:
+def _file_state(engine: Engine) -> str:
     """Of the published file as it lies there, and of the code, settings and words that it is written with."""
     domain, path = engine.domain, engine.place.home.warehouse(engine.domain.name)
     file = path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)
@@ -45,29 +45,31 @@ def file_state(engine: Engine) -> str:
     return digest(code_version(__name__), file, domain.casework, domain.options.model_dump(), words)
 
 
-def start_from_last(engine: Engine, draft: Path) -> Contents:
-    """Copies the published file to the draft, if it is as we left it. Gives what the draft then holds."""
+def read_note(engine: Engine) -> dict[str, Any]:
+    """What went into the published file, if that is as we left it."""
     path = warehouse_note(engine.place)
     note = json.loads(path.read_text("utf-8")) if path.exists() else {}
-    if note.get("state") != file_state(engine) or note["size"] > _MOST_GROWTH * note["first_size"]:
-        return {}
-    shutil.copyfile(readable_warehouse(engine.place.home, engine.domain.name), draft)
-    if note["state"] != file_state(engine):  # somebody wrote to it meanwhile
-        draft.unlink()
-        return {}
-    return dict(note["contents"])
+    return note if note.get("state") == _file_state(engine) else {}
 
 
-def note_contents(engine: Engine, stages: Stages | None, is_fresh: bool) -> None:
-    """Of the file that was just published. `stages` is None where it also holds rows from elsewhere."""
-    path, size = warehouse_note(engine.place), engine.place.home.warehouse(engine.domain.name).stat().st_size
-    if stages is None or not (is_fresh or path.exists()):
-        return discard(path)
-    first_size = size if is_fresh else json.loads(path.read_text("utf-8"))["first_size"]
-    contents = {name: _versions(own) for name, own in stages.items()}
-    with replacing(path) as draft:
-        note = {"state": file_state(engine), "size": size, "first_size": first_size, "contents": contents}
+def write_note(engine: Engine, receipt: str, stages: Stages, first_size: int | None) -> None:
+    """Of the file that was just published. Without `stages`, the next one starts afresh."""
+    size = engine.place.home.warehouse(engine.domain.name).stat().st_size
+    first_size = first_size or size
+    contents = {name: _versions(own) for name, own in stages.items()} if size <= _MOST_GROWTH * first_size else {}
+    with replacing(warehouse_note(engine.place)) as draft:
+        note = {"state": _file_state(engine), "receipt": receipt, "first_size": first_size, "contents": contents}
         draft.write_text(json.dumps(note), "utf-8")
+
+
+def start_from_last(engine: Engine, draft: Path) -> dict[str, Any]:
+    """Copies the published file to the draft, if its contents are known, and then gives its note."""
+    if read_note(engine).get("contents"):
+        shutil.copyfile(readable_warehouse(engine.place.home, engine.domain.name), draft)
+        if note := read_note(engine):  # else somebody wrote to it meanwhile
+            return note
+        draft.unlink()
+    return {}
 
 
 def copy_stages(connection: Connection, engine: Engine, stages: Stages, kept: list[int], held: Contents) -> None:

@@ -83,7 +83,7 @@ def test_it_starts_afresh_after_an_edit_a_removal_or_much_growth(tmp_path, start
     assert query(tmp_path / "home", "toy", "FROM numbers") == [(1,), (2,)]
     remove_deliveries(engine.place, [next(engine.place.folder.iterdir()).name])
     published(tmp_path, [(0, 1), (1, 3)])
-    published(tmp_path, [(0, 1), (1, 4)])
     monkeypatch.setattr(warehouse, "_MOST_GROWTH", 0.5)
+    published(tmp_path, [(0, 1), (1, 4)])
     published(tmp_path, [(0, 1), (1, 5)])
     assert starts == [False, False, False, True, False]

@@ -85,4 +85,5 @@ def _check_results(context: Context, findings: Sequence[Finding], blockers: Sequ
         details = dict.fromkeys(f"{finding.subject}: {finding.detail}" for finding in own[:_MOST_DETAILS])
         text, passed = "\n\n".join(details) or "Found nothing to report.", all(finding.passed for finding in own)
         severity = dg.AssetCheckSeverity.ERROR if set(own) & set(blockers) else dg.AssetCheckSeverity.WARN
-        yield dg.AssetCheckResult(check_name=name, passed=passed, severity=severity, description=text)
+        if own or not blockers:  # else it may not have run
+            yield dg.AssetCheckResult(check_name=name, passed=passed, severity=severity, description=text)

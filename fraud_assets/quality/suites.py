@@ -19,7 +19,9 @@ from fraud_assets.store.connection import quoted
 SHIPPED = Path(__file__).with_name("expectations")
 # The rows that each kind of expectation in our own suites finds unexpected.
 _UNEXPECTED = {
-    "expect_column_values_to_not_be_null": "count(*) - count({column})",
+    "expect_column_values_to_not_be_null": (  # to pandas, NaN is null too
+        "count(*) FILTER ({column} IS NULL OR typeof({column}) = 'DOUBLE' AND isnan(TRY_CAST({column} AS DOUBLE)))"
+    ),
     "expect_column_values_to_be_between": "count(*) FILTER ({column} < {min_value})",
     "expect_column_values_to_be_in_set": "count(*) FILTER ({column} NOT IN {value_set})",
     "expect_column_values_to_be_unique": (

@@ -27,19 +27,22 @@ def build_stage(table: Table, build: Build, store: StageStore, outside: str | No
     """Its files are in place, but it counts for nothing until it is committed."""
     connection, output, name, year = build.connection, table.build(build), table.name, build.year
     if output is UNCHANGED and (last := store.get(name, year)):
-        return replace(last, inputs=dict(build.versions), outside=outside)
+        connection.execute(f"CREATE VIEW {CHECKED} AS FROM {scan(store.parts(last))}")
+        findings = _check(connection, table, last.row_count)  # again, since checks may read other tables
+        findings += last.findings[len(findings) :]
+        return replace(last, inputs=dict(build.versions), outside=outside, findings=findings)
     sql, draft = output.rows if isinstance(output.rows, str) else None, store.draft(name, year, "rows")
     kept = build.parts[PREVIOUS + name] if output.adds else []
     rows = sql if table.is_view else f"FROM {scan([*kept, *_write(connection, table, output, draft)])}"
     connection.execute(f"CREATE VIEW {CHECKED} AS {rows}")
     checked = connection.table(CHECKED)
     count, columns = len(checked), dict(zip(checked.columns, map(str, checked.types), strict=True))
-    checks = table.all_checks if count or not table.yearly else ()
-    verdicts = [verdict for check in checks for verdict in check.verdicts(connection, name)]
-    findings = [finding for finding, _ in verdicts] + list(output.findings)
-    if blockers := [finding for finding, blocking in verdicts if blocking and not finding.passed]:
+    try:
+        findings = [*_check(connection, table, count), *output.findings]
+    except CheckFailed as failure:
         draft.unlink(missing_ok=True)
-        raise CheckFailed(name, findings, blockers)
+        failure.findings += output.findings
+        raise
     if isinstance(output.rows, list):
         files = store.keep_copies(name, year, "rows", output.rows)
     else:
@@ -56,6 +59,18 @@ def build_stage(table: Table, build: Build, store: StageStore, outside: str | No
         files["model"] = store.keep(draft)
     versions = table.code_version, dict(build.versions), outside
     return Stage(name, year, *versions, files, sql, count, columns, time.time(), findings, dict(output.metadata))
+
+
+def _check(connection: duckdb.DuckDBPyConnection, table: Table, row_count: int) -> list[Finding]:
+    verdicts = []
+    for check in table.all_checks if row_count or not table.yearly else ():
+        verdicts += check.verdicts(connection, table.name)
+        if check.name == "schema" and not verdicts[-1][0].passed:
+            break  # the others need its columns
+    findings = [finding for finding, _ in verdicts]
+    if blockers := [finding for finding, blocking in verdicts if blocking and not finding.passed]:
+        raise CheckFailed(table.name, findings, blockers)
+    return findings
 
 
 def _write(connection: duckdb.DuckDBPyConnection, table: Table, output: Output, draft: Path) -> list[Path]:

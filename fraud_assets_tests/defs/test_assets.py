@@ -53,6 +53,15 @@ def test_a_table_that_fails_a_blocking_check_feeds_nothing(tmp_path, instance):
     assert scores(tmp_path) == before
 
 
+def test_a_table_without_a_declared_column_fails_its_schema_check_and_passes_no_other(tmp_path, instance):
+    engine, output = flat_engine(tmp_path), Output(pl.DataFrame({"n": [1]}))
+    table = Table("short", "Short.", lambda _: output, key=("name",), columns={"name": "Who."})
+    engine = replace(engine, domain=replace(engine.domain, declared=[*engine.domain.declared, table]))
+    run = run_job(engine, instance, only=["short"])
+    assert "short failed a blocking check" in cause(run)
+    assert [(check.check_name, check.passed) for check in run.get_asset_check_evaluations()] == [("schema", False)]
+
+
 def test_an_asset_whose_parent_was_never_built_says_so(tmp_path, instance):
     assert "totals, which is not built yet" in cause(run_job(flat_engine(tmp_path), instance, only=["ranked"]))
 

@@ -18,10 +18,12 @@ def test_the_shipped_suites_give_what_great_expectations_gives():
         columns = {
             "entity_id": rng.choice(["a", "b", "c", None], size).tolist(),
             "model_version": rng.choice(["v", None], size).tolist(),
-            **{name: rng.choice([0, 1, 2, None], size).tolist() for name in ("rank", "score", "label")},
+            **{name: rng.choice([0, 1, 2, None], size).tolist() for name in ("rank", "label")},
+            "score": rng.choice([0.5, np.nan, None], size).tolist(),
         }
         with duckdb.connect() as connection:
-            connection.register(CHECKED, pl.DataFrame(columns, {n: str if "_" in n else int for n in columns}))
+            types = {name: str if "_" in name else int for name in columns} | {"score": float}
+            connection.register(CHECKED, pl.DataFrame(columns, types))
             for table, suite in read_suites(SHIPPED, "standard"):
                 verdicts = suite.verdicts(connection, table)
                 assert verdicts == replace(suite, is_shipped=False).verdicts(connection, table)

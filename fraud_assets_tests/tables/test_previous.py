@@ -2,6 +2,11 @@
 
 from dataclasses import replace
 
+import pytest
+
+from fraud_assets.quality.checks import no_orphans
+from fraud_assets.tables.build import CheckFailed
+from fraud_assets.tables.sql import sql_table
 from fraud_assets.tables.table import UNCHANGED, Output, Table
 from fraud_assets_tests.defs.toy import ROWS, flat_engine
 from harness.product import build, query, stage
@@ -49,3 +54,18 @@ def test_a_table_in_parts_keeps_its_files_and_may_leave_its_stage_as_it_is(tmp_p
     assert (same.version, same.built_at) == (first.version, first.built_at) and grown.version != first.version
     assert grown.files == first.files | {"rows.1": "all.rows.1.parquet"}
     assert query(tmp_path / "home", "toy", "FROM names ORDER BY ALL") == [("a",), ("b",), ("c",)]
+
+
+def test_a_stage_that_is_left_as_it_is_must_still_agree_with_the_tables_that_its_checks_read(tmp_path):
+    def built(*rows, blocking):
+        engine, check = flat_engine(tmp_path / str(blocking), [*ROWS, *rows]), no_orphans("entity_id", "payers")
+        payers = sql_table("payers", "SELECT entity_id FROM totals WHERE spent < 100")
+        checks = (replace(check, blocking=blocking),)
+        table = Table("names", "Names.", in_parts, ("totals",), checks=checks, remembers=("names",))
+        engine = replace(engine, domain=replace(engine.domain, declared=[*engine.domain.declared, payers, table]))
+        return [finding.passed for finding in build(engine, "names").store.get("names", None).findings]
+
+    assert built(blocking=False) == built(blocking=True) == [True]
+    assert built("a,2022-05-05,100", blocking=False) == [False]
+    with pytest.raises(CheckFailed, match="orphans"):
+        built("a,2022-05-05,100", blocking=True)

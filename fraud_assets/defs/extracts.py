@@ -20,7 +20,7 @@ def year_partitions(engine: Engine) -> Years:
     """From the first year with rows, as last observed: every run loads this, so it must not read the extracts."""
     if not engine.domain.yearly:
         return None
-    noted = [int(note.name) for note in engine.place.home.root.glob(f"cache/{engine.domain.name}/years/*")]
+    noted = [int(note.name) for note in engine.place.home.root.glob(f"cache/{engine.domain.name}/years/[0-9]*")]
     first = min(set(noted or observe_years(engine)).intersection(engine.domain.years), default=date.today().year)
     return dg.TimeWindowPartitionsDefinition(start=str(first), fmt="%Y", cron_schedule="0 0 1 1 *", end_offset=1)
 
@@ -34,6 +34,12 @@ def observe_years(engine: Engine, asked: Sequence[int] = ()) -> list[int]:
     for year in {*years, *asked}:
         (engine.place.cache("years") / str(year)).touch()
     return sorted(years)
+
+
+def forget_empty_years(engine: Engine) -> None:
+    """Only once a domain's runs are over, since each needs its year to be offered."""
+    for year in set(engine.domain.years).difference(observe_years(engine)):
+        (engine.place.cache("years") / str(year)).unlink(missing_ok=True)
 
 
 def extract_key(engine: Engine, table: Table) -> dg.AssetKey:

@@ -14,7 +14,7 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.core.processes import before_stopping, interruptibly, side_by_side
 from fraud_assets.defs.cluster import executor, on_cluster
-from fraud_assets.defs.extracts import extract_asset, observe_years, year_partitions
+from fraud_assets.defs.extracts import extract_asset, forget_empty_years, observe_years, year_partitions
 from fraud_assets.defs.failures import causes
 from fraud_assets.defs.instance import LOST, new_run, open_instance, unfinished_runs
 from fraud_assets.defs.publication import confirm_unchanged, publication_assets
@@ -116,7 +116,7 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
         log.info("%s: running", domain.name, extra={"steps": steps})
         job = domain_definitions(engine).resolve_job_def(identifier(engine))
         execute = partial(_submit, engine.place) if on_cluster() else partial(_execute, job, instance)
-        keys = job.asset_layer.executable_asset_keys
+        keys = set(job.asset_layer.executable_asset_keys)
         results = {key for key in keys if key.path[-1] in (WAREHOUSE, "report") or not years}
         yearly = {key for key in keys if job.asset_layer.get(key).is_partitioned}
         if once := keys - yearly - results:
@@ -125,6 +125,7 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
         # Processes, because Dagster's runs deadlock in threads.
         side_by_side(partial(execute, list(yearly)), by_year, _YEARS_AT_ONCE if on_cluster() else 1)
         execute(list(results) if years else None, tags)
+        forget_empty_years(engine)
 
 
 def _execute(job: dg.JobDefinition, instance: dg.DagsterInstance, assets: list | None, tags: dict[str, str]) -> None:
@@ -135,8 +136,8 @@ def _execute(job: dg.JobDefinition, instance: dg.DagsterInstance, assets: list |
 
 
 def _submit(place: Place, assets: list | None, tags: dict[str, str]) -> None:
-    where = (place.domain, str(place.data), str(place.home.root))
-    job = dg.build_reconstructable_job(__name__, find_job.__name__, where)
+    where = {"name": place.domain, "data": str(place.data), "home": str(place.home.root)}
+    job = dg.build_reconstructable_job(__name__, find_job.__name__, reconstructable_kwargs=where)
     with open_instance(place.home) as instance:
         result = dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets)
     if not result.success:

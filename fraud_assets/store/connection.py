@@ -28,7 +28,7 @@ def connect_again(home: Home, memory_limit: str | None) -> Iterator[duckdb.DuckD
     with database.cursor() as connection:
         connection.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
         yield connection
-    database.execute("ATTACH ':memory:' AS emptying; USE emptying")
+    database.execute("ATTACH ':memory:' AS emptying; USE emptying; RESET disabled_optimizers")  # a step may set it
     for (name,) in database.sql("SELECT database_name FROM duckdb_databases() WHERE NOT internal").fetchall():
         if name != "emptying":
             database.execute(f"DETACH {quoted(name)}")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import sqlglot
 from sqlglot import exp
@@ -17,20 +18,21 @@ from fraud_assets.tables.table import TO_DATE, Lineage
 
 Origin = tuple[str, str]  # a table and one of its columns
 _UNKNOWN = ("", "")
+_origins: WeakKeyDictionary[Engine, dict] = WeakKeyDictionary()  # weak, since an engine may hold a source's rows
 
 
-@lru_cache(1024)
 def raw_origins(engine: Engine, stage: Stage) -> dict[str, set[Origin]]:
     """Each column, followed back to the tables that read no other."""
     if not (table := engine.domain.tables[stage.table]).inputs:
         return {column: {(stage.table, column)} for column in stage.columns}
-    parents = {
-        each[-1].table: raw_origins(engine, each[-1]) for each in engine.inputs(table, stage.year).values() if each
-    }
-    return {
-        column: set().union(*(parents[parent].get(source, ()) for parent, source in sources))
-        for column, sources in column_lineage(engine, stage).items()
-    }
+    if stage not in (known := _origins.setdefault(engine, {})):
+        latest = [each[-1] for each in engine.inputs(table, stage.year).values() if each]
+        parents = {parent.table: raw_origins(engine, parent) for parent in latest}
+        known[stage] = {
+            column: set().union(*(parents[parent].get(source, ()) for parent, source in sources))
+            for column, sources in column_lineage(engine, stage).items()
+        }
+    return known[stage]
 
 
 def column_lineage(engine: Engine, stage: Stage) -> Lineage:

@@ -7,6 +7,7 @@ from datetime import date
 import dagster as dg
 import pytest
 
+from fraud_assets.defs.extracts import year_partitions
 from fraud_assets.defs.failures import causes
 from fraud_assets.defs.instance import open_instance
 from fraud_assets.defs.jobs import run_domain, skip_if_unchanged
@@ -59,6 +60,16 @@ def test_each_year_of_a_command_has_its_own_row_count_version_and_checks(tmp_pat
 def test_years_before_the_first_rows_are_not_offered(tmp_path):
     partitions = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy").partitions_def
     assert partitions.get_partition_keys() == [str(year) for year in range(2020, date.today().year + 1)]
+
+
+@pytest.mark.slow
+def test_a_year_that_has_lost_its_rows_is_no_longer_offered(tmp_path):
+    engine = build(toy_engine(tmp_path, ["c,2018-01-01,1", ROWS[-1]]), years=[2018, 2022])
+    assert year_partitions(engine).get_first_partition_key() == "2018"
+    remove_years(engine.domain, engine.place, [2018])
+    (engine.place.cache("years") / ".DS_Store").touch()
+    run_domain(engine)
+    assert year_partitions(engine).get_first_partition_key() == "2022"
 
 
 @pytest.mark.slow

@@ -91,6 +91,7 @@ def test_a_group_that_we_are_not_in_keeps_its_access_and_ours_gains_none(tmp_pat
 def test_a_database_that_is_used_again_holds_nothing_of_its_last_user(tmp_path):
     for _ in range(2):
         with connect_again(Home(tmp_path), None) as connection:
-            assert connection.sql("SELECT getvariable('year')").fetchall() == [(None,)]
+            left = "SELECT getvariable('year'), current_setting('disabled_optimizers')"
+            assert connection.sql(left).fetchall() == [(None, "")]
             connection.execute("CREATE TABLE a AS SELECT 1; CREATE TEMP TABLE b AS SELECT 1; ATTACH ':memory:' AS c")
-            connection.execute("SET VARIABLE year = 2020")
+            connection.execute("SET VARIABLE year = 2020; SET disabled_optimizers = 'join_order'")

@@ -1,8 +1,12 @@
+import gc
+import weakref
+
 import pytest
 
 from fraud_assets.domains import BUILT_IN
 from fraud_assets.tables.lineage import _traced, raw_origins
-from harness.product import engine_for
+from fraud_assets_tests.defs.toy import flat_engine
+from harness.product import build, engine_for
 
 READ = (("t", "a"), ("t", "b"), ("t", "c"), ("u", "a"), ("u", "d"))
 
@@ -22,6 +26,15 @@ READ = (("t", "a"), ("t", "b"), ("t", "c"), ("u", "a"), ("u", "d"))
 )
 def test_a_column_is_traced_through_the_query(sql, origins):
     assert sorted(".".join(origin) for origin in _traced(sql, READ)["x"]) == origins.split()
+
+
+def test_tracing_keeps_no_engine_and_its_rows_in_memory(tmp_path):
+    engine = build(flat_engine(tmp_path), "totals")
+    assert raw_origins(engine, *engine.stages("totals"))["spent"] == {("raw_spending", "amount")}
+    held = weakref.ref(engine)
+    del engine
+    gc.collect()
+    assert held() is None
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The models that compete, and blend, for `selected`."""
+"""The models that race for a place in `selected`."""
 
 import math
 from collections.abc import Callable, Mapping

@@ -124,7 +124,7 @@ class Boosted:
 
     def __init__(self, rounds: int = 400, stop_early: bool = True, balance: float = 0.5, **settings: Any) -> None:
         self.rounds, self.stop_early, self.balance, self.encoder = rounds, stop_early, balance, Encoder()
-        self.settings = {
+        self.settings: dict[str, Any] = {
             "objective": "binary:logistic",
             "tree_method": "hist",
             "max_bin": _BINS,
@@ -142,7 +142,7 @@ class Boosted:
             shared[key] = Binned(features, labels, self.encoder)
         rows, self.encoder = shared[key], shared[key].encoder
         weight = ((labels == 0).sum() / labels.sum()) ** self.balance
-        settings = self.settings | {"scale_pos_weight": weight}
+        settings: dict[str, Any] = self.settings | {"scale_pos_weight": weight}
         if self.stop_early and _can_stop_early(labels):
             fitted, watch = rows.split
             watch.set_weight(np.where(watch.get_label(), weight, 1))
@@ -190,5 +190,5 @@ class Focused(Boosted):
         scout = Boosted(self.scouted, False, 0, max_depth=2, eta=6 / self.scouted, min_child_weight=3)
         gains, origins = dict.fromkeys(features.columns, 0.0), scout.fit(features, labels, shared).encoder.origins()
         for column, gain in scout.booster.get_score(importance_type="total_gain").items():
-            gains[origins[int(column.removeprefix("f"))]] += gain
+            gains[origins[int(column.removeprefix("f"))]] += float(np.sum(gain))
         return super().fit(features[pd.Series(gains).nlargest(self.features).index], labels)

@@ -61,9 +61,9 @@ def _past_queues(share: float, cases: int | None, build: Build) -> Output:
     rows = []
     if batches:
         labels = build.connection.sql(f"SELECT entity_id, label FROM {TRAINING_LABELS} WHERE label IS NOT NULL").pl()
-        cases = pl.concat(each.with_columns(batch=pl.lit(number)) for number, each in enumerate(batches, start=1))
-        cases = cases.join(labels, "entity_id", "left", maintain_order="left")
-        rows = [_outcome(batch) for batch in cases.partition_by("batch")]
+        ranked = pl.concat(each.with_columns(batch=pl.lit(number)) for number, each in enumerate(batches, start=1))
+        ranked = ranked.join(labels, "entity_id", "left", maintain_order="left")
+        rows = [_outcome(batch) for batch in ranked.partition_by("batch")]
     return Output(pl.DataFrame(rows, {name: dtype for name, (dtype, _) in _COLUMNS.items()}, orient="row"))
 
 

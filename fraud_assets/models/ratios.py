@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neural_network import MLPClassifier
 
-from fraud_assets.models.candidates import FEW_LABELS, FOCUSED_TREES, Candidate
+from fraud_assets.models.candidates import FEW_LABELS, Candidate
 from fraud_assets.models.encoding import rank_correlations
 from fraud_assets.models.estimators import Classifier, Focused
 from fraud_assets.models.trials import SEED
@@ -21,13 +21,16 @@ class RatioModels:
     Boosted trees pick the useful columns and ratios; a forest and a small network then read those too.
     """
 
+    def __init__(self, rounds: int = 150, scouted: int = 60) -> None:
+        self.trees = Focused(15, scouted, max_depth=3, rounds=rounds, eta=6 / rounds, min_child_weight=2)
+
     def fit(self, features: pd.DataFrame, labels: np.ndarray) -> Self:
         numbers = rank_correlations(features)
         alike = np.triu(numbers.to_numpy(), 1)
         closest = np.argsort(-alike, axis=None, kind="stable")[: min(_MOST_RATIOS, (alike > _ALIKE).sum())]
         self.pairs = [tuple(numbers.columns[list(divmod(place, len(alike)))]) for place in closest]
         widened = self._widened(features)
-        self.trees = Focused(**FOCUSED_TREES.grid[0]).fit(widened, labels)
+        self.trees.fit(widened, labels)
         self.useful = [*self.trees.encoder.numbers, *self.trees.encoder.levels]
         self.pairs = [(a, b) for a, b in self.pairs if f"\0{a}\0{b}" in self.useful]
         models = (
@@ -56,6 +59,7 @@ RATIO_MODELS = Candidate(
     "ratio_models",
     "Trees, a forest and a small network on the 15 most useful features and ratios of related features.",
     RatioModels,
+    ({"rounds": 75, "scouted": 25},),
     most_rows=FEW_LABELS,
     most_negatives=6_000,
 )

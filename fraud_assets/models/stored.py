@@ -2,6 +2,7 @@
 
 Beside the fitted objects, which an upgrade may fail to load, a version holds as plain data all that made them: rows,
 settings and weights. It also holds some rows' scores, against which either way of reading it is checked.
+So an estimator's default arguments never change: new settings go into its candidate.
 """
 
 import logging

@@ -11,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 # A fit on fewer rows is mostly Python, so threads would only wait for each other.
-_FEW_ROWS = 10_000
+_FEW_ROWS = 3_000
 _MANY_ROWS = 2_000_000  # past this, memory limits how many fits run at once
 
 _thread_pools = cache(ThreadpoolController)  # finding them costs more than a small fit

@@ -13,6 +13,7 @@ from fraud_assets.quality.samples import FEWEST_OF_A_CLASS, has_both_classes
 SEED = 42
 FOLDS = 5
 _BACKTESTED_PERIODS, _ENOUGH_TO_CHOOSE = 3, 200
+# The race of five folds takes two fits, each of which leaves out these folds.
 _LEFT_OUT = ((0, 1, 2), (2, 3, 4))
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -61,7 +62,7 @@ def with_reviewed(trials: list[Trial], reviewed: np.ndarray) -> list[Trial]:
 
 
 def random_trials(
-    data: Dataset, holdout: float = 0.2, count: int = FOLDS, left_out: Sequence = _LEFT_OUT
+    data: Dataset, holdout: float = 0.2, count: int = FOLDS, left_out: Sequence[tuple[int, ...]] = _LEFT_OUT
 ) -> list[Trial]:
     """Nested validation in few fits: a model that leaves some folds out validates each one's trial on the others."""
     rows, entities = np.arange(len(data.labels)), data.entities

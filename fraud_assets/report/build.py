@@ -39,14 +39,15 @@ def build_report(home: Home, domain: str) -> Receipt:
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
         recipe, folder = _recipe(home, domain), home.folder("reports", domain)
         with drafting(folder) as draft:
-            with open_results(home, domain) as results, ThreadPoolExecutor(1) as pool:
+            with open_results(home, domain) as results, ThreadPoolExecutor(2) as pool:
                 results.remember_layout()
+                pictures = pool.submit(draw_pictures, results)
                 queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
                 verdict = reach_verdict(results, rates)
                 # The workbook needs no query, so it is written while this thread waits for those of the pages.
                 workbook = pool.submit(write_workbook, results, queue, verdict, draft / WORKBOOK)
                 site = Site.of(results, queue, verdict)
-                sections, pages = draw_pictures(results), Draft(draft, folder)
+                sections, pages = pictures.result(), Draft(draft, folder)
                 write_pages(site, sections, pages)
                 workbook.result()
                 # Last of all, since a reviewer may save at any moment.

@@ -102,19 +102,21 @@ def _holds_work(results: Results, path: Path) -> bool:
 def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str], unchanged: list[str]) -> Receipt:
     """Only renames are left to do. A kill among them leaves no receipt, so the next run builds again."""
     receipt = replace(receipt, workbook_sha256=file_sha256(draft / WORKBOOK))
+    mode = folder.stat().st_mode & 0o7777
+    file_mode = mode & 0o666
     (folder / _RECEIPT).unlink(missing_ok=True)
     for name in (WORKBOOK, INDEX):
         flush(draft / name)
-    _share(draft / WORKBOOK, folder)
+    _share(draft / WORKBOOK, file_mode)
     replace_open_file(draft / WORKBOOK, folder / receipt.workbook, draft)
     # One by one, since reviewers save files of their own beside them, and Windows renames no folder that is in use.
     pages = _pages_in(draft)
     for name in (CASES, PARTIES, PICTURES):
         if (draft / name).exists():
             (folder / name).mkdir(exist_ok=True)
-            _share(folder / name, folder)
-    for page in unchanged:
-        _share(folder / page, folder)
+            _share(folder / name, mode)
+    for path in [*map(draft.joinpath, [*pages, INDEX]), *map(folder.joinpath, unchanged)]:
+        _share(path, file_mode)
     others = {*_pages_in(folder)} - {*pages, *unchanged}
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         if not all([*pool.map(partial(_put, draft, folder), pages), _put(draft, folder, INDEX)]):
@@ -124,7 +126,7 @@ def swap_in(draft: Path, folder: Path, receipt: Receipt, spent: list[str], uncha
         discard(folder / name)
     with replacing(folder / _RECEIPT) as written:
         written.write_text(json.dumps(asdict(receipt)), "utf-8")
-        _share(written, folder)
+        _share(written, file_mode)
     return receipt
 
 
@@ -134,19 +136,18 @@ def _pages_in(folder: Path) -> list[str]:
 
 def _put(draft: Path, folder: Path, page: str) -> bool:
     """Whether it could be put in place."""
-    _share(new := draft / page, folder)
     try:
-        replace_open_file(new, folder / page, draft)
+        replace_open_file(draft / page, folder / page, draft)
     except PermissionError:
         log.warning("%s is open in another program, and was not updated. The next run tries again.", folder / page)
         return False
     return True
 
 
-def _share(path: Path, folder: Path) -> None:
+def _share(path: Path, mode: int) -> None:
     """Whoever the owner has let into the folder may read what is in it. Windows sees to that by itself."""
     if not IS_WINDOWS:
-        path.chmod(folder.stat().st_mode & (0o7777 if path.is_dir() else 0o666))
+        path.chmod(mode)
 
 
 def _is_generated(path: Path) -> bool:

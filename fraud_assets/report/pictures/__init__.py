@@ -11,12 +11,14 @@ from fraud_assets.report.pictures.spending import spending_pictures
 Sections = dict[str, dict[str, Picture]]  # each section's pictures, by file name
 
 
-def draw_pictures(results: Results) -> Sections:
-    pictures = {
-        "spending": [*spending_pictures(results)],
-        "models": [*model_pictures(results)],
-        "checks": [*audit_pictures(results), *label_pictures(results)],
-    }
+def draw_pictures(shared: Results) -> Sections:
+    """In any thread."""
+    with shared.in_this_thread() as results:
+        pictures = {
+            "spending": [*spending_pictures(results)],
+            "models": [*model_pictures(results)],
+            "checks": [*audit_pictures(results), *label_pictures(results)],
+        }
     return {
         section: {f"{picture.name}-{digest(picture.drawing.svg)[:8]}.svg": picture for picture in own}
         for section, own in pictures.items()

@@ -53,7 +53,7 @@ class Leases:
         return bool(self.redis.expire(lease, self.seconds))
 
     def finish(self, lease: str) -> None:
-        self.redis.pipeline().hdel(_TAKEN, lease).delete(lease).execute()
+        self.redis.hdel(_TAKEN, lease)  # the lease itself is left to expire
 
     def give_back(self, lease: str) -> None:
         self.redis.delete(lease)

@@ -32,6 +32,7 @@ def build_report(home: Home, domain: str) -> Receipt:
     # Imported here, so that a run with nothing to do never loads what draws and writes.
     from fraud_assets.report.pages import Draft, Site, write_index, write_pages
     from fraud_assets.report.pictures import draw_pictures
+    from fraud_assets.report.rendering import compile_templates
     from fraud_assets.report.verdict import reach_verdict
     from fraud_assets.report.workbook import write_workbook
 
@@ -39,12 +40,13 @@ def build_report(home: Home, domain: str) -> Receipt:
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
         recipe, folder = _recipe(home, domain), home.folder("reports", domain)
         with drafting(folder) as draft:
+            # The other threads work while this one waits for its queries. The workbook needs none.
             with open_results(home, domain) as results, ThreadPoolExecutor(2) as pool:
                 results.remember_layout()
                 pictures = pool.submit(draw_pictures, results)
+                pool.submit(compile_templates)
                 queue, rates = select_queue(results, read_progress(results)), read_hit_rates(results)
                 verdict = reach_verdict(results, rates)
-                # The workbook needs no query, so it is written while this thread waits for those of the pages.
                 workbook = pool.submit(write_workbook, results, queue, verdict, draft / WORKBOOK)
                 site = Site.of(results, queue, verdict)
                 sections, pages = pictures.result(), Draft(draft, folder)

@@ -63,6 +63,11 @@ def templates(*packages: str) -> jinja2.Environment:
     return environment
 
 
+def compile_templates() -> None:
+    for name in templates().list_templates(["html", "css", "js"]):
+        templates().get_template(name)
+
+
 def domain_context(results: Results) -> dict[str, object]:
     return {
         "about": results.about,

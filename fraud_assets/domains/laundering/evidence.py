@@ -1,6 +1,6 @@
 """The `evidence` table: its query is run on the days that changed, and transfers that share an id are numbered."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -34,7 +34,7 @@ def account_features(options: Options) -> dict[str, str]:
 
 def evidence_table(query: Table, options: Options, variables: Mapping[str, Any]) -> Table:
     query = _with_accounts(query, options, variables) if options.account_columns else query
-    return replace(query, build=partial(_evidence, query), remembers=(query.name,))
+    return replace(query, build=partial(_evidence, query.build), remembers=(query.name,))
 
 
 def _with_accounts(table: Table, options: Options, variables: Mapping[str, Any]) -> Table:
@@ -45,8 +45,8 @@ def _with_accounts(table: Table, options: Options, variables: Mapping[str, Any])
     return replace(sql_table(table.name, query, table.checks, variables), columns=table.columns)
 
 
-def _evidence(table: Table, build: Build) -> Output:
-    query = table.build(build).rows
+def _evidence(select: Callable[[Build], Output], build: Build) -> Output:
+    query = select(build).rows
     assert isinstance(query, str)
 
     def make(batch: Batch) -> pl.DataFrame:
@@ -54,7 +54,7 @@ def _evidence(table: Table, build: Build) -> Output:
         return _with_unique_ids(build.connection, rows).sort("at", "entity_id").with_columns(day=pl.col("at").dt.date())
 
     lookups = {name: version for name, version in build.versions.items() if name != TRANSFERS.table}
-    return DailyParts(table.name, TRANSFERS.table, "Timestamp", list(TRANSFERS.schema)).build(build, make, lookups)
+    return DailyParts("evidence", TRANSFERS.table, "Timestamp", list(TRANSFERS.schema)).build(build, make, lookups)
 
 
 def _with_unique_ids(connection: duckdb.DuckDBPyConnection, rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
-"""The CPU time of `fraud-assets run laundering` for 1% more transfers, beside that of the first run.
+"""The CPU time of `fraud-assets run laundering` for a few more transfers, beside that of the first run.
 
-The transfers come at one pace, so a longer history has more days, and 1% is of the shortest history for each.
+The transfers come at one pace, so a longer history has more days. The later delivery is the same size
+for each: by default, 1% of the longer history.
 """
 
 import argparse
@@ -26,26 +27,22 @@ def cpu_seconds(data: Path, home: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--per-day", type=int, default=50_000, help="transfers a day")
-    parser.add_argument("--days", type=int, nargs="+", default=[20, 40], help="the lengths of history")
+    parser.add_argument("--days", type=int, nargs="+", default=[10, 20], help="the lengths of history")
+    parser.add_argument("--more", type=int, default=10_000, help="transfers in the later delivery")
+    parser.add_argument("--labelled", action="store_true", help="they come with their labels")
     parser.add_argument("--seed", type=int, default=101)
     arguments = parser.parse_args()
-    more = arguments.per_day * min(arguments.days) // 100
     for days in arguments.days:
-        rows, spare_days = arguments.per_day * days, 2 * more // arguments.per_day + 1
-        transfers = simulate(rows + spare_days * arguments.per_day, arguments.seed, days + spare_days)
+        rows, all_days = arguments.per_day * days, days + arguments.more // arguments.per_day + 1
+        transfers = simulate(arguments.per_day * all_days, arguments.seed, all_days)
+        new = transfers.slice(rows, arguments.more)
         with tempfile.TemporaryDirectory() as scratch:
             data, home = Path(scratch, "data"), Path(scratch, "home")
             deliver(transfers[:rows], data)
             first = cpu_seconds(data, home)
-            print(f"{rows:,} transfers in {days} days: {first:.1f} s of CPU", flush=True)
-            later = {
-                "unlabelled": transfers.slice(rows, more).drop(LABEL),
-                "labelled": transfers.slice(rows + more, more),
-            }
-            for kind, new in later.items():
-                deliver(new, data, f"{kind}.csv")
-                seconds = cpu_seconds(data, home)
-                print(f"  {more:,} more, {kind}: {seconds:.1f} s, {seconds / first:.0%} of the first run", flush=True)
+            deliver(new if arguments.labelled else new.drop(LABEL), data, "later.csv")
+            later = cpu_seconds(data, home)
+        print(f"{rows:,} transfers: {first:.1f} s of CPU. {new.height:,} more: {later:.1f} s, or {later / first:.0%}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import numpy as np
 
 from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.domains.laundering.evaluation import THIN_TAIL
+from fraud_assets.domains.laundering.simulator import simulate, write_transfers
 from fraud_assets.domains.laundering.trees import XGBOOST
 from fraud_assets.domains.laundering.trials import TEST, VALIDATION
 from fraud_assets.models.dataset import load_dataset
@@ -27,10 +28,14 @@ _TABLES = ("features", "training_labels", "evidence", "days")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("transfers", type=Path)
+    parser.add_argument("transfers", type=Path, nargs="?", help="without it, a million simulated transfers")
+    given = parser.parse_args().transfers
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, "data", "laundering")).mkdir(parents=True)
-        shutil.copy(parser.parse_args().transfers, folder)
+        if given:
+            shutil.copy(given, folder)
+        else:
+            write_transfers(simulate(1_000_000, seed=102), folder / "transfers.csv")
         (folder.parent / SETTINGS_FILE).write_text("[laundering]\nrefit_growth = 0", "utf-8")  # no label waits
         engine = engine_for("laundering", folder.parent, Path(scratch, "home"))
         for name in _TABLES:

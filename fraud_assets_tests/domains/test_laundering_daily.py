@@ -23,12 +23,12 @@ def small_parts(monkeypatch):
     monkeypatch.setattr(parts, "BATCH_ROWS", 700)
 
 
-def delivered(root, **files):
+def delivered(root, upto="features", **files):
     (root / "data" / "laundering").mkdir(parents=True, exist_ok=True)
     (root / "data" / "fraud-assets.toml").write_text("[laundering]\nwindow_days = 2\nhub_transfers = 20")
     for name, rows in files.items():
         write_transfers(rows, root / "data" / "laundering" / f"{name}.csv")
-    engine = build(engine_for("laundering", root / "data", root / "home"), "features")
+    engine = build(engine_for("laundering", root / "data", root / "home"), upto)
     accept_deliveries(engine.place)
     return engine
 
@@ -78,3 +78,19 @@ def test_only_the_days_that_see_a_change_are_computed(tmp_path, monkeypatch):
     features = stage(engine, "features")
     engine = delivered(tmp_path, b=transfers.filter(DAY == 8).with_columns(pl.lit(1).alias(LABEL)))
     assert computed(engine) == [counts[8], 0] and stage(engine, "features").equals(features)
+
+
+def test_new_work_is_scored_without_a_fit_and_ranked_as_a_full_rebuild_ranks_it(tmp_path):
+    transfers = simulate(3_000, 2, days=12, laundering_share=0.08)
+    new = transfers.filter(DAY >= 10).drop(LABEL)
+    is_late = new.hash_rows(0) % 20 == 0
+    files = {"known": transfers.filter(DAY < 10), "new": new.filter(~is_late)}
+    build(engine := delivered(tmp_path / "daily", "ranked", **files), "model_autoencoder")
+    fitted = [engine.store.get(name, None).built_at for name in ("model_selected", "model_autoencoder")]
+    amount = pl.col("Amount Paid") + (pl.int_range(pl.len()) == 50)
+    files |= {"late": new.filter(is_late), "new": files["new"].with_columns(amount)}
+    build(engine := delivered(tmp_path / "daily", "ranked", **files), "model_autoencoder")
+    assert [engine.store.get(name, None).built_at for name in ("model_selected", "model_autoencoder")] == fitted
+    ranked = stage(engine, "ranked")
+    assert ranked["model_version"].str.starts_with("unlabelled").sum() == 0
+    assert_frame_equal(ranked, stage(delivered(tmp_path / "rebuilt", "ranked", **files), "ranked"), check_exact=True)

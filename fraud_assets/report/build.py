@@ -40,7 +40,7 @@ def build_report(home: Home, domain: str) -> Receipt:
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
         recipe, folder = _recipe(home, domain), home.folder("reports", domain)
         with drafting(folder) as draft:
-            # The other threads work while this one waits for its queries. The workbook needs none.
+            # The other threads work while this one waits for its queries.
             with open_results(home, domain) as results, ThreadPoolExecutor(2) as pool:
                 results.remember_layout()
                 pictures = pool.submit(draw_pictures, results)

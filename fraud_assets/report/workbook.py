@@ -43,10 +43,11 @@ _WIDEST_ID, _GUIDE_WIDTH = 28, 100
 _LINE_POINTS, _TALLEST_ROW = 15, 409  # the most that Excel allows
 
 
-def write_workbook(results: Results, queue: Queue, verdict: Verdict, path: Path) -> None:
+def write_workbook(shared: Results, queue: Queue, verdict: Verdict, path: Path) -> None:
+    """In any thread."""
     # Text stays text, whatever it starts with. In memory, so that no part passes through a shared temporary folder.
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    with shared.in_this_thread() as results, path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
         for lane in (QUEUE, UNFAMILIAR, RANDOM, LABELLED):
             if (cases := queue.lane(lane)) or lane == QUEUE:
                 _write_lane(book, _add_sheet(book, LANES[lane]), [_row(case) for case in cases], results)

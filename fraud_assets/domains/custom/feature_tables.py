@@ -96,7 +96,7 @@ def feature_tables(options: Options) -> list[Table]:
 def _features(build: Build) -> Output:
     generated: Generated = build.model(NOTES)
     query, plan, cases = generated.query, generated.plan, build.connection.table(JOINED)
-    recipe = digest(query.sql, cases.columns, cases.types)
+    recipe = digest(query.sql, generated.summaries, cases.columns, cases.types)
     output = Output(generated.features(query.sql), model=recipe)
     # Without a time, a new row is a peer of all others.
     if not (plan.clock and query.windows and build.has_previous and build.model(_PREVIOUS.features) == recipe):

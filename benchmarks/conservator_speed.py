@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
@@ -61,8 +62,8 @@ def write_four_years(folder):
     return simulation.transactions.height
 
 
-def write_court(folder):
-    court, _ = plant_in_court(honest_court(101, REAL_SIZE + 100, 2021, 4), 101)
+def write_court(folder, people=REAL_SIZE + 100):
+    court, _ = plant_in_court(honest_court(101, people, 2021, 4), 101)
     folder.mkdir(parents=True)
     for name, rows in court.items():
         rows.write_csv(folder / f"{name}.csv")
@@ -73,16 +74,22 @@ def four_years(write=write_four_years):
     with tempfile.TemporaryDirectory() as folder:
         data, home = Path(folder, "data"), Path(folder, "home")
         rows, start = write(data / "conservator"), time.perf_counter()
+        before = getrusage(RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "fraud_assets", "run", "conservator", "--data", data, "--home", home]
         subprocess.run(command, check=True, capture_output=True)
         seconds, usage = time.perf_counter() - start, getrusage(RUSAGE_CHILDREN)
-    cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _MEGABYTE
+    cpu, peak = sum(usage[:2]) - sum(before[:2]), usage.ru_maxrss / _MEGABYTE
     print(f"Four years, {rows:,} rows: {seconds:.0f} s, {cpu:.0f} s of CPU, {peak:.0f} MB at the peak")
+    return seconds
+
+
+def court():
+    """A tenth first, since the peak is the largest so far."""
+    tenth = four_years(partial(write_court, people=(REAL_SIZE + 100) // 10))
+    print(f"Ten times the wards take {four_years(write_court) / tenth:.1f} times as long")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["neighbours", "four-years", "court"])
-    {"neighbours": neighbours, "four-years": four_years, "court": lambda: four_years(write_court)}[
-        parser.parse_args().what
-    ]()
+    {"neighbours": neighbours, "four-years": four_years, "court": court}[parser.parse_args().what]()

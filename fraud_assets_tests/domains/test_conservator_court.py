@@ -168,6 +168,14 @@ def test_a_contradiction_is_set_aside_with_its_file_and_line(court):
     assert query(court.place.home.root, "conservator", "SELECT source, line FROM rejected") == [("reports.csv", line)]
 
 
+def test_declared_lineage_names_only_columns_that_are_read(court):
+    for name, table in court.domain.tables.items():
+        for column, sources in table.lineage({}).items() if table.lineage else ():
+            assert column in court.stages(name)[-1].columns
+            for parent, source in sources:
+                assert parent in table.parents and source in court.stages(parent)[-1].columns, (name, parent, source)
+
+
 def test_a_case_links_to_its_conservator_and_payees(court):
     links = stage(court, "party_links", 2020).filter(entity_id="home").select("kind", "party_id", "note").rows()
     assert {("conservator", "K1", None), ("payee", "ace services", "has the conservator's address")} <= set(links)

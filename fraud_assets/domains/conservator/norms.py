@@ -27,7 +27,7 @@ INPUTS = ("circumstances", "spending_slices_to_date")
 _LISTS = [
     f"{past}{what}_{part}" for past in ("", "past_") for what in ("share", "rate") for part in ("slopes", "spreads")
 ]
-_SCHEMA = (
+SCHEMA = (
     dict.fromkeys(["signal", "subject"], pl.String())
     | dict.fromkeys([*_LISTS, "excesses"], pl.List(pl.Float64))
     | dict.fromkeys(["share_persistence", "rate_persistence", "proportion", "weight"], pl.Float64())
@@ -47,7 +47,7 @@ def build_usual_spending(build: Build) -> Output:
     slices = totals.filter(~pl.col("is_past")).group_by("signal", "subject").len()
     slices = slices.filter(pl.col("len") >= _FEWEST_USERS).sort("len", "signal", "subject").tail(_MOST_SLICES)
     if people.height < FEWEST_PEERS or slices.is_empty():
-        return Output(pl.DataFrame(schema=_SCHEMA))
+        return Output(pl.DataFrame(schema=SCHEMA))
     cells = totals.join(slices.with_row_index("slice"), on=["signal", "subject"])
     dollars, payments = np.zeros((2, 2, slices.height, people.height))
     place = cells["is_past"].cast(pl.Int8).to_numpy(), cells["slice"].to_numpy(), cells["person"].to_numpy()
@@ -56,7 +56,7 @@ def build_usual_spending(build: Build) -> Output:
     rows = slices.select("signal", "subject").with_columns(
         *(pl.Series(name, values.round(8).tolist()) for name, values in norms.items()), peers=people.height
     )
-    return Output(pl.concat([pl.DataFrame(schema=_SCHEMA), rows], how="diagonal_relaxed").sort("signal", "subject"))
+    return Output(pl.concat([pl.DataFrame(schema=SCHEMA), rows], how="diagonal_relaxed").sort("signal", "subject"))
 
 
 def _norms(people: pl.DataFrame, dollars: np.ndarray, payments: np.ndarray) -> dict[str, np.ndarray]:

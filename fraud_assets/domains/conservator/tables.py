@@ -17,6 +17,7 @@ from fraud_assets.domains.conservator import (
     reconciliation,
     suspicion,
 )
+from fraud_assets.domains.conservator.lineage import declared_lineage
 from fraud_assets.domains.conservator.signals import GAMBLING
 from fraud_assets.quality.checks import Check, in_range, reconciled
 from fraud_assets.tables.sql import sql_table, sql_tables
@@ -51,7 +52,10 @@ def conservator_tables(budget: float, max_rejected_share: float) -> list[Table]:
     )
     steps = [queries[name] for name in suspicion.SPENDING_STEPS]
     tables = [*queries.values(), *_records(max_rejected_share), *_scoring(steps, budget)]
-    return [replace(table, checks_key=table.name in _KEYS_CHECKED) for table in tables]
+    return [
+        replace(table, checks_key=table.name in _KEYS_CHECKED, lineage=partial(declared_lineage, table.name))
+        for table in tables
+    ]
 
 
 def _with_parts(table: Table, variables: dict[str, Any]) -> Table:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.core.home import Home
+from fraud_assets.core.home import Home, discard
 from fraud_assets.core.versions import digest
 from fraud_assets.ingest.amendments import Effect
 from fraud_assets.ingest.deliveries import ACCEPTED, PENDING, Delivery, DeliveryStore, Record
@@ -17,6 +17,8 @@ from fraud_assets.ingest.intake import Intake
 from fraud_assets.tables.domain import Domain
 from fraud_assets.tables.first_deliveries import published_deliveries
 from fraud_assets.tables.table import Place
+
+_CACHED_ROWS = ("files", "merged-*", "extracts")  # the cache's folders that hold delivered rows
 
 
 def store_of(place: Place) -> DeliveryStore:
@@ -128,6 +130,9 @@ def _is_called(delivery: Delivery, name: str) -> bool:
 def _commit_removal(place: Place, record: Record) -> None:
     store = store_of(place)
     warehouse_note(place).unlink(missing_ok=True)  # a copy of the last file would keep the rows in its unused space
+    cache = place.home.folder("cache", place.domain)
+    for copy in [path for folder in _CACHED_ROWS for path in cache.glob(f"{folder}/*")]:
+        discard(copy)
     (store.path / PENDING).unlink(missing_ok=True)
     left = [(each.name, each.parts) for each in record.deliveries]
     store.write(ACCEPTED, replace(record, version=digest(record.version, left)))

@@ -498,3 +498,12 @@ def test_a_later_file_merges_only_those_that_it_meets(tmp_path, monkeypatch):
     monkeypatch.setattr(Intake, "merged", lambda *given: merged.append([e.name for e in given[2]]) or merge(*given))
     assert len(moves.run(d=[f"{row},Cash" for row in MAR])) == 24 and merged == []
     assert len(moves.run(e=[f"{FEB[0]},Cash"])) == 24 and merged == [["c.csv", "e.csv"]]
+
+
+def test_removed_rows_stay_nowhere_in_the_home(ledger):
+    ledger.run(a=JAN, b=[*JAN, "secret,2023-02-01,1"])
+    ledger.put(b=None)
+    remove_deliveries(ledger.place, ["b.csv"])
+    assert ledger.run() == sorted(JAN)
+    stored = [pl.read_parquet(path) for path in ledger.place.home.root.rglob("*.parquet")]
+    assert stored and not any("secret" in rows.write_csv() for rows in stored)

@@ -15,6 +15,8 @@ FOLDS = 5
 _BACKTESTED_PERIODS, _ENOUGH_TO_CHOOSE = 3, 200
 # The race of five folds takes two fits, each of which leaves out these folds.
 _LEFT_OUT = ((0, 1, 2), (2, 3, 4))
+# With few frauds it takes four, so that every training row has a say in the choice.
+_ALL_LEFT_OUT = ((0, 1, 2), (0, 3, 4), (1, 3, 4), (2, 3, 4))
 
 Split = tuple[np.ndarray, np.ndarray]
 Protocol = Literal["cross_validation", "holdout", "forward", "earlier", "reviewed", "final"]
@@ -62,13 +64,14 @@ def with_reviewed(trials: list[Trial], reviewed: np.ndarray) -> list[Trial]:
 
 
 def random_trials(
-    data: Dataset, holdout: float = 0.2, count: int = FOLDS, left_out: Sequence[tuple[int, ...]] = _LEFT_OUT
+    data: Dataset, holdout: float = 0.2, count: int = FOLDS, left_out: Sequence[tuple[int, ...]] = ()
 ) -> list[Trial]:
     """Nested validation in few fits: a model that leaves some folds out validates each one's trial on the others."""
     rows, entities = np.arange(len(data.labels)), data.entities
     if entities and min(len(np.unique(entities.groups[data.labels == label])) for label in (0, 1)) < FEWEST_OF_A_CLASS:
         return []
     folds = _entity_folds(entities.groups, data.labels, count) if entities else stratified_folds(data.labels, count)
+    left_out = left_out or (_LEFT_OUT if has_both_classes(data.labels, _ENOUGH_TO_CHOOSE) else _ALL_LEFT_OUT)
 
     def splits(*tested: int) -> list[Split]:
         first = {j: out for out in reversed(left_out) if set(tested) <= set(out) for j in out if j not in tested}

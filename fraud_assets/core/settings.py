@@ -126,7 +126,7 @@ class ModelOptions(DomainOptions):
         0.2,
         ge=0,
         le=10,
-        description="A large table's models are fitted again when its known frauds have grown by this share. "
+        description="A large table's models are fitted again when either kind of label has grown by this share. "
         "0 learns every label at once.",
     )
     order_by: Literal["score", "expected_loss"] = Field(

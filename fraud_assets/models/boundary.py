@@ -12,15 +12,20 @@ _QUICK_TO_FIT, _FIRST_STEP = 20_000, 100
 def learned_until(times: pl.Series, labels: pl.Series, growth: float) -> Any:
     """The latest time whose labels models learn from, or None for all.
 
-    It moves each time the known frauds have grown by `growth`, and at the first label of a new month.
+    It moves each time the fraud labels, or the honest ones, have grown by `growth`, and with each new month.
     """
     rows = pl.DataFrame({"time": times, "label": labels}).drop_nulls()
-    frauds = rows.filter(pl.col("label") == 1)["time"].sort()
-    if not growth or rows.height <= _QUICK_TO_FIT or len(frauds) < _FIRST_STEP:
+    classes = [rows.filter(pl.col("label") == label)["time"].sort() for label in (0, 1)]
+    if not growth or rows.height <= _QUICK_TO_FIT or min(map(len, classes)) < _FIRST_STEP:
         return None
-    steps = math.floor(math.log(len(frauds) / _FIRST_STEP, 1 + growth) + 1e-9)
-    boundary = frauds[round(_FIRST_STEP * (1 + growth) ** steps) - 1]
+    boundary = max(each[_last_step(len(each), growth) - 1] for each in classes)
     if times.dtype not in (pl.Date, pl.Datetime):
         return boundary
     time = pl.col("time")
     return rows.filter((time <= boundary) | (time < time.max().dt.truncate("1mo")))["time"].max()
+
+
+def _last_step(count: int, growth: float) -> int:
+    """The largest of 100, 120, 144 and so on that `count` has reached."""
+    steps = math.floor(math.log(count / _FIRST_STEP, 1 + growth) + 1e-9)
+    return round(_FIRST_STEP * (1 + growth) ** steps)

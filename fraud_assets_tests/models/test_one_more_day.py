@@ -32,7 +32,7 @@ def small_tables_wait_too(monkeypatch):
 
 
 def orders(seed):
-    """Every sixth is fraud, so the 144th falls on day 14 and the 173rd on day 17."""
+    """Every sixth is fraud, so both classes reach a step on day 14 and the next on day 17."""
     random, numbers = np.random.default_rng(seed), np.arange(20 * A_DAY)
     fraud = numbers % 6 == 0
     return pl.DataFrame(
@@ -103,13 +103,21 @@ def test_a_label_that_waits_moves_no_score_even_if_the_approved_version_saw_it(t
     assert before.select(((pl.col("model_version") == saw_all) == pl.col("label").is_null()).all()).item()
 
 
-def test_the_boundary_is_the_latest_step_of_frauds_or_the_end_of_the_last_month():
-    labels = pl.Series(np.arange(1000) % 5 == 0, dtype=pl.Int8)  # the 173rd of 200 is row 860
+def test_the_boundary_is_the_latest_step_of_either_class_or_the_end_of_the_last_month():
+    labels = pl.Series(np.arange(1000) % 5 == 0, dtype=pl.Int8)  # the 173rd fraud is row 860, the 743rd honest 928
     hours = pl.Series([datetime(2024, 3, 1) + timedelta(minutes=30 * number) for number in range(1000)])
-    assert learned_until(pl.Series(range(1000)), labels, 0.2) == 860
-    assert learned_until(hours, labels, 0.2) == hours[860]
+    assert learned_until(pl.Series(range(1000)), labels, 0.2) == 928
+    assert learned_until(hours, labels, 0.2) == hours[928]
     days = pl.Series([date(2024, 1, 1) + timedelta(number // 30) for number in range(1000)])
-    assert learned_until(days, labels, 0.2) == date(2024, 1, 31)
+    assert learned_until(days, labels, 3) == date(2024, 1, 31)
     assert learned_until(days, labels, 0) is None
     assert learned_until(days[:500], labels[:500], 0.2) is None
     assert learned_until(days, labels * (np.arange(1000) < 400), 0.2) is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_at_most_a_sixth_of_either_class_waits_however_they_are_spread(seed):
+    random, times = np.random.default_rng(seed), pl.Series(range(5000))
+    labels = pl.Series(random.random(5000) < np.repeat(random.permutation([1, 0.3, 0, 0, 0]), 1000), dtype=pl.Int8)
+    waits = times > learned_until(times, labels, 0.2)
+    assert all(waits.filter(labels == label).mean() < 0.17 for label in (0, 1))

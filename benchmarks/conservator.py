@@ -103,7 +103,7 @@ def cards(seeds, public):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", choices=["simulated", "cards"], default="simulated")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[104], help="seeds below 104 were tuned on")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[107], help="seeds below 107 were looked at in tuning")
     parser.add_argument("--four-columns", action="store_true")
     parser.add_argument("--public", type=Path, default=conservator_cards.PUBLIC)
     arguments = parser.parse_args()

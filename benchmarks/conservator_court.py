@@ -86,7 +86,7 @@ def show(cases):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("court", nargs="?", choices=["simulated", "shared"], default="simulated")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[104], help="seeds below 104 were tuned on")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[107], help="seeds below 107 were looked at in tuning")
     parser.add_argument("--people", type=int, default=3000)
     arguments = parser.parse_args()
     results = []

@@ -196,15 +196,23 @@ def test_the_figures_of_each_reason_add_up(court):
 
 def test_an_instalment_is_no_large_purchase_and_a_bill_that_rose_is_named(tmp_path):
     months = [(year, f"{year}-{month:02}") for year in (2020, 2021) for month in range(1, 13)]
-    rows = [f"{ward},{month}-03,1000,Pension,0" for _, month in months for ward in "ab"]
+    rows = [f"{ward},{month}-03,1000,Pension,0" for _, month in months for ward in "abcde"]
     rows += [f"a,{month}-12,412.30,Loan,0" for year, month in months if year == 2021]
     rows += [f"b,{month}-05,{400 if year == 2020 else 700},Rent,0" for year, month in months]
+    rows += [f"c,{month}-05,{400 if month < '2020-10' else 700},Rent,0" for _, month in months]
+    rows += [f"d,{month}-05,{400 if year == 2020 else 700},Rent,{year - 2020}" for year, month in months]
+    late = {"2021-03": "2021-04", "2021-07": "2021-08"}
+    rows += [f"e,{late.get(month, month)}-05,{400 if year == 2020 else 700},Rent,0" for year, month in months]
     engine = build(engine_with(tmp_path, ledger=[HEADER, *rows]), "reasons", [2021])
     assert "large_purchases" not in stage(engine, "signals", 2021)["signal"]
-    assert stage(engine, "reasons", 2021).filter(signal="raised_bills")["sentence"].to_list() == [
-        "$3,600 questioned (30% of the $12,000 received): Rent came to $8,400 in 12 months, where the year before's "
-        "$400 a month would be $4,800."
+    raised = stage(engine, "signals", 2021).filter(signal="raised_bills")
+    assert raised.select("entity_id", "questioned", pl.col("records").list.len()).rows() == [
+        ("b", 3600, 12),
+        ("e", 3600, 12),
     ]
+    assert raised["facts"][0] == (
+        "Rent came to $8,400, usually $700 a month. At the year before's rate of $400, it would be $4,800"
+    )
 
 
 def test_a_court_of_one_is_told_of_no_peers_and_habits_are_not_double_billing(tmp_path):

@@ -79,7 +79,7 @@ def relation(key: str, ward: Ward, addresses: Collection[str]) -> str | None:
         return "business"
     if " " in name and f" {name} " in words:
         return "name"
-    if ward.address in addresses:
+    if ward.address and ward.address in addresses:
         return "address"
     if key in ward.caseload:
         return "another ward"

@@ -42,7 +42,7 @@ PERSON_COLUMNS = {
 }
 _FEWEST_TO_LEARN, _COPIES_A_PERSON, _MOST_COPIES = 100, 7, 6000
 _MOST_COPIED_ROWS = 350_000
-_FOR_REASONS = {"entries": "BIGINT[]", "facts": "TEXT"}
+_FOR_REASONS = {"entries": "BIGINT[]", "facts": "TEXT", "records": "TEXT"}
 BESIDE_LEARNED = 0.2  # the regression already counts the spending signals once
 _NOTEWORTHY, _LEAST_ODDS = 0.05, 1e-6
 

@@ -125,7 +125,7 @@ SELECT
     round(sqrt(least(greatest(evidence, doubted * 10, 0), 16)) * sqrt(least(doubted / 0.08, 1)), 4) AS strength,
     round(odd_cents / 100) AS questioned,
     format('{:,} payment{} out of keeping with this ledger and with others: {} on days when few others paid, {} of sums '
-        || 'that nobody else paid, and {} of a size that is rare in their category', odd,
+        || 'that are rare in other ledgers, and {} of a size that is rare in their category', odd,
         CASE WHEN odd > 1 THEN 's' ELSE '' END, quiet_days, lone_sums, odd_sizes) AS facts,
     list_sort(entries) AS entries,
     round(doubted / 0.08, 4) AS excess,

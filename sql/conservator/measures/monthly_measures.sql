@@ -8,7 +8,7 @@ months AS (
     SELECT
         entity_id, is_past, category, role, flow, date_trunc('month', day) AS month, sum(cents) / 100 AS dollars,
         min(day) AS first_paid, max(day) AS last_paid, list(entry) AS entries,
-        max(entry) AS last_entry
+        max(entry) AS last_entry, bool_or(is_ordered) AS is_ordered
     FROM regular
     WHERE role = 'regular_income' AND flow = 'income' OR role LIKE '%bill' AND flow = 'spending'
     GROUP BY entity_id, is_past, category, role, flow, month
@@ -16,8 +16,8 @@ months AS (
 streams AS (
     SELECT
         entity_id, is_past, category, role, flow, sum(dollars::DECIMAL(28, 2))::DOUBLE AS total,
-        count(*) AS months_paid, min(first_paid) AS began, max(last_paid) AS ended, flatten(list(entries)) AS entries,
-        arg_max(last_entry, month) AS last_entry,
+        min(first_paid) AS began, max(last_paid) AS ended, flatten(list(entries)) AS entries,
+        arg_max(last_entry, month) AS last_entry, arg_max(dollars, month) AS last_month, bool_or(is_ordered) AS is_ordered,
         -- Income that is cut in spring must not set its own level.
         CASE WHEN count(*) >= CASE WHEN role IN ('regular_income', 'care_bill') THEN 2 ELSE 3 END
             AND count(*) >= 0.6 * (1 + datediff('month', began, ended))
@@ -29,14 +29,14 @@ streams AS (
 carried AS (
     SELECT
         circumstances.entity_id, category, role, flow, level AS past_level, ended AS past_end,
-        last_entry AS past_entry
+        last_entry AS past_entry, entries AS past_entries, greatest(level, last_month) AS past_rate
     FROM streams JOIN circumstances ON history_id = streams.entity_id
     WHERE is_past AND level IS NOT NULL AND ended >= first_day - 65
 ),
 due AS (
     SELECT
         entity_id, category, flow, coalesce(total, 0) AS paid, coalesce(entries, []) AS own_entries, past_entry,
-        means, years, level, past_level, months_paid,
+        means, years, level, past_rate, past_entries, is_ordered,
         CASE WHEN flow = 'income' THEN greatest(level, past_level) ELSE coalesce(level, past_level) END AS monthly,
         least(began, CASE WHEN past_end IS NOT NULL THEN greatest(past_end + 30, first_day) END) AS due_from,
         -- A move into care ends the home's bills.
@@ -62,11 +62,12 @@ shortfalls AS (
         AND short >= greatest(0.9 * monthly, 1) AND made_up < 0.6 * short
 ),
 rises AS (
+    -- Against last year's usual month, or its last where the bill had risen by then.
     SELECT
-        *, round(past_level) * months_paid AS usual, round(paid) - usual AS questioned, ln(level / past_level) AS rise,
-        least(questioned, (level - past_level) * months_paid) / means / years / 0.08 AS excess
+        *, round(paid * past_rate / level) AS usual, round(paid) - usual AS questioned, ln(level / past_rate) AS rise,
+        questioned / means / years / 0.08 AS excess
     FROM due
-    WHERE flow = 'spending' AND level > 1.1 * past_level AND questioned >= 1
+    WHERE flow = 'spending' AND NOT is_ordered AND level > 1.1 * past_rate AND questioned >= 1
     QUALIFY row_number() OVER (PARTITION BY entity_id ORDER BY excess DESC, category) = 1
 ),
 habits AS (
@@ -111,15 +112,15 @@ measures AS (
         format('{} came to ${:,.0f} from {} to {}, where {:.0f} month{} at the usual ${:,.0f} would be ${:,.0f}',
             category, round(paid), due_from, greatest(due_until, due_from), months_due,
             CASE WHEN months_due > 1 THEN 's' ELSE '' END, round(monthly), usual) AS facts,
-        own_entries AS entries, past_entry
+        own_entries AS entries, [past_entry] AS past_entries
     FROM shortfalls
     UNION ALL BY NAME
     SELECT
         entity_id, 'raised_bills' AS signal, category AS subject, questioned, usual, excess, 10 * rise AS surprise,
         least(12 * rise, 5) * sqrt(least(excess, 1.5)) AS strength,
-        format('{} came to ${:,.0f} in {} months, where the year before''s ${:,.0f} a month would be ${:,.0f}', category,
-            round(paid), months_paid, round(past_level), usual) AS facts,
-        own_entries AS entries, past_entry
+        format('{} came to ${:,.0f}, usually ${:,.0f} a month. At the year before''s rate of ${:,.0f}, it would be ${:,.0f}',
+            category, round(paid), round(level), round(past_rate), usual) AS facts,
+        own_entries AS entries, past_entries
     FROM rises
     UNION ALL BY NAME
     SELECT
@@ -131,11 +132,12 @@ measures AS (
 ),
 earlier_payments AS (
     SELECT
-        entry AS past_entry,
-        [{'record': 'earlier payment', 'day': day, 'description': format('{}: ${:,.2f}', category, cents / 100),
-            'amount': NULL::DOUBLE, 'source': source, 'line': line}] AS records
-    FROM payments_to_date
-    WHERE period = getvariable('year') - 1 AND entry IN (SELECT past_entry FROM measures)
+        cited.entity_id, signal,
+        list({'record': 'earlier payment', 'day': day, 'description': format('{}: ${:,.2f}', category, cents / 100),
+            'amount': NULL::DOUBLE, 'source': source, 'line': line} ORDER BY entry) AS records
+    FROM payments_to_date JOIN (SELECT entity_id, signal, unnest(past_entries) AS entry FROM measures) AS cited USING (entry)
+    WHERE period = getvariable('year') - 1
+    GROUP BY cited.entity_id, signal
 )
 SELECT
     entity_id,
@@ -151,4 +153,4 @@ SELECT
     round(months, 4) AS months, -- How many months' worth is missing.
     months_silent, -- Months since the last payment.
     round(surprise, 4) AS surprise -- Standard deviations of the change of pace or price.
-FROM measures LEFT JOIN earlier_payments USING (past_entry)
+FROM measures LEFT JOIN earlier_payments USING (entity_id, signal)

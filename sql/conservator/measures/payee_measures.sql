@@ -128,9 +128,9 @@ odd_vendors AS (
         END AS degree,
         format('{:,} payment{} to {}', len(entries), CASE WHEN len(entries) > 1 THEN 's' ELSE '' END, payee) || CASE
             WHEN signal = 'sole_vendor'
-                THEN format(', whom {} of this conservator''s wards pay this year, and no other ward in this year or the two before', wards)
+                THEN format(', whom {} of this conservator''s wards pay this year, and no other conservator''s ward in this year or the two before', wards)
             WHEN caseloads = 1 THEN ', whom no other ward pays this year'
-            ELSE format('. The {} wards who pay this payee give {:.0f} times the usual share of their means for {}',
+            ELSE format('. The {} wards who pay this payee typically give {:.0f} times the usual share of their means for {}',
                 wards, typical_share / category_share, category)
         END AS facts
     FROM vendors

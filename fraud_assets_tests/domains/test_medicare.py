@@ -226,7 +226,7 @@ def test_the_ui_gets_counts_schemas_lineage_and_curves(metadata):
         ("raw_outpatient_claims", "InscClaimAmtReimbursed"),
     }
     assert metadata("model_xgboost")["roc_auc"].value > 0.7
-    assert "data:image/png" in metadata("model_xgboost")["curves"].value
+    assert "data:image/svg" in metadata("model_xgboost")["curves"].value
 
 
 @pytest.mark.slow

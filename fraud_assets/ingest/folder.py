@@ -135,7 +135,7 @@ class Folder:
         return vars(extract) | {"rows": write_part(self.cache, extract.rows).name, "rejected": rejected}
 
     def _loaded(self, entry: dict[str, Any], with_rows: bool) -> Extract:
-        fields = entry | {"rows": pl.DataFrame(), "rejected": pl.DataFrame(schema=REJECTED)}
+        fields: dict[str, Any] = entry | {"rows": pl.DataFrame(), "rejected": pl.DataFrame(schema=REJECTED)}
         fields |= {key: scan_part(self.cache / entry[key]).collect() for key in _FRAMES if with_rows and entry[key]}
         fields["part"] = self.cache / entry["rows"]
         return Extract(**fields)

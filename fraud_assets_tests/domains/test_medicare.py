@@ -163,7 +163,7 @@ def test_providers_that_two_kinds_of_claim_spell_apart_are_one_or_fail_a_check(e
 def test_claims_under_other_names_are_not_taken_for_another_extract(extracts, change, cause):
     rewrite(extracts / "inpatient.csv", change)
     with pytest.raises(UserError, match=cause):
-        built(extracts, "patient_claims")
+        built(extracts, "comparable_claims")
 
 
 @pytest.mark.slow

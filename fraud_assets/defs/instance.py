@@ -46,7 +46,7 @@ def dagster_home(home: Home) -> Path:
 def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
     folder = dagster_home(home)
     if on_cluster():
-        _reach_servers()
+        reach_servers()
     # Two first runs would race to create the same SQLite tables.
     with FileLock(folder / ".lock"):
         instance = dg.DagsterInstance.local_temp(str(folder), {"compute_logs": _NO_OUTPUT})
@@ -87,7 +87,7 @@ def prune_history(instance: dg.DagsterInstance, engine: Engine) -> None:
             instance.delete_run(run.run_id)
 
 
-def _reach_servers() -> None:
+def reach_servers() -> None:
     """At once and without the URL, where Dagster and Celery would retry for minutes."""
     from redis import Redis
     from sqlalchemy import NullPool, create_engine

@@ -13,7 +13,7 @@ import dagster as dg
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.core.processes import before_stopping, interruptibly, side_by_side
-from fraud_assets.defs.cluster import executor, on_cluster
+from fraud_assets.defs.cluster import cause_outside_steps, executor, on_cluster
 from fraud_assets.defs.extracts import extract_asset, forget_empty_years, observe_years, year_partitions
 from fraud_assets.defs.failures import causes
 from fraud_assets.defs.instance import LOST, new_run, open_instance, unfinished_runs
@@ -141,7 +141,8 @@ def _submit(place: Place, assets: list | None, tags: dict[str, str]) -> None:
     with open_instance(place.home) as instance:
         result = dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets)
     if not result.success:
-        raise UserError(causes(result.get_step_failure_events()))
+        failed = result.get_step_failure_events()
+        raise UserError(causes(failed) if failed else cause_outside_steps(result.all_events))
 
 
 def find_job(name: str, data: str, home: str) -> dg.JobDefinition:

@@ -4,6 +4,7 @@ A lease is a Redis key that expires. Redis counts the time down by itself, so no
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 from uuid import uuid4
 
 from redis import Redis
@@ -15,9 +16,13 @@ _TAKEN = "fraud_assets:taken"  # each lease's queue and message
 # One script, so that no step is ever off its queue without a lease. It first puts back those whose lease has lapsed.
 _TAKE = """
 local taken, lease, seconds = unpack(ARGV)
+local function losses(message) return 'fraud_assets:losses:' .. redis.sha1hex(message) end
 for _, other in ipairs(redis.call('HKEYS', taken)) do
     if redis.call('EXISTS', other) == 0 then
-        redis.call('RPUSH', unpack(cjson.decode(redis.call('HGET', taken, other))))
+        local queue, message = unpack(cjson.decode(redis.call('HGET', taken, other)))
+        redis.call('RPUSH', queue, message)
+        redis.call('INCR', losses(message))
+        redis.call('EXPIRE', losses(message), 7 * 86400)
         redis.call('HDEL', taken, other)
     end
 end
@@ -26,10 +31,16 @@ for _, queue in ipairs(KEYS) do
     if message then
         redis.call('HSET', taken, lease, cjson.encode({queue, message}))
         redis.call('SET', lease, 1, 'EX', seconds)
-        return message
+        return {message, redis.call('GET', losses(message)) or 0}
     end
 end
 """
+
+
+class Taken(NamedTuple):
+    lease: str
+    message: bytes
+    losses: int  # how often a lease on this step has lapsed or been given back
 
 
 class Leases:
@@ -42,11 +53,11 @@ class Leases:
         )
         self._take = self.redis.register_script(_TAKE)
 
-    def take(self, queues: Sequence[str]) -> tuple[str, bytes] | None:
-        """A new lease, and the message of the step that has waited longest in the first queue that has any."""
+    def take(self, queues: Sequence[str]) -> Taken | None:
+        """A new lease on the step that has waited longest in the first queue that has any."""
         lease = f"fraud_assets:lease:{uuid4().hex}"
-        message = self._take(queues, [_TAKEN, lease, self.seconds])
-        return (lease, message) if message else None
+        found = self._take(queues, [_TAKEN, lease, self.seconds])
+        return Taken(lease, found[0], int(found[1])) if found else None
 
     def renew(self, lease: str) -> bool:
         """False if it has lapsed."""

@@ -8,9 +8,8 @@ from typing import Any
 
 import dagster as dg
 
-from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
-from fraud_assets.defs.cluster import QUEUE_TAG, on_cluster
+from fraud_assets.defs.cluster import QUEUE_TAG
 from fraud_assets.defs.failures import describe
 from fraud_assets.tables.engine import Engine
 
@@ -19,7 +18,6 @@ log = logging.getLogger(__name__)
 Context = dg.AssetExecutionContext
 DOMAIN_TAG, FORCE_TAG, BATCH_TAG = "fraud_assets/domain", "fraud_assets/force", "fraud_assets/batch"
 _RESERVED = "context|conf|config|meta|(input_|output_)?arg_dict|dict|int|str|float|bool|input|output|type"
-_MOST_ATTEMPTS = 3
 
 
 def identifier(engine: Engine) -> str:
@@ -51,10 +49,6 @@ def asset(engine: Engine, spec: dg.AssetSpec, queue: str, work: Callable, **opti
 def guarded(events: Iterator[Any], context: Any, engine: Engine) -> Iterator[Any]:
     step = context.op_def.name.replace("__", "/", 1)
     try:
-        # Celery hands a step on whenever its worker dies, so one that kills workers would go round for ever.
-        starts = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_START) if on_cluster() else ()
-        if sum(start.step_key == context.op_def.name for start in starts) > _MOST_ATTEMPTS:
-            raise UserError(f"{step} lost its worker {_MOST_ATTEMPTS} times, perhaps for lack of memory.")
         return (yield from events)
     except Exception as error:
         message = describe(error, engine.place.home, step)

@@ -16,6 +16,7 @@ from functools import partial
 from multiprocessing.process import BaseProcess
 
 import dagster as dg
+from celery import Celery
 from dagster._grpc.types import ExecuteStepArgs
 from dagster._serdes import unpack_value
 from dagster_celery.executor import CeleryExecutor
@@ -24,6 +25,7 @@ from dagster_celery.tasks import create_task
 from kombu.utils import json
 from redis import RedisError
 
+from fraud_assets.core.errors import UserError
 from fraud_assets.core.processes import before_stopping, end, end_children, start_process
 from fraud_assets.defs.cluster import BROKER_VARIABLE, CELERY_SETTINGS
 from fraud_assets.defs.leases import Leases
@@ -43,6 +45,7 @@ _PRELOADED = [
     "xgboost",
 ]
 _LOOK_SECONDS = 0.1
+_MOST_LOSSES = 3  # else a step that kills its process would go round for ever
 
 
 @dataclass
@@ -91,14 +94,18 @@ class Worker:
     def _take_steps(self) -> None:
         now = time.monotonic()
         while len(self.steps) < self.processes and (taken := self.leases.take(self.queues)):
-            lease, message = taken
-            self.steps[lease] = Step(start_process(partial(_run_step, message, self.name)), now)
+            if taken.losses < _MOST_LOSSES:
+                self.steps[taken.lease] = Step(start_process(partial(_run_step, taken.message, self.name)), now)
+            else:
+                cause = UserError(f"lost its worker {taken.losses} times, perhaps for lack of memory.")
+                _celery().backend.mark_as_failure(json.loads(taken.message)["headers"]["id"], cause)
+                self.leases.finish(taken.lease)
 
     def _abandon(self, lease: str) -> None:
         process = self.steps.pop(lease).process
         if process.pid and process.is_alive():
             end([process.pid], grace=0)
-            log.warning("A step's lease has lapsed, so it was stopped here. Another worker takes it over.")
+            log.warning("A step's lease has lapsed, so it was stopped here.")
 
 
 def serve(queues: Sequence[str], processes: int, lease_seconds: int) -> None:
@@ -115,10 +122,14 @@ def serve(queues: Sequence[str], processes: int, lease_seconds: int) -> None:
             time.sleep(_LOOK_SECONDS)
 
 
+def _celery() -> Celery:
+    url = os.environ[BROKER_VARIABLE]
+    return make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
+
+
 def _run_step(message: bytes, worker: str) -> None:
     """Reads a message of Celery's task protocol 2, and stores the outcome where the run looks for it."""
-    url, envelope = os.environ[BROKER_VARIABLE], json.loads(message)
-    app = make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
+    app, envelope = _celery(), json.loads(message)
     task, task_id = create_task(app), envelope["headers"]["id"]
     task.push_request(id=task_id, hostname=worker)
     try:

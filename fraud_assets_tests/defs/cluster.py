@@ -77,6 +77,8 @@ def servers(address="127.0.0.1", prefix=()):
         ask(statements.replace("'password'", f"'{PASSWORD}'"), "postgres")
         redis = ["redis-server", "--bind", address, "--port", broker, "--requirepass", PASSWORD, "--save", ""]
         stack.enter_context(running([*prefix, *redis], cwd=folder, stdout=subprocess.DEVNULL))
+        ping = [*prefix, "redis-cli", "-h", address, "-p", str(broker), "ping"]
+        wait_for(lambda: b"NOAUTH" in subprocess.run(ping, capture_output=True).stdout)
         urls = {
             POSTGRES_VARIABLE: f"postgresql+psycopg2://fraud_assets:{PASSWORD}@{address}:{database}/fraud_assets",
             BROKER_VARIABLE: f"redis://:{PASSWORD}@{address}:{broker}/0",

@@ -45,14 +45,6 @@ def test_the_sensor_runs_only_unpublished_files_and_tries_a_failed_run_again(tmp
     assert requests() == []
 
 
-def test_a_step_that_keeps_losing_its_worker_fails_and_says_so(tmp_path, monkeypatch):
-    job = build_definitions([toy_engine(tmp_path)]).resolve_job_def("toy")
-    monkeypatch.setattr("fraud_assets.defs.steps.on_cluster", lambda: True)
-    monkeypatch.setattr("fraud_assets.defs.steps._MOST_ATTEMPTS", 0)
-    run = job.execute_in_process(partition_key="2020", raise_on_error=False)
-    assert "toy/raw_spending lost its worker" in causes(run.get_step_failure_events())
-
-
 def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, monkeypatch):
     defs, cursor, told = build_definitions([toy_engine(tmp_path, stale_after_days=2)]), None, []
     with dg.DagsterInstance.ephemeral() as instance:

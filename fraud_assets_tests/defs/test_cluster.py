@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import psutil
 import pytest
+from redis import Redis
 
-from fraud_assets.defs.cluster import BROKER_VARIABLE, POSTGRES_VARIABLE
+from fraud_assets.defs.cluster import BROKER_VARIABLE, COMPUTE_QUEUE, POSTGRES_VARIABLE
+from fraud_assets.defs.leases import Leases
 from fraud_assets.tables import publish
 from fraud_assets_tests.defs import cluster, network
 from fraud_assets_tests.defs.toy import ROWS, flat_engine, scores, toy_engine
@@ -82,6 +84,26 @@ def test_a_worker_that_is_cut_off_mid_step_lets_go_of_it_whatever_the_clocks_say
     assert ranking(tmp_path) == scores(tmp_path / "alone")
 
 
+@needs_servers
+def test_a_run_fails_and_says_why_when_redis_loses_its_step_or_the_step_its_workers(tmp_path):
+    flat_engine(tmp_path)
+    with cluster.servers() as (environment, _):
+        environment["TOY_FLAT"], url = "1", environment[BROKER_VARIABLE]
+        redis, leases = Redis.from_url(url), Leases(url, 60)
+        with cluster.documented("run", tmp_path, environment) as run:
+            cluster.wait_for(lambda: redis.llen(COMPUTE_QUEUE) == 2)  # both sources
+            redis.flushall()
+            assert run.wait(120) == 1 and "_spending was lost by Redis" in log(tmp_path), log(tmp_path)
+        with cluster.documented("run", tmp_path, environment) as run:
+            cluster.wait_for(lambda: redis.llen(COMPUTE_QUEUE) == 2)
+            for _ in range(3):
+                for taken in [leases.take([COMPUTE_QUEUE]) for _ in range(2)]:
+                    leases.give_back(taken.lease)
+            with cluster.documented("worker --publish", tmp_path, environment):
+                assert run.wait(120) == 1 and "_spending lost its worker 3 times" in log(tmp_path), log(tmp_path)
+    assert "Traceback" not in log(tmp_path)
+
+
 def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkeypatch):
     engine = build(toy_engine(tmp_path), "ranked", [2020, 2021, 2022])
     copy, rivals = publish.copy_stages, []
@@ -102,12 +124,16 @@ def test_another_years_run_waits_while_its_stages_are_published(tmp_path, monkey
     assert query(tmp_path / "home", "toy", count) == [(len(ROWS) + 1,)]
 
 
-def test_a_server_that_is_down_is_named_without_its_password(tmp_path):
+@pytest.mark.parametrize("word", ["run", "worker"])
+def test_a_server_that_is_down_is_named_without_its_password(tmp_path, word):
     (tmp_path / "insiders").mkdir()
     (tmp_path / "insiders" / "people.csv").write_text("name\nx\n")
     address = f":{cluster.PASSWORD}@127.0.0.1:{cluster.free_port()}"
-    urls = {POSTGRES_VARIABLE: f"postgresql+psycopg2://me{address}/db", BROKER_VARIABLE: f"redis://{address}"}
-    result = command("run", "--data", tmp_path, "--home", tmp_path / "home", env=os.environ | urls)
+    urls = {
+        POSTGRES_VARIABLE: f"postgresql+psycopg2://me{address}/db",
+        BROKER_VARIABLE: f"redis://{address.replace('@', '/x@')}",
+    }
+    result = command(word, "--data", tmp_path, "--home", tmp_path / "home", env=os.environ | urls)
     assert result.returncode == 1
     assert f"{POSTGRES_VARIABLE} cannot be used" in result.stderr
     assert cluster.PASSWORD not in result.stderr + result.stdout

@@ -42,21 +42,21 @@ def busy(leases, monkeypatch):
 
 
 def test_a_lost_lease_cannot_touch_its_steps_next_one(leases):
-    lost, _ = leases.take(["queue"])
+    lost = leases.take(["queue"]).lease
     leases.redis.pexpire(lost, 0)
-    lease, message = leases.take(["queue"])
-    assert message == b"first" and not leases.renew(lost)
+    lease, message, losses = leases.take(["queue"])
+    assert (message, losses) == (b"first", 1) and not leases.renew(lost)
     leases.give_back(lost)
     leases.finish(lost)
     assert leases.renew(lease)
     leases.finish(lease)
-    assert leases.take(["queue"])[1] == b"second" and leases.take(["queue"]) is None
+    assert leases.take(["queue"]).message == b"second" and leases.take(["queue"]) is None
 
 
 def test_a_stopped_worker_hands_its_step_on_at_once(leases, busy):
     stopped, process = busy
     stopped.stop()
-    assert leases.take(["queue"])[1] == b"first"
+    assert leases.take(["queue"]).message == b"first"
     cluster.wait_for(lambda: not process.is_alive(), 10)
 
 
@@ -65,7 +65,7 @@ def test_a_step_whose_process_dies_is_handed_on_at_once(leases, busy):
     process.kill()
     process.join()
     failed.look()
-    assert leases.take(["queue"])[1] == b"first"
+    assert leases.take(["queue"]).message == b"first"
 
 
 def test_a_step_is_stopped_when_its_lease_is_gone(leases, busy):

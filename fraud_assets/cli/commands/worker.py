@@ -27,8 +27,10 @@ def main(arguments: Namespace) -> int:
         raise UserError(f"A worker needs {BROKER_VARIABLE} and {POSTGRES_VARIABLE}.")
     if min(arguments.processes, arguments.lease) < 1:
         raise UserError("--processes and --lease must be at least 1.")
+    from fraud_assets.defs.instance import reach_servers
     from fraud_assets.defs.worker import serve
 
+    reach_servers()
     os.environ[DATA_VARIABLE] = str(chosen_data(arguments.data))
     os.environ[HOME_VARIABLE] = str(chosen_home(arguments.home).root)
     queues = [WAREHOUSE_QUEUE, COMPUTE_QUEUE] if arguments.publish else [COMPUTE_QUEUE]

@@ -1,6 +1,5 @@
 """Writes a domain's report from its published results and its decisions."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from fraud_assets.cases.results import open_results
 from fraud_assets.core.home import Home
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.report.folder import CASES, INDEX, PICTURES, WORKBOOK, Receipt, drafting, sort_workbooks, swap_in
-
-log = logging.getLogger(__name__)
 
 
 def report_folder(home: Home, domain: str) -> Path:
@@ -36,7 +33,6 @@ def build_report(home: Home, domain: str) -> Receipt:
     from fraud_assets.report.verdict import reach_verdict
     from fraud_assets.report.workbook import write_workbook
 
-    log.info("%s: report", domain)
     with FileLock(home.folder("locks") / f"{domain}.report.lock"):
         recipe, folder = _recipe(home, domain), home.folder("reports", domain)
         with drafting(folder) as draft:

@@ -52,15 +52,7 @@ def _in_words(origins: set[tuple[str, str]]) -> str:
 
 
 def _curves_picture(points: Mapping[str, list[float]]) -> str:
-    shapes = ""
-    for left, across, up in ((10, "false_positive_rate", "recall"), (270, "recall", "precision")):
-        line = " ".join(
-            f"{left + 240 * x:.0f},{210 - 200 * y:.0f}" for x, y in zip(points[across], points[up], strict=True)
-        )
-        shapes += f"""<rect x="{left}" y="10" width="240" height="200" fill="white" stroke="gray"/>
-            <polyline points="{line}" fill="none" stroke="steelblue" stroke-width="2"/>
-            <text x="{left}" y="228" fill="gray">{up} by {across.replace("_", " ")}, 0 to 1</text>"""
-    picture = f'<svg xmlns="http://www.w3.org/2000/svg" width="520" height="236" font-size="13">{shapes}</svg>'
-    return (
-        f"![ROC and precision-recall curves](data:image/svg+xml;base64,{base64.b64encode(picture.encode()).decode()})"
-    )
+    from fraud_assets.report.pictures.models import model_curves  # which a run without models need not load
+
+    picture = base64.b64encode(model_curves(points).svg.encode()).decode()
+    return f"![ROC and precision-recall curves](data:image/svg+xml;base64,{picture})"

@@ -1,6 +1,6 @@
 """How well the models do on rows that they never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, cycle
 
 from fraud_assets.cases.results import Results, Row
@@ -66,6 +66,15 @@ def model_pictures(results: Results) -> Iterator[Picture]:
         if signal_audit(results).get("verdict") != "signal":
             caption += " This model is not shown to beat chance, so the shares may be noise."
         yield Picture("importance", "Feature importance", caption, _importance(shares))
+
+
+def model_curves(points: Mapping[str, list[float]]) -> Drawing:
+    """One model's ROC and precision-recall curves, on white so that they show on any page."""
+    drawing = Drawing(640, 280)
+    drawing.box(0, 0, drawing.width, drawing.height, "white")
+    for left, across, up in ((70, "false_positive_rate", "recall"), (390, "recall", "precision")):
+        _plot(drawing, left, 230, across.replace("_", " "), up).line(points[across], points[up], BLUE, stroke_width=2)
+    return drawing
 
 
 def _plot(drawing: Drawing, left: int, width: int, across: str, up: str, title: str = "") -> Plot:

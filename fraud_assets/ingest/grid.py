@@ -72,14 +72,6 @@ class Grid:
         return replace(self, header=[*self.header, *constants], cells=cells)
 
 
-def file_grids(path: Path, name: str, known: Collection[str], options: DomainOptions) -> Iterator[Grid]:
-    """The grids of a file, or of what it holds, as the settings describe it."""
-    for member, content in members(path, name, options):
-        grids = member_grids(member, content, known, options)
-        del content
-        yield from grids
-
-
 def members(path: Path, name: str, options: DomainOptions) -> Iterator[tuple[str, bytes]]:
     if options.file_format(name).skip:
         return iter(())

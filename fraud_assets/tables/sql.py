@@ -18,6 +18,7 @@ from sqlglot.optimizer.scope import traverse_scope
 
 from fraud_assets.core.versions import SQL_ROOT
 from fraud_assets.quality.checks import Check
+from fraud_assets.quality.suites import Suite
 from fraud_assets.tables.table import Build, Output, Table
 
 
@@ -42,7 +43,9 @@ def sql_variant(domain: str, file: str, name: str, description: str, **other_inp
     return sql_table(name, header + query.sql("duckdb", comments=False, pretty=True))
 
 
-def sql_table(name: str, text: str, checks: Sequence[Any] = (), variables: Mapping[str, Any] | None = None) -> Table:
+def sql_table(
+    name: str, text: str, checks: Sequence[Check | Suite] = (), variables: Mapping[str, Any] | None = None
+) -> Table:
     query, inputs = _parsed(text)
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
     description, key, is_view = _header(text)

@@ -35,27 +35,20 @@ def sql_tables(
     ]
 
 
-def sql_variant(domain: str, file: str, name: str, description: str, **other_inputs: str) -> Table:
-    """The query of `file` again, over other inputs."""
-    text = (SQL_ROOT / domain / f"{file}.sql").read_text("utf-8")
-    query = exp.replace_tables(sqlglot.parse_one(text, "duckdb"), other_inputs, dialect="duckdb")
-    header = f"-- {description}\n-- key: {', '.join(_header(text)[1])}\n"
-    return sql_table(name, header + query.sql("duckdb", comments=False, pretty=True))
-
-
 def sql_table(
     name: str, text: str, checks: Sequence[Check | Suite] = (), variables: Mapping[str, Any] | None = None
 ) -> Table:
     query, inputs = _parsed(text)
     assert isinstance(query, exp.Query), f"{name} must be one SELECT"
-    description, key, is_view = _header(text)
-
+    header = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), text.splitlines())]
+    description = " ".join(line for line in header if not re.match("key:|view$", line))
+    key = tuple(column for line in header if line.startswith("key:") for column in re.findall(r"\w+", line[4:]))
     columns = {
         column.alias_or_name: " ".join(comment.strip() for comment in column.comments or ())
         for column in query.selects
         if isinstance(column, exp.Alias | exp.Column) and not column.is_star
     }
-    text = text.strip().removesuffix(";")
+    text, is_view = text.strip().removesuffix(";"), "view" in header
     used = {variable: value for variable, value in (variables or {}).items() if variable in text}
     build = partial(_select, _with_values(query, used) if is_view else text, used)
     return Table(name, description, build, inputs, key, tuple(checks), (), columns, "sql", is_view=is_view, sql=text)
@@ -75,13 +68,6 @@ def _with_values(query: exp.Query, variables: Mapping[str, Any]) -> str:
         return exp.convert(variables[node.expressions[0].name]) if is_variable else node
 
     return query.transform(literal).sql("duckdb", comments=False)
-
-
-def _header(text: str) -> tuple[str, tuple[str, ...], bool]:
-    """The description, the key, and whether it is a view."""
-    lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), text.splitlines())]
-    key = [name for line in lines if line.startswith("key:") for name in re.findall(r"\w+", line[4:])]
-    return " ".join(line for line in lines if not re.match("key:|view$", line)), tuple(key), "view" in lines
 
 
 @cache

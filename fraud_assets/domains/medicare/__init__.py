@@ -13,7 +13,8 @@ from fraud_assets.models.tables import scoring_tables
 from fraud_assets.quality.checks import Check, has_rows, in_range, no_orphans, no_rows_where, reconciled
 from fraud_assets.tables.domain import Casework, Domain
 from fraud_assets.tables.raw import raw_tables
-from fraud_assets.tables.sql import sql_tables, sql_variant
+from fraud_assets.tables.sql import sql_table, sql_tables
+from fraud_assets.tables.table import Table
 
 
 class Options(ModelOptions):
@@ -97,25 +98,26 @@ _CASEWORK = Casework(
 )
 
 
+def _comparable(name: str, description: str, query: str) -> Table:
+    _, key, rest = query.partition("-- key:")
+    return sql_table(name, f"-- {description}\n{key}{rest}")
+
+
 def declare(options: Options) -> Domain:
-    queries = sql_tables("medicare", _CHECKS, {"age_on": options.age_on})
+    queries = {table.name: table for table in sql_tables("medicare", _CHECKS, {"age_on": options.age_on})}
     tables = [
         *raw_tables(SOURCES, options),
         # The views keep the raw tables' keys. That no join doubles a claim is checked once, on `features`.
-        *(replace(table, checks_key=not table.is_view) for table in queries),
-        sql_variant(
-            "medicare",
-            "provider_totals",
+        *(replace(table, checks_key=not table.is_view) for table in queries.values()),
+        _comparable(
             "comparable_totals",
             "One row a provider: the same totals, over its comparable claims.",
-            patient_claims="comparable_claims",
+            str(queries["provider_totals"].sql).replace("FROM patient_claims", "FROM comparable_claims"),
         ),
-        sql_variant(
-            "medicare",
-            "features",
+        _comparable(
             "model_inputs",
             "One row a provider with comparable claims: the features as the models read them.",
-            provider_totals="comparable_totals",
+            str(queries["features"].sql).replace("FROM provider_totals", "FROM comparable_totals"),
         ),
         *scoring_tables(_SCORING, options, _CASEWORK),
     ]

@@ -1,15 +1,17 @@
 """Which columns feed each column of a table."""
 
 import json
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.lineage import Node, lineage
 from sqlglot.optimizer.qualify import qualify
-from sqlglot.optimizer.scope import Scope, build_scope, walk_in_scope
+from sqlglot.optimizer.scope import traverse_scope
+from sqlglot.transforms import eliminate_window_clause
 
 from fraud_assets.core.versions import code_version, digest
 from fraud_assets.store.stages import Stage
@@ -18,7 +20,9 @@ from fraud_assets.tables.table import TO_DATE, Lineage
 
 Origin = tuple[str, str]  # a table and one of its columns
 _UNKNOWN = ("", "")
+_UNTRACEABLE = (exp.Placeholder, exp.Columns, exp.PositionalColumn, exp.TableColumn)
 _origins: WeakKeyDictionary[Engine, dict] = WeakKeyDictionary()  # weak, since an engine may hold a source's rows
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # else it prints each query that it cannot follow
 
 
 def raw_origins(engine: Engine, stage: Stage) -> dict[str, set[Origin]]:
@@ -41,18 +45,15 @@ def column_lineage(engine: Engine, stage: Stage) -> Lineage:
     inputs = engine.inputs(table, stage.year)
     schemas = {view: inputs[view][-1].columns for view in table.inputs if inputs[view]}
     read = [(view, column) for view, columns in schemas.items() for column in columns]
-    spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
     sql, declared = stage.sql or table.sql, table.lineage(schemas) if table.lineage else {}
-    traced = _traced_before(engine, sql, read) if sql else {}
-    lineage = {}
+    traced = (_traced_before(engine, sql, read) if sql else {}) | declared
+    found = {}
     for name in stage.columns:
-        found = traced.get(name.lower(), {_UNKNOWN})
-        origins = [spelt[origin] for origin in found if origin in spelt]
-        if len(origins) < len(found):
-            origins += [origin for origin in read if origin[1] == name] or read
-        origins = declared.get(name.lower(), origins)
-        lineage[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins})
-    return lineage
+        origins = set(traced.get(name.lower(), [_UNKNOWN]))
+        if _UNKNOWN in origins:
+            origins.update([origin for origin in read if origin[1] == name] or read)
+        found[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins - {_UNKNOWN}})
+    return found
 
 
 def _traced_before(engine: Engine, sql: str, read: list[Origin]) -> dict[str, set[Origin]]:
@@ -60,94 +61,67 @@ def _traced_before(engine: Engine, sql: str, read: list[Origin]) -> dict[str, se
     path = engine.place.cache("lineage") / digest(sql, read, code_version(__name__))
     with suppress(OSError, ValueError):
         return {name: set(map(tuple, origins)) for name, origins in json.loads(path.read_bytes()).items()}
-    path.write_text(json.dumps(traced := _traced(sql, tuple(read)), default=list), "utf-8")
+    path.write_text(json.dumps(traced := _traced(sql, read), default=list), "utf-8")
     return traced
 
 
 def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> dict[str, set[Origin]]:
     """All that can decide each output: its lineage, and whatever picks, joins or groups the query's rows."""
-    query, traced = sqlglot.parse_one(sql, "duckdb"), _traced(sql, tuple(read))
+    query, traced = sqlglot.parse_one(sql, "duckdb"), _traced(sql, read)
     clauses = query.find_all(exp.Where, exp.Join, exp.Group, exp.Having, exp.Qualify, exp.Pivot)
     picking = {name.name.lower() for clause in clauses for name in clause.find_all(exp.Identifier)}
-    # A clause may name an alias.
-    for alias in [*query.find_all(exp.Alias)] * 2:
+    for alias in [*query.find_all(exp.Alias)] * 2:  # a clause may name an alias
         if alias.alias.lower() in picking:
             picking |= {name.name.lower() for name in alias.find_all(exp.Identifier)}
-    spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
     named = {name.name.lower() for name in query.find_all(exp.Identifier)}
     behind = {}
     for name in outputs:
-        found = traced.get(name.lower(), {_UNKNOWN})
-        also = picking if found <= set(spelt) else {*named, name.lower()}
-        behind[name] = {origin for key, origin in spelt.items() if key in found or key[1] in also}
+        found = traced.get(name.lower()) or {_UNKNOWN}
+        also = {*named, name.lower()} if _UNKNOWN in found else picking
+        behind[name] = {origin for origin in read if origin in found or origin[1].lower() in also}
     return behind
 
 
-@lru_cache(256)
-def _traced(sql: str, read: tuple[Origin, ...]) -> dict[str, set[Origin]]:
-    """sqlglot's own lineage is silently wrong for UNION BY NAME, and gives count(*) no origin."""
-    schema: dict[str, dict[str, str]] = {}
-    for view, column in read:
-        schema.setdefault(view, {})[column] = "UNKNOWN"
+def _traced(sql: str, read: Sequence[Origin]) -> dict[str, set[Origin]]:
+    """The origins of each output, by its name in lower case. `_UNKNOWN` is among them if there may be more."""
+    spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
+    schema: dict = {table: {column: "UNKNOWN" for view, column in read if view == table} for table in dict(read)}
+
+    def add_origins(node: Node) -> None:
+        origins = node.payload["origins"] = set().union(*(each.payload["origins"] for each in node.downstream))
+        if isinstance(node.source, exp.Table):
+            origins.add(spelt.get((node.source.name, exp.to_column(node.name).name), _UNKNOWN))
+        elif isinstance(node.expression, exp.Star | exp.Select) or node.expression.find(*_UNTRACEABLE):
+            origins.add(_UNKNOWN)
+
     try:
-        query = qualify(sqlglot.parse_one(sql, "duckdb"), "duckdb", schema=dict(schema), validate_qualify_columns=False)
+        query = qualify(sqlglot.parse_one(sql, "duckdb"), "duckdb", schema=schema, validate_qualify_columns=False)
+        for part in reversed([*query.find_all(exp.Select, exp.Union, exp.Count, exp.Dot)]):
+            _spell_out(part)
+        scopes = traverse_scope(query)
+        for scope in reversed(scopes):
+            scope.sources = (scope.parent or scope).sources | scope.sources  # a subquery may read the tables around it
+            scope.pivots.clear()  # left unknown, since sqlglot would miss the columns that pick and group the cells
+        nodes = lineage(None, query, schema, scope=scopes[-1], trim_selects=False, on_node=add_origins)
     except Exception:  # a query that sqlglot cannot follow must still run
         return {}
-    root = build_scope(query)
-    known: dict[tuple[Scope, str], set[Origin]] = {}
-    return {name: _of_output(root, name, known) for name in _outputs(root)} if root else {}
+    return {name: node.payload["origins"] for name, node in nodes.items()}
 
 
-def _outputs(scope: Scope) -> list[str]:
-    if scope.set_operation_scopes and scope.expression.args.get("by_name"):
-        return list(dict.fromkeys(name for branch in scope.set_operation_scopes for name in _outputs(branch)))
-    if scope.set_operation_scopes:
-        return _outputs(scope.set_operation_scopes[0])
-    return scope.expression.named_selects if isinstance(scope.expression, exp.Query) else []
-
-
-def _of_output(scope: Scope, name: str, known: dict[tuple[Scope, str], set[Origin]]) -> set[Origin]:
-    if (scope, name) in known:
-        return known[scope, name]
-    origins = known[scope, name] = set()  # entered first, so that a recursive query ends
-    query, names = scope.expression, _outputs(scope)
-    if not isinstance(query, exp.Query):  # such as unnest(...)
-        origins.update(_of_expression(scope.parent or scope, query, known))
-    elif name not in names:
-        origins.add(_UNKNOWN)
-    elif not scope.set_operation_scopes:
-        origins.update(_of_expression(scope, query.selects[names.index(name)], known))
-    for branch in scope.set_operation_scopes if name in names else ():
-        own, place = _outputs(branch), names.index(name)
-        for each in {name}.intersection(own) if query.args.get("by_name") else own[place : place + 1]:
-            origins.update(_of_output(branch, each, known))
-    return origins
-
-
-def _of_expression(scope: Scope, expression: exp.Expr, known: dict) -> Iterator[Origin]:
-    query = scope.expression
-    for node in walk_in_scope(expression):
-        if isinstance(node, exp.Column):
-            yield from _of_column(scope, node, known)
-        elif isinstance(node, exp.Columns):
-            yield _UNKNOWN
-        elif isinstance(node, exp.Window) and node.alias:
-            for window in query.args.get("windows") or ():
-                yield from _of_expression(scope, window, known) if window.name == node.alias else ()
-        elif isinstance(node, exp.Count) and not isinstance(node.parent, exp.Window) and node.find(exp.Star):
-            # A count of rows depends on what groups them, or else on what picks them.
-            group, where = query.args.get("group"), query.args.get("where")
-            keys = [each for each in getattr(query, "selects", ()) if not each.find(exp.AggFunc)]
-            parts = keys if group and group.args.get("all") else [part for part in [group or where] if part]
-            origins = [origin for part in parts for origin in _of_expression(scope, part, known)]
-            yield from origins or [_UNKNOWN]
-    for inner in scope.subquery_scopes:
-        if any(node is inner.expression for node in expression.walk()):
-            yield from (origin for name in _outputs(inner) for origin in _of_output(inner, name, known))
-
-
-def _of_column(scope: Scope, column: exp.Column, known: dict) -> set[Origin]:
-    source = scope.sources.get(column.table)
-    if source is None:
-        return _of_column(scope.parent, column, known) if scope.parent else {_UNKNOWN}
-    return _of_output(source, column.name, known) if isinstance(source, Scope) else {(source.name, column.name)}
+def _spell_out(part: exp.Expr) -> None:
+    """Rewrites what sqlglot's lineage would miss or get wrong."""
+    eliminate_window_clause(part)
+    if isinstance(part, exp.Dot) and isinstance(part.expression, exp.Func):  # it sees no column in `city.lower()`
+        part.set("this", exp.Placeholder())
+    if isinstance(part, exp.Union) and part.args.get("by_name"):  # which it pairs by position
+        names = dict.fromkeys(part.left.named_selects + part.right.named_selects)
+        for side, branch in ("this", part.left), ("expression", part.right):
+            own = {name: exp.column(name, "branch") for name in branch.named_selects}
+            columns = [own.get(name, exp.null()).as_(name) for name in names]
+            part.set(side, exp.select(*columns).from_(branch.subquery("branch", copy=False), copy=False))
+    if isinstance(part, exp.Count) and part.find(exp.Star) and not isinstance(part.parent, exp.Window):
+        # A count of rows depends on what groups them, or else on what picks them.
+        select = part.parent_select or exp.Select()
+        clause = select.args.get("group") or select.args.get("where") or exp.Placeholder()
+        keys = [each for each in select.selects if not each.find(exp.AggFunc)] if clause.args.get("all") else [clause]
+        part.set("expressions", [key.copy() for key in keys])

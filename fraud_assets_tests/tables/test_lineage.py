@@ -4,7 +4,7 @@ import weakref
 import pytest
 
 from fraud_assets.domains import BUILT_IN
-from fraud_assets.tables.lineage import _traced, raw_origins
+from fraud_assets.tables.lineage import _traced, columns_behind, raw_origins
 from fraud_assets_tests.defs.toy import flat_engine
 from harness.product import build, engine_for
 
@@ -22,10 +22,29 @@ READ = (("t", "a"), ("t", "b"), ("t", "c"), ("u", "a"), ("u", "d"))
         ("SELECT b + (SELECT max(d) FROM u) AS x FROM t", "t.b u.d"),
         ("SELECT b + 1 AS y, y * d AS x FROM t JOIN u USING (a)", "t.b u.d"),
         ("SELECT 1 AS x FROM t", ""),
+        ("SELECT (SELECT count(*) FROM u WHERE d < b) AS x FROM t", "t.b u.d"),
+        ("SELECT x FROM t, LATERAL (SELECT b + c AS x)", "t.b t.c"),
+        ("SELECT x FROM t, unnest([b, c]) AS each(x)", "t.b t.c"),
+        ("SELECT a FROM t UNION BY NAME SELECT d AS x FROM u UNION BY NAME SELECT B AS X, c AS a FROM T", "t.b u.d"),
     ],
 )
 def test_a_column_is_traced_through_the_query(sql, origins):
     assert sorted(".".join(origin) for origin in _traced(sql, READ)["x"]) == origins.split()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT b.lower() || c AS x FROM t",
+        "WITH w AS (SELECT COLUMNS(['c']), b FROM t) SELECT c AS x FROM w",
+        "SELECT c AS x FROM (SELECT a, b, c FROM t) PIVOT (sum(b) FOR a IN (1))",
+        "WITH RECURSIVE r(x, y) AS (SELECT c, b FROM t UNION SELECT y, x FROM r) SELECT x FROM r",
+        "SELECT max(c) + count(*) AS x, max(b) FROM t",
+    ],
+)
+def test_a_column_that_cannot_be_traced_has_all_that_the_query_names_behind_it(sql, caplog):
+    assert columns_behind(sql, READ, ["x"])["x"] >= {("t", "b"), ("t", "c")}
+    assert not caplog.records
 
 
 def test_tracing_keeps_no_engine_and_its_rows_in_memory(tmp_path):

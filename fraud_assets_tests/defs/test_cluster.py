@@ -8,7 +8,6 @@ import pytest
 from redis import Redis
 
 from fraud_assets.defs.cluster import BROKER_VARIABLE, COMPUTE_QUEUE, POSTGRES_VARIABLE
-from fraud_assets.defs.leases import Leases
 from fraud_assets.tables import publish
 from fraud_assets_tests.defs import cluster, network
 from fraud_assets_tests.defs.toy import ROWS, flat_engine, scores, toy_engine
@@ -79,7 +78,7 @@ def test_a_worker_that_is_cut_off_mid_step_lets_go_of_it_whatever_the_clocks_say
                 hub.ip("link set cable1 down")
                 assert run.wait(300) == 0, log(tmp_path)
                 cluster.stop(other, signal.SIGTERM)
-            assert cut_off.poll() is None and "lease has lapsed" in log(tmp_path)
+            assert cut_off.poll() is None and "steps here were stopped" in log(tmp_path)
         assert ask(STARTS) == "2\n"
     assert ranking(tmp_path) == scores(tmp_path / "alone")
 
@@ -88,19 +87,18 @@ def test_a_worker_that_is_cut_off_mid_step_lets_go_of_it_whatever_the_clocks_say
 def test_a_run_fails_and_says_why_when_redis_loses_its_step_or_the_step_its_workers(tmp_path):
     flat_engine(tmp_path)
     with cluster.servers() as (environment, _):
-        environment["TOY_FLAT"], url = "1", environment[BROKER_VARIABLE]
-        redis, leases = Redis.from_url(url), Leases(url, 60)
+        environment["TOY_FLAT"], redis = "1", Redis.from_url(environment[BROKER_VARIABLE])
         with cluster.documented("run", tmp_path, environment) as run:
             cluster.wait_for(lambda: redis.llen(COMPUTE_QUEUE) == 2)  # both sources
             redis.flushall()
             assert run.wait(120) == 1 and "_spending was lost by Redis" in log(tmp_path), log(tmp_path)
-        with cluster.documented("run", tmp_path, environment) as run:
-            cluster.wait_for(lambda: redis.llen(COMPUTE_QUEUE) == 2)
-            for _ in range(3):
-                for taken in [leases.take([COMPUTE_QUEUE]) for _ in range(2)]:
-                    leases.give_back(taken.lease)
-            with cluster.documented("worker --publish", tmp_path, environment):
-                assert run.wait(120) == 1 and "_spending lost its worker 3 times" in log(tmp_path), log(tmp_path)
+        with (
+            cluster.documented("run", tmp_path, environment) as run,
+            cluster.documented("worker --publish", tmp_path, environment | {"TOY_DIES": "1"}),
+        ):
+            assert run.wait(120) == 1 and "totals lost its worker 3 times" in log(tmp_path), log(tmp_path)
+            cluster.wait_for(lambda: not redis.llen(COMPUTE_QUEUE), 10)
+        assert len(attempts(tmp_path)) == 3
     assert "Traceback" not in log(tmp_path)
 
 

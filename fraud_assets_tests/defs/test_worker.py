@@ -1,13 +1,14 @@
 """A worker's leases, against a real Redis. Its steps only sleep."""
 
+import json
 import shutil
 import subprocess
 import time
 
 import pytest
+from redis import RedisError
 
 from fraud_assets.defs import worker
-from fraud_assets.defs.leases import Leases
 from fraud_assets_tests.defs import cluster
 from harness.smoke import is_listening
 
@@ -18,58 +19,60 @@ def sleep(*_):
     time.sleep(600)
 
 
+def held(by):
+    return [lease.name.rpartition(":")[2] for lease in by.steps]
+
+
 @pytest.fixture
-def leases(tmp_path):
+def workers(tmp_path, monkeypatch):
+    """One in the middle of the first of two steps, and another that has yet to look."""
+    monkeypatch.setattr(worker, "_run_step", sleep)
     port = cluster.free_port()
     server = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
     with cluster.running(server, cwd=tmp_path, stdout=subprocess.DEVNULL):
         cluster.wait_for(lambda: is_listening(port))
-        leases = Leases(f"redis://127.0.0.1:{port}", 60)
-        leases.redis.lpush("queue", "first", "second")
-        yield leases
+        busy, other = (worker.Worker(f"redis://127.0.0.1:{port}", ["queue"], 1, 60) for _ in range(2))
+        busy.redis.lpush("queue", *(json.dumps({"headers": {"id": name}}) for name in ("first", "second")))
+        busy.look()
+        busy.processes = 0
+        yield busy, other
+        busy.stop()
+        other.stop()
 
 
-@pytest.fixture
-def busy(leases, monkeypatch):
-    """A worker in the middle of the first step."""
-    monkeypatch.setattr(worker, "_run_step", sleep)
-    busy = worker.Worker(leases, ["queue"], 1)
-    busy.look()
-    (step,) = busy.steps.values()
-    busy.processes = 0
-    yield busy, step.process
-    step.process.kill()
+def test_each_step_goes_to_one_worker_oldest_first(workers):
+    busy, other = workers
+    other.processes = 2
+    other.look()
+    assert (held(busy), held(other)) == (["first"], ["second"])
 
 
-def test_a_lost_lease_cannot_touch_its_steps_next_one(leases):
-    lost = leases.take(["queue"]).lease
-    leases.redis.pexpire(lost, 0)
-    lease, message, losses = leases.take(["queue"])
-    assert (message, losses) == (b"first", 1) and not leases.renew(lost)
-    leases.give_back(lost)
-    leases.finish(lost)
-    assert leases.renew(lease)
-    leases.finish(lease)
-    assert leases.take(["queue"]).message == b"second" and leases.take(["queue"]) is None
-
-
-def test_a_stopped_worker_hands_its_step_on_at_once(leases, busy):
-    stopped, process = busy
+def test_a_stopped_worker_hands_its_step_on_at_once(workers):
+    stopped, other = workers
+    (process,) = stopped.steps.values()
     stopped.stop()
-    assert leases.take(["queue"]).message == b"first"
+    other.look()
+    assert held(other) == ["first"]
     cluster.wait_for(lambda: not process.is_alive(), 10)
 
 
-def test_a_step_whose_process_dies_is_handed_on_at_once(leases, busy):
-    failed, process = busy
+def test_a_step_whose_process_dies_is_handed_on_at_once(workers):
+    failed, other = workers
+    (process,) = failed.steps.values()
     process.kill()
     process.join()
     failed.look()
-    assert leases.take(["queue"]).message == b"first"
+    other.look()
+    assert held(other) == ["first"]
 
 
-def test_a_step_is_stopped_when_its_lease_is_gone(leases, busy):
-    late, process = busy
-    leases.redis.pexpire(*late.steps, 0)
-    late.look()
-    cluster.wait_for(lambda: not process.is_alive(), 10)
+def test_a_worker_whose_lease_has_lapsed_cannot_touch_the_steps_next_one(workers):
+    late, other = workers
+    (lease,) = late.steps
+    late.redis.pexpire(lease.name, 0)
+    other.look()
+    with pytest.raises(RedisError):
+        late.look()
+    late.stop()
+    other.look()
+    assert (held(late), held(other)) == ([], ["first"])

@@ -1,6 +1,7 @@
 """The `fraud-assets` command, with the toy as its only domain. Spawned processes import it again, and get the same.
 
 TOY_FLAT leaves out the years, TOY_START names the way to start processes, and TOY_CLOCK is added to the time of day.
+TOY_DIES kills every attempt at the totals.
 """
 
 import multiprocessing
@@ -24,6 +25,8 @@ def _totals(build):
     attempts.mkdir(exist_ok=True)
     is_first = not any(attempts.iterdir())
     (attempts / str(os.getpid())).touch()
+    if "TOY_DIES" in os.environ:
+        os._exit(9)
     if is_first:
         time.sleep(3600)
     return Output("SELECT person AS entity_id, sum(amount) AS spent FROM raw_spending GROUP BY 1")

@@ -1,8 +1,6 @@
 """Whether runs go to Celery workers, and the executor that follows from it."""
 
 import os
-import re
-from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 
@@ -29,14 +27,6 @@ def on_cluster() -> bool:
     if given and not find_spec("dagster_celery"):
         raise UserError('A cluster needs the extra packages: pip install ".[cluster]"')
     return bool(given)
-
-
-def cause_outside_steps(events: Sequence[dg.DagsterEvent]) -> str:
-    """Why a run failed though no step did. Dagster passes a worker's error on only as text."""
-    errors = [event.job_failure_data.error for event in events if event.is_job_failure]
-    found = re.findall(r"\[(\w+)\]: \S*UserError: (.*)", "".join(error.to_string() for error in errors if error))
-    ours = "\n".join(f"{step.replace('__', '/', 1)} {cause}" for step, cause in dict.fromkeys(found))
-    return ours or "The cluster could not finish the run. Check its servers and workers; the UI has the details."
 
 
 def executor() -> dg.ExecutorDefinition:

@@ -41,15 +41,17 @@ def describe(error: Exception, home: Home, step: str) -> str:
 
 
 def causes(events: Sequence[dg.DagsterEvent]) -> str:
-    """Of a run's failed steps, in our own words: those of another error may quote a cell or a server's URL."""
+    """Of a failed run, in our own words: those of another error may quote a cell or a server's URL."""
     lines = []
     for event in events:
-        own, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
-        kind = error.cls_name if error else "an error"
-        if error and _DISK_FULL.search(error.to_string()):  # met by Dagster itself, in writing its history
-            kind = "a full disk. Free some space and run again"
-        lines.append(own.description if own and own.description else f"{event.step_key} stopped on {kind}.")
-    return "\n".join(dict.fromkeys(lines)) or "The run could not start, or its process was stopped. See Dagster's UI."
+        if event.is_step_failure and (own := event.step_failure_data.user_failure_data) and own.description:
+            lines.append(own.description)
+        elif event.is_step_failure and (error := event.step_failure_data.error):
+            kind = "a full disk. Free some space and run again" if _DISK_FULL.search(str(error)) else error.cls_name
+            lines.append(f"{event.step_key} stopped on {kind}.")
+        elif event.is_job_failure:  # Dagster passes a worker's error on only as text
+            lines += map(" ".join, re.findall(r"\[(\w+)\]: \S*UserError: (.*)", str(event.job_failure_data.error)))
+    return "\n".join(dict.fromkeys(lines)) or "The run could not start or finish. Dagster's UI has the details."
 
 
 def alert(subject: str, cause: str) -> None:

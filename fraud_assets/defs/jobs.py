@@ -13,10 +13,10 @@ import dagster as dg
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.core.processes import before_stopping, interruptibly, side_by_side
-from fraud_assets.defs.cluster import cause_outside_steps, executor, on_cluster
+from fraud_assets.defs.cluster import executor, on_cluster
 from fraud_assets.defs.extracts import extract_asset, forget_empty_years, observe_years, year_partitions
 from fraud_assets.defs.failures import causes
-from fraud_assets.defs.instance import LOST, new_run, open_instance, unfinished_runs
+from fraud_assets.defs.instance import LOST, open_instance, unfinished_runs
 from fraud_assets.defs.publication import confirm_unchanged, publication_assets
 from fraud_assets.defs.resources import domain_resources
 from fraud_assets.defs.steps import BATCH_TAG, DOMAIN_TAG, FORCE_TAG, guarded, identifier
@@ -129,10 +129,9 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
 
 
 def _execute(job: dg.JobDefinition, instance: dg.DagsterInstance, assets: list | None, tags: dict[str, str]) -> None:
-    with new_run(instance) as run:
-        result = job.execute_in_process(_QUIET, instance, None, False, asset_selection=assets, run_id=run, tags=tags)
+    result = job.execute_in_process(_QUIET, instance, raise_on_error=False, asset_selection=assets, tags=tags)
     if not result.success:
-        raise UserError(causes(result.get_step_failure_events()))
+        raise UserError(causes(result.all_events))
 
 
 def _submit(place: Place, assets: list | None, tags: dict[str, str]) -> None:
@@ -141,8 +140,7 @@ def _submit(place: Place, assets: list | None, tags: dict[str, str]) -> None:
     with open_instance(place.home) as instance:
         result = dg.execute_job(job, instance, _QUIET, tags, asset_selection=assets)
     if not result.success:
-        failed = result.get_step_failure_events()
-        raise UserError(causes(failed) if failed else cause_outside_steps(result.all_events))
+        raise UserError(causes(result.all_events))
 
 
 def find_job(name: str, data: str, home: str) -> dg.JobDefinition:

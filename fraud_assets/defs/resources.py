@@ -18,7 +18,6 @@ from fraud_assets.defs.steps import identifier
 from fraud_assets.store.published import open_published
 from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.table import load_model
 
 _FRAMES: dict[Any, str] = {pl.DataFrame: "pl", Any: "pl", pd.DataFrame: "df", pa.Table: "to_arrow_table"}
 
@@ -39,7 +38,7 @@ class StageIOManager(dg.IOManager):
         is_yearly = name in self.engine.domain.yearly and context.has_partition_key
         asked = [stage for stage in stages if not is_yearly or str(stage.year) in context.asset_partition_keys]
         if wanted is object and "model" in stages[-1].files:
-            return load_model(self.engine.store.path((asked or stages)[-1], "model"))
+            return pd.read_pickle(self.engine.store.path((asked or stages)[-1], "model"))
         connection = self.until_run_ends.enter_context(self.engine.reading([name]))
         rows = connection.sql(f"FROM ({self.engine.store.select(asked or stages)}) WHERE {bool(asked)}")
         if wanted not in (duckdb.DuckDBPyRelation, *_FRAMES):

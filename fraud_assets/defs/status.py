@@ -15,9 +15,10 @@ from fraud_assets.defs.extracts import extract_key, extract_versions, observe_ye
 from fraud_assets.defs.failures import describe
 from fraud_assets.defs.steps import asset_key, identifier
 from fraud_assets.ingest.folder import file_hashes
-from fraud_assets.tables.engine import Engine
-from fraud_assets.tables.publish import WAREHOUSE, stale_years, state
+from fraud_assets.tables.engine import Engine, stale_years
+from fraud_assets.tables.publish import WAREHOUSE
 from fraud_assets.tables.raw import reads_server
+from fraud_assets.tables.warehouse import holds_stages
 
 SOURCES_READ = "sources_last_read"
 CHECKS = {
@@ -37,17 +38,24 @@ def is_fresh(engine: Engine, read: float) -> bool:
     return time.time() - read < engine.domain.options.stale_after_days * 86_400
 
 
+def why_stale(engine: Engine) -> str:
+    """Empty if the published results match the extracts, settings and code."""
+    try:
+        stale = stale_years(engine.outdated())
+        causes = [f"{year or 'A table'} {cause}." for year, cause in sorted(stale.items(), key=str)]
+        if not causes and holds_stages(engine, stale):
+            return ""
+    except Exception as error:
+        return describe(error, engine.place.home, "up_to_date")
+    job = identifier(engine) + "_refresh" * bool(engine.domain.yearly)
+    return f"{' '.join(causes) or 'The latest tables or settings are not published.'} Run the job {job}."
+
+
 def verdicts(engine: Engine, read: float) -> Iterator[tuple[str, bool, str]]:
     """Each check's name, whether it passes, and why."""
     when = datetime.fromtimestamp(read, UTC)
     yield "fresh", is_fresh(engine, read), f"The sources were last read on {when:%F %R} UTC."
-    try:
-        stale = sorted(stale_years(engine.outdated()).items(), key=str)
-        causes = [f"{year or 'A table'} {state(cause)}." for year, cause in stale]
-        causes += [f"Run the job {identifier(engine)}{'_refresh' * bool(engine.domain.yearly)}."] * bool(stale)
-    except Exception as error:
-        causes = [describe(error, engine.place.home, "up_to_date")]
-    yield "up_to_date", not causes, " ".join(causes) or "All matches the extracts."
+    yield "up_to_date", not (cause := why_stale(engine)), cause or "All matches the extracts."
 
 
 def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
@@ -61,7 +69,7 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
             with suppress(UserError):  # a file is still being copied
                 read, files = sources_last_read(context.instance, engine), file_hashes(engine.place.folder)
                 versions = [table.code_version for table in engine.domain.tables.values()]
-                now = digest(files, versions, read, is_fresh(engine, read), runs)
+                now = digest(files, versions, engine.domain.options, read, is_fresh(engine, read), runs)
                 events += _news(engine, read) if (files or read) and told.get(engine.domain.name) != now else ()
                 told[engine.domain.name] = now
         return dg.SensorResult(asset_events=events, cursor=json.dumps(told))

@@ -9,7 +9,7 @@ from pathlib import Path
 import dagster as dg
 
 from fraud_assets.core.errors import UserError
-from fraud_assets.defs import automation
+from fraud_assets.defs.automation import failure_webhook, file_sensor, schedule
 from fraud_assets.defs.cluster import executor
 from fraud_assets.defs.failures import WEBHOOK_VARIABLE
 from fraud_assets.defs.jobs import domain_definitions, refresh_job
@@ -21,12 +21,13 @@ DEFS_VARIABLE = "FRAUD_ASSETS_DEFS"
 
 
 def build_definitions(engines: Sequence[Engine]) -> dg.Definitions:
-    sensors = [status_sensor(engines)] + [automation.failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
+    sensors = [status_sensor(engines)] + [failure_webhook] * bool(os.environ.get(WEBHOOK_VARIABLE))
     parts = [dg.Definitions(executor=executor(), sensors=sensors)]
     for engine in engines:
         jobs = [refresh_job(engine)] if engine.domain.yearly else []
-        sensor = automation.file_sensor(engine, jobs[0].name if jobs else identifier(engine))
-        parts += [domain_definitions(engine), dg.Definitions(None, [automation.schedule(engine)], [sensor], jobs)]
+        job = jobs[0].name if jobs else identifier(engine)
+        automated = dg.Definitions(None, [schedule(engine, job)], [file_sensor(engine, job)], jobs)
+        parts += [domain_definitions(engine), automated]
     return dg.Definitions.merge(*parts)
 
 

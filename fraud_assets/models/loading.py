@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import pandas as pd
 import polars as pl
 
 from fraud_assets.features.notes import NOTES, Note, read_notes
@@ -9,12 +10,12 @@ from fraud_assets.models.dataset import Dataset, load_dataset
 from fraud_assets.models.plan import Plan, all_candidates
 from fraud_assets.models.spec import Scoring
 from fraud_assets.models.study import SELECTED, Study
-from fraud_assets.tables.table import Build, load_model
+from fraud_assets.tables.table import Build
 
 ROW_HASHES, TRAINING_LABELS, TRAINING_SET, TRIALS = "row_hashes", "training_labels", "training_set", "trials"
 
 # A stage's file is named by its content, so steps in one process can share what it holds.
-_opened = lru_cache(3)(load_model)
+_opened = lru_cache(3)(pd.read_pickle)
 
 
 def model_table(name: str) -> str:

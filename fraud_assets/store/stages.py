@@ -4,10 +4,11 @@ Each is some immutable Parquet files and a manifest that points to them. Replaci
 until then every reader, in any process, sees the version before. A view has only the manifest, with its query.
 """
 
+import filecmp
 import json
 import shutil
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -26,15 +27,15 @@ class Stage:
     table: str
     year: int | None
     code: str  # the version of the table's code and settings
-    inputs: dict[str, str]  # the data version of each input that it read
-    outside: str | None  # and of what it read outside the graph, if that can be told
     files: dict[str, str]  # "rows", "rows.1" and so on; perhaps "rejected", "model" and copies of its inputs
     sql: str | None
-    row_count: int
-    columns: dict[str, str]
     built_at: float
-    findings: list[Finding]
     metadata: dict[str, Any]
+    inputs: dict[str, str] = field(default_factory=dict)  # the data version of each input that it read
+    outside: str | None = None  # and of what it read outside the graph, if that can be told
+    row_count: int = 0
+    columns: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
     batch: str = ""  # the command, backfill or run that built it
 
     @property
@@ -70,9 +71,6 @@ class StageStore:
     def lock(self, table: str, year: int | None) -> BaseFileLock:
         return FileLock(self.folder(table) / f".{year or 'all'}.lock")
 
-    def draft(self, table: str, year: int | None, part: str) -> Path:
-        return self.folder(table) / f"{year or 'all'}.{part}.draft"
-
     def path(self, stage: Stage, part: str = "rows") -> Path:
         return self.home.root.joinpath("stages", self.domain, stage.table, stage.files[part])
 
@@ -88,32 +86,36 @@ class StageStore:
         stages = [_parsed(files[name].read_text()) for name in sorted(files) if name.endswith(".stage.json")]
         return [stage for stage in stages if files.keys() >= set(stage.files.values())]
 
-    def keep(self, draft: Path) -> str:
-        """Names a written draft by its content."""
-        target = draft.with_suffix(f".{file_sha256(draft)[:16]}.{'pickle' if '.model.' in draft.name else 'parquet'}")
-        if IS_WINDOWS and target.exists():  # the same content, which a reader may have open
-            draft.unlink()
-        else:
-            put_in_place(draft, target)
-        return target.name
+    def keep(self, table: str, year: int | None, kind: str, write: Callable[[Path], object]) -> Path:
+        """Has a file written, and names it by its content."""
+        write(draft := self.folder(table) / f"{year or 'all'}.{kind}.draft")
+        target = draft.with_suffix(f".{file_sha256(draft)[:16]}.{'pickle' if kind == 'model' else 'parquet'}")
+        _put_in_place(draft, target)
+        return target
 
-    def keep_copies(self, table: str, year: int | None, kind: str, paths: Sequence[Path]) -> dict[str, str]:
-        """Of files whose names end in their version. One that the table already holds is not copied again."""
-        files = {}
-        for number, path in enumerate(paths):
-            target = self.draft(table, year, kind).with_suffix(f".{path.name.split('.')[-2]}.parquet")
-            if not target.exists():
-                put_in_place(shutil.copyfile(path, self.draft(table, year, kind)), target)
-            files[f"{kind}.{number}" if number else kind] = target.name
+    def keep_copies(self, table: str, year: int | None, paths: Mapping[str, list[Path]], last: Stage | None) -> dict:
+        """Of files whose names end in their version, by kind. Those that `last` holds are not copied again."""
+        files, held = {}, set(last.files.values() if last else ())
+        for kind, own in paths.items():
+            draft = self.folder(table) / f"{year or 'all'}.{kind}.draft"
+            for number, path in enumerate(own):
+                target = draft.with_suffix(f".{path.name.split('.')[-2]}.parquet")
+                if target != path and target.name not in held:
+                    _put_in_place(shutil.copyfile(path, draft), target)
+                files[f"{kind}.{number}" if number else kind] = target.name
         return files
 
     def manifest(self, stage: Stage) -> Path:
         return self.folder(stage.table) / f"{stage.year or 'all'}.stage.json"
 
     def commit(self, stage: Stage) -> None:
-        with replacing(manifest := self.manifest(stage)) as draft:
+        with replacing(self.manifest(stage)) as draft:
             draft.write_text(json.dumps(asdict(stage)))
-        self.remove(stage.table, stage.year, but={manifest.name, *stage.files.values()})
+        self.remove_uncommitted(stage.table, stage.year)
+
+    def remove_uncommitted(self, table: str, year: int | None) -> None:
+        stage = self.get(table, year)
+        self.remove(table, year, but={self.manifest(stage).name, *stage.files.values()} if stage else ())
 
     def remove(self, table: str, year: int | None, but: Collection[str] = ()) -> None:
         for path in self.folder(table).glob(f"{year or 'all'}.*"):
@@ -141,6 +143,13 @@ class StageStore:
             f"FROM {scan(self.parts(stage))}"
             for stage in [stage for stage in stages if stage.row_count] or stages[-1:]
         )
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    if IS_WINDOWS and target.exists() and filecmp.cmp(draft, target, shallow=False):  # a reader may have it open
+        draft.unlink()
+    else:
+        put_in_place(draft, target)
 
 
 @lru_cache(1024)

@@ -21,14 +21,14 @@ from fraud_assets.tables.table import PREVIOUS, TO_DATE, Build, Place, Table
 
 log = logging.getLogger(__name__)
 
-# Why a stage is out of date, the most telling first. Each completes "It was built ...".
-NEW_EXTRACTS = "from extracts that have changed since"
-NEW_CODE = "with other settings or by another release"
-NEW_INPUTS = "from rows that have been amended since"
-NOT_BUILT = "from stages that are gone"
-NEW_DECISIONS = "before the latest decisions"
-CAUSES = (NEW_EXTRACTS, NEW_CODE, NEW_INPUTS, NOT_BUILT, NEW_DECISIONS)
+NEW_EXTRACTS = "was built from extracts that have changed since"
+NEW_CODE = "was built with other settings or by another release"
+NEW_INPUTS = "was built from rows that have been amended since"
+NOT_BUILT = "is not built yet, or its stages are gone"
+NEW_DECISIONS = "was built before the latest decisions"
+_CAUSES = (NEW_EXTRACTS, NEW_CODE, NEW_INPUTS, NOT_BUILT, NEW_DECISIONS)  # the most telling first
 Outdated = dict[tuple[str, int | None], str]  # the cause, by table and year
+Stale = dict[int | None, str]  # and by year alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,18 +77,20 @@ class Engine:
         """In the extracts as they are now."""
         return sorted({year for table in self.domain.yearly_sources for year in self.outside_versions(table) if year})
 
-    def years_read(self, with_rows: bool = True) -> set[int]:
-        """That had rows when they were last read, or else that every source was read for."""
-        sources = [self.stages(table.name) for table in self.domain.yearly_sources]
-        years = [{s.year for s in stages if s.year and (s.row_count or not with_rows)} for stages in sources]
-        return (set.union if with_rows else set.intersection)(*years or [set()])
+    def years_read(self) -> set[int]:
+        """That had rows when they were last read."""
+        return {s.year for t in self.domain.yearly_sources for s in self.stages(t.name) if s.year and s.row_count}
+
+    def is_empty(self, year: int) -> bool:
+        """Whether every yearly source was read for that year, and had no rows."""
+        return all((stage := self.store.get(t.name, year)) and not stage.row_count for t in self.domain.yearly_sources)
 
     def years_to_build(self, table: Table, year: int | None) -> list[int | None]:
-        """That year last, after the earlier ones that later tables read. None of a year that was read as empty."""
+        """That year last, after the earlier ones that later tables read. Of an empty year, only sources are built."""
         if table.name not in self.domain.yearly or year is None:
             return [None]
         years = {*self.years_read(), *(self.years_with_rows() if table.yearly else ())}
-        if year not in years and (table.yearly or year in self.years_read(with_rows=False)):
+        if year not in years and (table.yearly or self.is_empty(year)):
             return [year] * table.yearly
         return [*sorted(each for each in years if each < year and table.name in self.domain.history), year]
 
@@ -104,10 +106,10 @@ class Engine:
             is_due = (force or outside is None) and not (stage and batch and stage.batch == batch)
             if not stage or is_due or _causes(stage, table, inputs, outside):
                 previous = stage if stage and stage.code == table.code_version and not force else None
-                stage = replace(self._build(table, year, inputs, outside, previous), batch=batch)
+                stage = replace(self._build(table, year, inputs, previous), outside=outside, batch=batch)
             yield stage
 
-    def _build(self, table: Table, year: int | None, inputs: Stages, outside: str | None, last: Stage | None) -> Stage:
+    def _build(self, table: Table, year: int | None, inputs: Stages, last: Stage | None) -> Stage:
         log.debug("%s: building %s", self.domain.name, f"{table.name} {year or ''}")
         # Else a check would blame the data for a mix of old and new tables.
         old = {step[0] for step in self.outdated(lambda _: False) if _reads(table, year, *step)} if inputs else ()
@@ -121,7 +123,7 @@ class Engine:
         parts = {view: self.store.parts(*each) for view, each in views.items()}
         with self.reading(views) as connection:
             build = Build(self.place, connection, year, _versions(inputs), models, parts, bool(past))
-            return build_stage(table, build, self.store, outside)
+            return build_stage(table, build, self.store, last)
 
     def commit(self, stage: Stage) -> None:
         """A year whose sources are read as empty loses its other stages first, so that no later year reads them."""
@@ -158,8 +160,13 @@ class Engine:
                 now = _of_year(outside[name], year) if name in outside else None
                 own = _causes(stage, table, self.inputs(table, year, stages), now) if stage else [NOT_BUILT]
                 if causes := own + [cause for step, cause in found.items() if _reads(table, year, *step)]:
-                    found[name, year] = min(causes, key=CAUSES.index)
+                    found[name, year] = min(causes, key=_CAUSES.index)
         return found
+
+
+def stale_years(outdated: Outdated) -> Stale:
+    """Each year with a table that does not match its sources, and why. A domain without years has the year None."""
+    return {year: cause for (_, year), cause in sorted(outdated.items(), key=lambda item: -_CAUSES.index(item[1]))}
 
 
 def _reads(table: Table, year: int | None, parent: str, parents_year: int | None) -> bool:

@@ -1,6 +1,5 @@
 """A table: what it reads, how it is built, and what must hold before anything may read it."""
 
-import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,11 +23,6 @@ PREVIOUS = "previous_"  # `previous_ledger` is `ledger` as it was at the last bu
 
 Schemas = Mapping[str, Mapping[str, str]]
 Lineage = dict[str, list[tuple[str, str]]]  # each column, and the tables and columns that feed it
-
-
-def load_model(path: Path) -> Any:
-    with path.open("rb") as file:
-        return pickle.load(file)
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ class Build:
     has_previous: bool = False  # whether what the table remembers is there; never when forced or with new code
 
     def model(self, table: str) -> Any:
-        return load_model(self.models[table])
+        return pd.read_pickle(self.models[table])
 
     def polars(self, table: str) -> pl.DataFrame:
         return self.connection.sql(f"FROM {quoted(table)}").pl()

@@ -15,6 +15,7 @@ from dagster_duckdb import DuckDBResource
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.defs.failures import causes
+from fraud_assets.defs.status import why_stale
 from fraud_assets.defs.wiring import build_definitions, with_users_file
 from fraud_assets.domains.engines import with_suites
 from fraud_assets.tables.table import Output, Table
@@ -91,6 +92,22 @@ def test_materializing_the_warehouse_alone_clears_no_freshness_alarm(tmp_path, i
     run = run_job(engine, instance, only=["warehouse"])
     assert run.get_asset_materialization_events() == []
     assert {each.check_name: each.passed for each in run.get_asset_check_evaluations()}["fresh"] is False
+
+
+def test_tables_that_are_built_but_not_published_are_not_up_to_date(tmp_path):
+    build(flat_engine(tmp_path))
+    engine = build(flat_engine(tmp_path, [*ROWS, "a,2022-01-01,7"]), "ranked")
+    assert why_stale(engine) == "The latest tables or settings are not published. Run the job toy."
+    assert why_stale(build(engine)) == ""
+
+
+def test_a_forced_run_replaces_a_damaged_stage(tmp_path, instance):
+    engine = build(flat_engine(tmp_path))
+    for name in engine.domain.tables:
+        engine.store.path(*engine.stages(name)).write_bytes(b"")
+    engine.place.home.warehouse("toy").unlink()
+    assert run_job(engine, instance, tags={"fraud_assets/force": "true"}).success
+    assert scores(tmp_path) == [(None, "a", 40), (None, "b", 25)]
 
 
 def test_an_asset_shows_its_query_and_each_columns_raw_origins(tmp_path, instance):

@@ -1,7 +1,7 @@
 import json
 import threading
 import time
-from datetime import UTC, date, datetime
+from datetime import date
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -15,15 +15,12 @@ from fraud_assets_tests.defs.toy import ROWS, flat_engine, run_job, toy_engine
 from harness.product import build
 
 
-@pytest.mark.parametrize(
-    ("year", "month", "years"), [(2022, 6, ["2022"]), (2022, 1, ["2021", "2022"]), (2024, 6, ["2022"])]
-)
-def test_the_schedule_refreshes_the_latest_year_with_rows(tmp_path, year, month, years):
-    defs = build_definitions([toy_engine(tmp_path)])
-    at = datetime(year, month, 1, 3, tzinfo=UTC)
-    context = dg.build_schedule_context(scheduled_execution_time=at, repository_def=defs.get_repository_def())
-    requests = defs.resolve_schedule_def("toy_schedule").evaluate_tick(context).run_requests
-    assert [request.partition_key for request in requests] == years
+@pytest.mark.parametrize(("rows", "runs"), [(None, 0), (ROWS, 1)])
+def test_the_schedule_refreshes_every_stale_year_of_a_domain_with_extracts(tmp_path, rows, runs):
+    defs = build_definitions([toy_engine(tmp_path, rows)])
+    schedule = defs.resolve_schedule_def("toy_schedule")
+    tick = schedule.evaluate_tick(dg.build_schedule_context(repository_def=defs.get_repository_def()))
+    assert (schedule.job_name, len(tick.run_requests)) == ("toy_refresh", runs)
 
 
 @pytest.mark.slow

@@ -94,7 +94,7 @@ def test_an_amended_year_is_replaced_alone_and_stales_later_ones(tmp_path, insta
     run = run_job(toy_engine(tmp_path, AMENDED), instance, 2021)
     assert scores(tmp_path)[3::2] == [(2021, "b", 120), (2022, "b", 25)]
     assert periods(tmp_path) == [(2020, False), (2021, False), (2022, True)]
-    assert stale_findings(tmp_path) == ["2022 was ranked from rows that have been amended since. Run 2022 again."]
+    assert stale_findings(tmp_path) == ["2022 was built from rows that have been amended since. Run 2022 again."]
     (check,) = [each for each in run.get_asset_check_evaluations() if each.check_name == "up_to_date"]
     assert not check.passed and check.description.startswith("2022 was built")
 
@@ -172,7 +172,7 @@ def test_published_years_survive_the_loss_of_the_stages(tmp_path, instance):
 def test_years_ranked_with_other_settings_are_stale(tmp_path, instance):
     build(toy_engine(tmp_path), years=YEARS)
     run_job(toy_engine(tmp_path, max_rejected_share=0.5), instance, 2021)
-    assert stale_findings(tmp_path)[-1] == "2022 was ranked with other settings or by another release. Run 2022 again."
+    assert stale_findings(tmp_path)[-1] == "2022 was built with other settings or by another release. Run 2022 again."
 
 
 def test_years_before_a_raised_first_year_count_for_nothing(tmp_path):

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -18,7 +19,6 @@ from fraud_assets.models.registry import Registry, approve, versions
 from fraud_assets.models.rules import rule_tables
 from fraud_assets.models.stored import load_version
 from fraud_assets.tables.lineage import columns_behind
-from fraud_assets.tables.table import load_model
 from harness.product import build, engine_for, stage
 
 pytestmark = pytest.mark.slow
@@ -120,7 +120,7 @@ def test_a_feature_of_your_own_sql_is_left_out_with_the_attribute_that_it_reads(
            SELECT entity_id, flag::INT AS mute, risk * amount AS exposure FROM named"""
     )
     engine = build(engine_for("pay", root / "data", root / "home"), "trials")
-    screening = load_model(engine.store.path(engine.stages("trials")[-1], "model")).screening
+    screening = pd.read_pickle(engine.store.path(engine.stages("trials")[-1], "model")).screening
     assert "exposure" in screening.allowed and "made from x7" in screening.barred["mute"]
 
 

@@ -37,7 +37,7 @@ def leader(root):
     return query(root / "home", "toy", "SELECT entity_id FROM ranked WHERE period = 2022 AND rank = 1")[0][0]
 
 
-@pytest.mark.parametrize("write", [("build", "_write"), ("publish", "copy_stages")])
+@pytest.mark.parametrize("write", [("build", "_write_rows"), ("publish", "copy_stages")])
 def test_a_kill_during_a_write_leaves_the_last_results_and_the_next_run_succeeds(tmp_path, write):
     path = build(toy_engine(tmp_path), years=YEARS).place.home.warehouse("toy")
     before, engine = path.read_bytes(), toy_engine(tmp_path, AMENDED)

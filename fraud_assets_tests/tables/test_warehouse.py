@@ -9,7 +9,7 @@ import pytest
 
 from fraud_assets.store.published import open_published
 from fraud_assets.tables import warehouse
-from fraud_assets.tables.deliveries import remove_deliveries
+from fraud_assets.tables.deliveries import remove_deliveries, warehouse_note
 from fraud_assets.tables.publish import publish
 from fraud_assets.tables.table import Output, Table
 from fraud_assets_tests.defs.toy import flat_engine
@@ -75,7 +75,7 @@ def test_it_equals_a_fresh_one_whichever_parts_change(tmp_path, starts):
     assert starts == [False, *[True] * 5, False]
 
 
-def test_it_starts_afresh_after_an_edit_a_removal_or_much_growth(tmp_path, starts, monkeypatch):
+def test_it_starts_afresh_after_an_edit_a_removal_or_a_damaged_note(tmp_path, starts):
     engine = published(tmp_path, [(0, 1)])
     with duckdb.connect(engine.place.home.warehouse("toy")) as file:
         file.execute("UPDATE numbers SET n = 99")
@@ -83,7 +83,7 @@ def test_it_starts_afresh_after_an_edit_a_removal_or_much_growth(tmp_path, start
     assert query(tmp_path / "home", "toy", "FROM numbers") == [(1,), (2,)]
     remove_deliveries(engine.place, [next(engine.place.folder.iterdir()).name])
     published(tmp_path, [(0, 1), (1, 3)])
-    monkeypatch.setattr(warehouse, "_MOST_GROWTH", 0.5)
     published(tmp_path, [(0, 1), (1, 4)])
+    warehouse_note(engine.place).write_text("")
     published(tmp_path, [(0, 1), (1, 5)])
     assert starts == [False, False, False, True, False]

@@ -19,6 +19,7 @@ def main(arguments: Namespace) -> int:
     from filelock import FileLock
 
     from fraud_assets.domains import load_domains
+    from fraud_assets.store.stages import StageStore
     from fraud_assets.tables.deliveries import (
         accepted_record,
         has_deliveries,
@@ -26,6 +27,7 @@ def main(arguments: Namespace) -> int:
         remove_years,
         store_of,
     )
+    from fraud_assets.tables.publish import WAREHOUSE
     from fraud_assets.tables.table import Place
 
     name = arguments.domain
@@ -34,7 +36,8 @@ def main(arguments: Namespace) -> int:
         raise UserError(f"Nothing was delivered to {name} in {place.home.root}.")
     if arguments.files and arguments.year:
         raise UserError("Name files or years, not both.")
-    with FileLock(place.home.folder("locks") / f"{name}.lock"):
+    # A cluster's runs from the UI take only the second lock.
+    with FileLock(place.home.folder("locks") / f"{name}.lock"), StageStore(place.home, name).lock(WAREHOUSE, None):
         if arguments.year:
             rows = remove_years(load_domains(place.data, [name])[name], place, arguments.year)
         elif arguments.files:

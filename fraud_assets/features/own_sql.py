@@ -17,11 +17,11 @@ from sqlglot import TokenType, exp
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
 from fraud_assets.features.notes import NOTES, Note, notes_frame
+from fraud_assets.features.own_origins import columns_behind
 from fraud_assets.features.query import free_name
 from fraud_assets.features.relations import CASES, JOINED, RELATED
 from fraud_assets.store.connection import connection_config, literal, lock_down, quoted
 from fraud_assets.tables.domain import Domain
-from fraud_assets.tables.lineage import columns_behind
 from fraud_assets.tables.sql import sql_table
 from fraud_assets.tables.table import PREVIOUS, TO_DATE, Build, Output, Table
 

@@ -19,7 +19,7 @@ from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.table import TO_DATE, Lineage
 
 Origin = tuple[str, str]  # a table and one of its columns
-_UNKNOWN = ("", "")
+UNKNOWN = ("", "")
 _UNTRACEABLE = (exp.Placeholder, exp.Columns, exp.PositionalColumn, exp.TableColumn)
 _origins: WeakKeyDictionary[Engine, dict] = WeakKeyDictionary()  # weak, since an engine may hold a source's rows
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # else it prints each query that it cannot follow
@@ -49,10 +49,10 @@ def column_lineage(engine: Engine, stage: Stage) -> Lineage:
     traced = (_traced_before(engine, sql, read) if sql else {}) | declared
     found = {}
     for name in stage.columns:
-        origins = set(traced.get(name.lower(), [_UNKNOWN]))
-        if _UNKNOWN in origins:
+        origins = set(traced.get(name.lower(), [UNKNOWN]))
+        if UNKNOWN in origins:
             origins.update([origin for origin in read if origin[1] == name] or read)
-        found[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins - {_UNKNOWN}})
+        found[name] = sorted({(view.removesuffix(TO_DATE), column) for view, column in origins - {UNKNOWN}})
     return found
 
 
@@ -61,38 +61,21 @@ def _traced_before(engine: Engine, sql: str, read: list[Origin]) -> dict[str, se
     path = engine.place.cache("lineage") / digest(sql, read, code_version(__name__))
     with suppress(OSError, ValueError):
         return {name: set(map(tuple, origins)) for name, origins in json.loads(path.read_bytes()).items()}
-    path.write_text(json.dumps(traced := _traced(sql, read), default=list), "utf-8")
+    path.write_text(json.dumps(traced := trace(sql, read), default=list), "utf-8")
     return traced
 
 
-def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> dict[str, set[Origin]]:
-    """All that can decide each output: its lineage, and whatever picks, joins or groups the query's rows."""
-    query, traced = sqlglot.parse_one(sql, "duckdb"), _traced(sql, read)
-    clauses = query.find_all(exp.Where, exp.Join, exp.Group, exp.Having, exp.Qualify, exp.Pivot)
-    picking = {name.name.lower() for clause in clauses for name in clause.find_all(exp.Identifier)}
-    for alias in [*query.find_all(exp.Alias)] * 2:  # a clause may name an alias
-        if alias.alias.lower() in picking:
-            picking |= {name.name.lower() for name in alias.find_all(exp.Identifier)}
-    named = {name.name.lower() for name in query.find_all(exp.Identifier)}
-    behind = {}
-    for name in outputs:
-        found = traced.get(name.lower()) or {_UNKNOWN}
-        also = {*named, name.lower()} if _UNKNOWN in found else picking
-        behind[name] = {origin for origin in read if origin in found or origin[1].lower() in also}
-    return behind
-
-
-def _traced(sql: str, read: Sequence[Origin]) -> dict[str, set[Origin]]:
-    """The origins of each output, by its name in lower case. `_UNKNOWN` is among them if there may be more."""
+def trace(sql: str, read: Sequence[Origin]) -> dict[str, set[Origin]]:
+    """The origins of each output, by its name in lower case. `UNKNOWN` is among them if there may be more."""
     spelt = {(view.lower(), column.lower()): (view, column) for view, column in read}
     schema: dict = {table: {column: "UNKNOWN" for view, column in read if view == table} for table in dict(read)}
 
     def add_origins(node: Node) -> None:
         origins = node.payload["origins"] = set().union(*(each.payload["origins"] for each in node.downstream))
         if isinstance(node.source, exp.Table):
-            origins.add(spelt.get((node.source.name, exp.to_column(node.name).name), _UNKNOWN))
+            origins.add(spelt.get((node.source.name, exp.to_column(node.name).name), UNKNOWN))
         elif isinstance(node.expression, exp.Star | exp.Select) or node.expression.find(*_UNTRACEABLE):
-            origins.add(_UNKNOWN)
+            origins.add(UNKNOWN)
 
     try:
         query = qualify(sqlglot.parse_one(sql, "duckdb"), "duckdb", schema=schema, validate_qualify_columns=False)

@@ -74,5 +74,8 @@ def _with_values(query: exp.Query, variables: Mapping[str, Any]) -> str:
 def _parsed(text: str) -> tuple[exp.Expr, tuple[str, ...]]:
     """The query, and the tables that it reads."""
     query = sqlglot.parse_one(text, "duckdb")
-    sources = [source for scope in traverse_scope(query) for source in scope.sources.values()]
+    plain = query.copy() if query.find(exp.Pivot) else query
+    for pivot in [each for each in plain.find_all(exp.Pivot) if each.this]:  # `PIVOT t ON` has no scope in sqlglot
+        pivot.replace(exp.select("*").from_(pivot.this, copy=False))
+    sources = [source for scope in traverse_scope(plain) for source in scope.sources.values()]
     return query, tuple(sorted({source.name for source in sources if isinstance(source, exp.Table) and source.name}))

@@ -18,7 +18,6 @@ from fraud_assets.models.candidates import LOGISTIC_REGRESSION, XGBOOST
 from fraud_assets.models.registry import Registry, approve, versions
 from fraud_assets.models.rules import rule_tables
 from fraud_assets.models.stored import load_version
-from fraud_assets.tables.lineage import columns_behind
 from harness.product import build, engine_for, stage
 
 pytestmark = pytest.mark.slow
@@ -122,12 +121,6 @@ def test_a_feature_of_your_own_sql_is_left_out_with_the_attribute_that_it_reads(
     engine = build(engine_for("pay", root / "data", root / "home"), "trials")
     screening = pd.read_pickle(engine.store.path(engine.stages("trials")[-1], "model")).screening
     assert "exposure" in screening.allowed and "made from x7" in screening.barred["mute"]
-
-
-def test_what_picks_a_querys_rows_is_behind_each_of_its_columns():
-    read = [("cases", name) for name in ("entity_id", "Sex", "amount", "city")]
-    sql = "WITH a AS (SELECT *, sex AS s FROM cases) SELECT entity_id, 2 * amount AS twice FROM a WHERE s = 'F'"
-    assert columns_behind(sql, read, ["twice"]) == {"twice": {("cases", "Sex"), ("cases", "amount")}}
 
 
 def test_an_approved_version_keeps_scoring_and_later_labels_judge_it_and_its_queue(root, capsys):

@@ -4,7 +4,8 @@ import weakref
 import pytest
 
 from fraud_assets.domains import BUILT_IN
-from fraud_assets.tables.lineage import _traced, columns_behind, raw_origins
+from fraud_assets.tables.lineage import raw_origins, trace
+from fraud_assets.tables.sql import sql_table
 from fraud_assets_tests.defs.toy import flat_engine
 from harness.product import build, engine_for
 
@@ -29,22 +30,19 @@ READ = (("t", "a"), ("t", "b"), ("t", "c"), ("u", "a"), ("u", "d"))
     ],
 )
 def test_a_column_is_traced_through_the_query(sql, origins):
-    assert sorted(".".join(origin) for origin in _traced(sql, READ)["x"]) == origins.split()
+    assert sorted(".".join(origin) for origin in trace(sql, READ)["x"]) == origins.split()
 
 
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT b.lower() || c AS x FROM t",
-        "WITH w AS (SELECT COLUMNS(['c']), b FROM t) SELECT c AS x FROM w",
-        "SELECT c AS x FROM (SELECT a, b, c FROM t) PIVOT (sum(b) FOR a IN (1))",
-        "WITH RECURSIVE r(x, y) AS (SELECT c, b FROM t UNION SELECT y, x FROM r) SELECT x FROM r",
-        "SELECT max(c) + count(*) AS x, max(b) FROM t",
+        "WITH p AS (PIVOT t ON a USING sum(b)) FROM p",
+        "SELECT * FROM (UNPIVOT t ON a, b)",
+        "WITH t AS (FROM t), p AS (PIVOT t ON a USING sum(b)) FROM p",
     ],
 )
-def test_a_column_that_cannot_be_traced_has_all_that_the_query_names_behind_it(sql, caplog):
-    assert columns_behind(sql, READ, ["x"])["x"] >= {("t", "b"), ("t", "c")}
-    assert not caplog.records
+def test_a_pivoted_table_is_an_input(sql):
+    assert sql_table("x", sql).inputs == ("t",)
 
 
 def test_tracing_keeps_no_engine_and_its_rows_in_memory(tmp_path):

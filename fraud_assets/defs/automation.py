@@ -1,5 +1,6 @@
 """Each domain's schedule and file sensor, which are off until switched on in the UI, and the sensor for failures."""
 
+import math
 import time
 
 import dagster as dg
@@ -9,12 +10,11 @@ from fraud_assets.core.settings import SETTINGS_FILE
 from fraud_assets.core.versions import digest
 from fraud_assets.defs.failures import alert, causes
 from fraud_assets.defs.status import why_stale
-from fraud_assets.defs.steps import DOMAIN_TAG, identifier
+from fraud_assets.defs.steps import identifier
 from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.raw import has_source
 
-_FILES_TAG = "fraud_assets/files"
 _RETRY_SECONDS = 3600
 
 
@@ -40,18 +40,13 @@ def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
             hashes = file_hashes(engine.place.folder)
         except UserError as error:
             return dg.SkipReason(str(error))
-        if not hashes or context.cursor == (files := digest(hashes)):
-            return dg.SkipReason("No new or changed file.")
-        if not why_stale(engine):
-            context.update_cursor(files)
-            return dg.SkipReason("The published results match the files.")
-        tags = {DOMAIN_TAG: identifier(engine), _FILES_TAG: files}
-        for last in context.instance.get_run_records(dg.RunsFilter(tags=tags), limit=1):
-            is_recent = time.time() - last.update_timestamp.timestamp() < _RETRY_SECONDS
-            if not last.dagster_run.is_finished or (is_recent and not last.dagster_run.is_success):
-                return dg.SkipReason("A run of these files is under way, or failed within the hour.")
-        context.update_cursor("")
-        return dg.RunRequest(tags=tags)
+        files, (seen, _, until) = digest(hashes), (context.cursor or "").partition(" ")
+        runs = context.instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": context.sensor_name}), limit=1)
+        if not hashes or (files == seen and time.time() < float(until or 0)) or not all(r.is_finished for r in runs):
+            return dg.SkipReason("No file has changed since the last look, or a run is under way.")
+        is_stale = bool(why_stale(engine))
+        context.update_cursor(f"{files} {time.time() + _RETRY_SECONDS if is_stale else math.inf}")
+        return dg.RunRequest() if is_stale else dg.SkipReason("The published results match the files.")
 
     return sensor
 

@@ -49,7 +49,7 @@ def causes(events: Sequence[dg.DagsterEvent]) -> str:
         elif event.is_step_failure and (error := event.step_failure_data.error):
             kind = "a full disk. Free some space and run again" if _DISK_FULL.search(str(error)) else error.cls_name
             lines.append(f"{event.step_key} stopped on {kind}.")
-        elif event.is_job_failure:  # Dagster passes a worker's error on only as text
+        elif event.is_job_failure and event.job_failure_data:  # Dagster passes a worker's error on only as text
             lines += map(" ".join, re.findall(r"\[(\w+)\]: \S*UserError: (.*)", str(event.job_failure_data.error)))
     return "\n".join(dict.fromkeys(lines)) or "The run could not start or finish. Dagster's UI has the details."
 

@@ -6,7 +6,7 @@ from celery.backends.redis import RedisBackend
 
 from fraud_assets.core.errors import UserError
 
-SENT = "SENT"  # the state of a step without an outcome; its result counts the attempts at it
+SENT = "SENT"  # the state of a step without an outcome
 
 
 class Outcomes(RedisBackend):
@@ -14,7 +14,7 @@ class Outcomes(RedisBackend):
 
     def on_task_call(self, producer: Any, task_id: str) -> None:
         super().on_task_call(producer, task_id)
-        self.client.set(self.get_key_for_task(task_id), self.encode({"status": SENT, "result": 0}))
+        self.client.set(self.get_key_for_task(task_id), self.encode({"status": SENT, "result": None}))
 
     def get_task_meta(self, task_id: str, cache: bool = True) -> dict[str, Any]:
         if not self.client.exists(self.get_key_for_task(task_id)):

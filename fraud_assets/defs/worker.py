@@ -10,11 +10,13 @@ import os
 import socket
 import time
 from base64 import b64decode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import dagster as dg
+from celery import Celery
 from dagster._grpc.types import ExecuteStepArgs
 from dagster._serdes import unpack_value
 from dagster_celery.executor import CeleryExecutor
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 
 # Steps are forked from a process that has imported these and done no work: once Polars has worked, its forks hang.
 _PRELOADED = [__name__, "dagster_duckdb", "dagster_postgres", "polars", "sklearn.ensemble", "sqlglot", "xgboost"]
+_ATTEMPTS = "fraud_assets:attempts"  # how often each queued step was taken
 _MOST_LOSSES = 3  # else a step that kills its process would go round for ever
 
 
@@ -46,23 +49,26 @@ class Worker:
     def look(self) -> None:
         """Renews the leases of its steps, gives back those of ended ones, and takes the steps that waited longest."""
         for lease, process in list(self.steps.items()):
-            if process.is_alive():
+            if process.is_alive() and lease.owned():
                 lease.reacquire()
             else:
-                del self.steps[lease]
-                lease.release()
-        for queue in self.queues:
-            for message in reversed(self.redis.lrange(queue, 0, -1)) if len(self.steps) < self.processes else ():
-                lease = self.redis.lock(f"fraud_assets:lease:{json.loads(message)['headers']['id']}", self.seconds)
-                if len(self.steps) < self.processes and lease.acquire(blocking=False):
+                self.let_go([lease])
+        for queue in self.queues if len(self.steps) < self.processes else ():
+            for message in reversed(self.redis.lrange(queue, 0, -1)):
+                lease = self.redis.lock(f"fraud_assets:lease:{_task_id(message)}", self.seconds)
+                if len(self.steps) >= self.processes or not lease.acquire(blocking=False):
+                    continue
+                if (losses := self.redis.hincrby(_ATTEMPTS, _task_id(message)) - 1) < _MOST_LOSSES:
                     self.steps[lease] = start_process(partial(_run_step, queue, message))
+                else:
+                    _finish(queue, message, UserError(f"lost its worker {losses} times, perhaps for lack of memory."))
 
-    def stop(self) -> None:
-        """Ending its steps frees their file locks for the workers that take over."""
-        steps, self.steps = self.steps, {}
-        end([process.pid for process in steps.values() if process.pid], grace=0)
-        with suppress(RedisError):
-            for lease in steps:
+    def let_go(self, leases: Iterable[lock.Lock]) -> None:
+        """Ends their steps, which frees the steps' file locks for the workers that take over."""
+        steps = {lease: self.steps.pop(lease) for lease in list(leases)}
+        end([process.pid for process in steps.values() if process.pid and process.is_alive()], grace=0)
+        with suppress(RedisError):  # then they lapse
+            for lease in filter(lock.Lock.owned, steps):
                 lease.release()
 
 
@@ -74,35 +80,46 @@ def serve(queues: Sequence[str], processes: int, lease_seconds: int) -> None:
         start_process(os.getpid).join()  # waits for the imports, before any lease is running down
     worker = Worker(os.environ[BROKER_VARIABLE], queues, processes, lease_seconds)
     print(f"A worker for {' and '.join(queues)} is ready. Ctrl+C stops it.")
-    with before_stopping(lambda: end_children(grace=0)), before_stopping(worker.stop):
+    with before_stopping(lambda: end_children(grace=0)), before_stopping(lambda: worker.let_go(worker.steps)):
         while True:
             try:
                 worker.look()
                 time.sleep(0.1)
             except RedisError as error:
-                worker.stop()
+                worker.let_go(worker.steps)
                 log.warning("Redis cannot be used (%s), so any steps here were stopped.", type(error).__name__)
                 time.sleep(1)
 
 
-def _run_step(queue: str, message: bytes | str) -> None:
-    """Reads a message of Celery's task protocol 2, and stores the outcome where the run looks for it."""
-    url, envelope = os.environ[BROKER_VARIABLE], json.loads(message)
-    app = make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
-    task, task_id, outcomes = create_task(app), envelope["headers"]["id"], app.backend
-    task.push_request(id=task_id, hostname=socket.gethostname())
-    if (note := outcomes.get_task_meta(task_id))["status"] == SENT:  # else another worker has just finished it
-        outcomes.store_result(task_id, note["result"] + 1, SENT)
-        try:
-            if note["result"] >= _MOST_LOSSES:
-                raise UserError(f"lost its worker {note['result']} times, perhaps for lack of memory.")
-            _, arguments, _ = json.loads(b64decode(envelope["body"]))
-            events = task.run(**arguments) if _is_wanted(arguments["execute_step_args_packed"]) else []
-        except Exception as error:
-            outcomes.mark_as_failure(task_id, error)
-        else:
-            outcomes.mark_as_done(task_id, events)
-    outcomes.client.lrem(queue, 0, message)
+def _celery() -> Celery:
+    url = os.environ[BROKER_VARIABLE]
+    return make_app(CeleryExecutor.for_cli(url, url, None, CELERY_SETTINGS).app_args())
+
+
+def _task_id(message: Any) -> str:
+    return json.loads(message)["headers"]["id"]
+
+
+def _run_step(queue: str, message: Any) -> None:
+    """Reads a message of Celery's task protocol 2."""
+    task, outcome = create_task(_celery()), []
+    task.push_request(id=_task_id(message), hostname=socket.gethostname())
+    is_waiting = task.backend.get_state(_task_id(message)) == SENT  # else another worker has just finished it
+    try:
+        _, arguments, _ = json.loads(b64decode(json.loads(message)["body"]))
+        if is_waiting and _is_wanted(arguments["execute_step_args_packed"]):
+            outcome = task.run(**arguments)
+    except Exception as error:
+        return _finish(queue, message, error)
+    _finish(queue, message, outcome)
+
+
+def _finish(queue: str, message: Any, outcome: list | Exception) -> None:
+    """Stores the step's events or error where its run looks for them, unless it has an outcome, and unqueues it."""
+    app, task_id = _celery(), _task_id(message)
+    if app.backend.get_state(task_id) == SENT:
+        app.backend.store_result(task_id, outcome, "FAILURE" if isinstance(outcome, Exception) else "SUCCESS")
+    app.backend.client.pipeline().lrem(queue, 0, message).hdel(_ATTEMPTS, task_id).execute()
 
 
 def _is_wanted(packed_step: dict) -> bool:

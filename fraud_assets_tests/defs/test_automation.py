@@ -10,6 +10,7 @@ import pytest
 
 from fraud_assets.cli import main
 from fraud_assets.defs.failures import WEBHOOK_VARIABLE, alert, causes
+from fraud_assets.defs.instance import LOST
 from fraud_assets.defs.wiring import build_definitions
 from fraud_assets_tests.defs.toy import ROWS, flat_engine, run_job, toy_engine
 from harness.product import build
@@ -24,22 +25,26 @@ def test_the_schedule_refreshes_every_stale_year_of_a_domain_with_extracts(tmp_p
 
 
 @pytest.mark.slow
-def test_the_sensor_runs_only_unpublished_files_and_tries_a_failed_run_again(tmp_path, instance, monkeypatch):
-    def requests():
+def test_the_sensor_runs_only_unpublished_files_and_tries_them_again_each_hour(tmp_path, instance, monkeypatch):
+    def requests(hours=0):
+        monkeypatch.setattr("fraud_assets.defs.automation.time", SimpleNamespace(time=lambda: hours * 3601))
         defs = build_definitions([engine])
-        context = dg.build_sensor_context(instance, definitions=defs)
-        return defs.resolve_sensor_def("toy_files").evaluate_tick(context).run_requests
+        context = dg.build_sensor_context(instance, cursors[-1], sensor_name="toy_files", definitions=defs)
+        tick = defs.resolve_sensor_def("toy_files").evaluate_tick(context)
+        cursors.append(tick.cursor)
+        return len(tick.run_requests)
 
-    engine = build(flat_engine(tmp_path))
-    assert requests() == []
+    engine, cursors = build(flat_engine(tmp_path)), [None]
+    assert requests() == 0
     engine = flat_engine(tmp_path, [*ROWS, "c,2022-06-06,500"])
-    (request,) = requests()
-    assert not run_job(engine, instance, only=["warehouse"], tags=request.tags).success
-    assert requests() == []
-    monkeypatch.setattr("fraud_assets.defs.automation._RETRY_SECONDS", 0)
-    (request,) = requests()
-    assert run_job(engine, instance, tags=request.tags).success
-    assert requests() == []
+    assert [requests(), requests(), requests(hours=1)] == [1, 0, 1]
+    run = instance.add_run(dg.DagsterRun("toy", tags={"dagster/sensor_name": "toy_files"}))
+    assert requests(hours=2) == 0
+    instance.report_run_canceled(run)
+    assert run_job(engine, instance).success
+    assert requests(hours=2) == 0
+    engine = flat_engine(tmp_path)
+    assert requests(hours=2) == 1
 
 
 def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, monkeypatch):
@@ -97,6 +102,13 @@ def test_the_sensor_posts_the_cause_of_a_failed_run_and_no_cell(tmp_path, posts)
         defs.resolve_sensor_def("failure_webhook")(context.for_run_failure())
     ((job, cause),) = [(post["job"], post["cause"]) for post in posts]
     assert (job, "amount" in cause, "Ann" in cause, "receipt" in cause) == ("toy", True, False, False)
+
+
+def test_a_run_that_was_lost_with_the_ui_calls_the_webhook(tmp_path, instance, posts):
+    run = instance.add_run(dg.DagsterRun("toy"))
+    context = dg.build_run_status_sensor_context("hook", instance.report_run_failed(run, LOST), instance, run)
+    build_definitions([toy_engine(tmp_path)]).resolve_sensor_def("failure_webhook")(context.for_run_failure())
+    assert [post["job"] for post in posts] == ["toy"]
 
 
 def test_a_failing_webhook_keeps_its_url_out_of_the_log(posts, monkeypatch):

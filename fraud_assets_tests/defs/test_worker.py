@@ -6,7 +6,6 @@ import subprocess
 import time
 
 import pytest
-from redis import RedisError
 
 from fraud_assets.defs import worker
 from fraud_assets_tests.defs import cluster
@@ -36,8 +35,8 @@ def workers(tmp_path, monkeypatch):
         busy.look()
         busy.processes = 0
         yield busy, other
-        busy.stop()
-        other.stop()
+        busy.let_go(busy.steps)
+        other.let_go(other.steps)
 
 
 def test_each_step_goes_to_one_worker_oldest_first(workers):
@@ -50,7 +49,7 @@ def test_each_step_goes_to_one_worker_oldest_first(workers):
 def test_a_stopped_worker_hands_its_step_on_at_once(workers):
     stopped, other = workers
     (process,) = stopped.steps.values()
-    stopped.stop()
+    stopped.let_go(stopped.steps)
     other.look()
     assert held(other) == ["first"]
     cluster.wait_for(lambda: not process.is_alive(), 10)
@@ -66,13 +65,14 @@ def test_a_step_whose_process_dies_is_handed_on_at_once(workers):
     assert held(other) == ["first"]
 
 
-def test_a_worker_whose_lease_has_lapsed_cannot_touch_the_steps_next_one(workers):
+def test_a_lapsed_lease_ends_its_own_step_alone_and_leaves_the_next_lease_be(workers):
     late, other = workers
-    (lease,) = late.steps
+    ((lease, process),) = late.steps.items()
+    late.processes = 2
+    late.look()
     late.redis.pexpire(lease.name, 0)
     other.look()
-    with pytest.raises(RedisError):
-        late.look()
-    late.stop()
+    late.look()
     other.look()
-    assert (held(late), held(other)) == ([], ["first"])
+    assert (held(late), held(other)) == (["second"], ["first"])
+    cluster.wait_for(lambda: not process.is_alive(), 10)

@@ -19,7 +19,7 @@ from fraud_assets.ingest.date_order import UnclearOrder
 from fraud_assets.ingest.extract import REJECTED, Extract, read_file
 from fraud_assets.ingest.feed import about, read_feed
 from fraud_assets.ingest.files import data_files, settled_hash, settled_hashes
-from fraud_assets.ingest.parts import is_whole, scan_part, write_part
+from fraud_assets.ingest.parts import is_whole, read_note, scan_part, write_part
 
 _FRAMES = ("rows", "rejected")
 _NOT_OF_READING = {"review_budget", "memory_limit", "schedule", "stale_after_days"}
@@ -108,7 +108,7 @@ class Folder:
         options = self.options.model_copy(update={"date_order": order})
         index = self.cache / f"{digest(self._how(options, _NOT_OF_ONE_FILE), name, hashes[name])}.json"
         used.add(index.name)
-        known = json.loads(index.read_text("utf-8")) if index.exists() else None
+        known = read_note(index)
         if isinstance(known, dict):
             raise about(known["source"], UnclearOrder(known["message"]))
         if known is not None and (name not in only or all(is_whole(self.cache / n) for n in _parts_of(known))):

@@ -14,7 +14,7 @@ from fraud_assets.ingest.deliveries import Delivery
 from fraud_assets.ingest.extract import REJECTED
 from fraud_assets.ingest.intake import Intake
 from fraud_assets.ingest.merge import Merged, may_repeat_a_key
-from fraud_assets.ingest.parts import is_whole, scan_part, write_part
+from fraud_assets.ingest.parts import is_whole, read_note, scan_part, write_part
 from fraud_assets.ingest.spellings import Aliases, category_columns, usual_categories
 
 _NOTE = "merged.json"
@@ -38,7 +38,7 @@ def merged_files(intake: Intake, source: Source, cache: Path) -> tuple[Merged, l
     looked_up = [vars(each) for name in source.looks_up for each in intake.record.of(name)]
     context = digest(code_version(__name__), intake.record.reading, intake.record.aliases, usual, looked_up)
     keys = {each.name: digest(context, vars(each)) for each in deliveries}
-    note = json.loads((cache / _NOTE).read_text("utf-8")) if (cache / _NOTE).exists() else {}
+    note = read_note(cache / _NOTE) or {}
     outcomes = {key: _Outcome(**fields) for key, fields in note.items()}
 
     def stands(key: str) -> bool:

@@ -1,9 +1,11 @@
-"""Parquet files that never change, each named by its content."""
+"""Parquet files that never change, each named by its content, and the notes that list them."""
 
+import json
 import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -27,6 +29,14 @@ def keep_part(folder: Path, write: Callable[[Path], object]) -> Path:
 def copy_part(folder: Path, part: Path) -> Path:
     put_in_place(shutil.copyfile(part, folder / _DRAFT), folder / part.name)
     return folder / part.name
+
+
+def read_note(path: Path) -> Any:
+    """What a cache keeps as JSON; None if it is missing or damaged, so that it is made again."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def is_whole(part: Path) -> bool:

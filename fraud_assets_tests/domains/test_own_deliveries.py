@@ -58,6 +58,14 @@ def test_rows_stay_through_archiving_overwriting_and_an_emptied_folder(folder, t
     assert folder.run().height == 10
 
 
+def test_a_damaged_cache_is_made_again(folder):
+    first = folder.run(a=cards(0, 10))
+    cached = list(folder.place.cache("extracts").glob("*.pickle"))
+    for path in cached:
+        path.write_bytes(path.read_bytes()[:100])
+    assert cached and folder.run().equals(first)
+
+
 def test_a_corrected_file_reads_as_if_it_had_come_first(folder, tmp_path):
     folder.run(f=cards(0, 12).replace("ssn,fraud", "ssn,fraud,slip").replace("k\n", "k,x\n"))
     corrected = cards(0, 12).replace("3.50", "99")

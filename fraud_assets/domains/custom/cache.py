@@ -10,7 +10,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from fraud_assets.core.home import discard, replacing
-from fraud_assets.core.versions import code_version, digest, fingerprint
+from fraud_assets.core.versions import code_version, digest, file_sha256, fingerprint
 from fraud_assets.ingest.grid import Grid
 
 Value = TypeVar("Value")
@@ -27,10 +27,12 @@ class Cache:
         if not self.folder:
             return function(*arguments)
         name = digest(code_version(__name__), *map(self._version, (function, *arguments)))
-        self._used.add(path := self.folder / f"{name}.pickle")
-        if not path.exists():
+        path, checksum = self.folder / f"{name}.pickle", self.folder / f"{name}.sha256"
+        self._used.update((path, checksum))
+        if not (path.exists() and checksum.exists() and checksum.read_bytes() == file_sha256(path).encode()):
             with replacing(path) as draft, draft.open("wb") as file:
                 pickle.dump(function(*arguments), file, pickle.HIGHEST_PROTOCOL)
+            checksum.write_bytes(file_sha256(path).encode())
         # Also when it is new, so that its cells lie in memory alike, and get the same version, in every run.
         with path.open("rb") as file:
             result: Value = pickle.load(file)

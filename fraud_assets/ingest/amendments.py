@@ -1,11 +1,13 @@
 """What a new file does to the rows of an earlier one. docs/how-to/deliveries.md states these rules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.differences import Difference
+from fraud_assets.ingest.look_alikes import has_look_alikes
 from fraud_assets.ingest.merge import rule_setting
 from fraud_assets.ingest.overlap import Compared, without
 
@@ -33,8 +35,7 @@ class Amendment:
     removal: str  # tells a user how to take the old file's rows out
 
     def effect(self) -> Effect:
-        rows, source = self.rows, self.rows.new.source
-        key = [*source.key] or [name for name in rows.old.filled & rows.new.filled if name == source.own_id]
+        rows, key = self.rows, self.rows.key
         if self.rule == "add" or (key and not self.is_same_file):
             return Effect(rows.unchanged() if self.has_left else NO_LINES)
         if key:
@@ -60,11 +61,13 @@ class Amendment:
 
     def _of_version(self) -> Effect:
         rows = self.rows
-        deleted = rows.of_its_cases(rows.deleted)
+        # An export by the day of entry lacks rows here and there, and has deleted none.
+        missing = rows.deleted if rows.rolled_off is None else rows.deleted.clear()
+        deleted = rows.of_its_cases(missing)
         changed = pl.concat([rows.corrected, deleted])
         if changed.height > rows.pairs.height and not rows.is_restated_row_for_row(changed):
             self._stop("lacks most of its earlier version's rows for the period that it repeats")
-        if rows.has_new_subjects_in_place_of(without(rows.deleted, deleted["line"])):
+        if rows.has_new_subjects_in_place_of(without(missing, deleted["line"])):
             self._stop_for_new_ids()
         return self._succession(rows.shared_under_one_id(), pl.concat([changed, rows.mistyped])["line"].unique())
 
@@ -72,7 +75,7 @@ class Amendment:
         rows = self.rows
         if rows.is_restated_row_for_row(rows.dropped):
             return Effect(withdrawn=rows.dropped["line"], is_successor=True)
-        if rows.on_same_day.height or rows.covers_the_same_period():
+        if rows.covers_the_same_period() or (not has_look_alikes(rows.new.source) and rows.on_same_day.height):
             self._stop(
                 "repeats none of the rows of its earlier version, but has others for their days", can_amend=False
             )
@@ -90,7 +93,7 @@ class Amendment:
         lacking = rows.of_its_parties(rows.deleted).height
         if rows.corrected.is_empty():
             return Effect(moved, is_successor=0 < lacking == rows.dropped.height < len(moved) == rows.pairs.height)
-        if not self.rule and not self.has_left and lacking >= rows.pairs.height:
+        if not self.rule and not self.has_left and lacking >= rows.shared_in_period:
             return Effect()  # two exports, such as of two accounts, that happen to share a few rows
         if lacking or not self.has_left:
             self._stop(
@@ -104,6 +107,7 @@ class Amendment:
         old = self.rows.old.rows
         labelled = old.filter(pl.any_horizontal(False, pl.col(self.lost_labels).is_not_null()))["line"]
         moved = repeated.filter(~repeated.is_in(labelled.implode()))
+        moved = self.rows.without_twins_in(moved, without(old, pl.concat([repeated, withdrawn])))
         is_left_over = old.height > len(repeated) + len(withdrawn)
         return Effect(moved, withdrawn, is_successor=is_left_over or len(moved) == len(repeated))
 
@@ -146,9 +150,11 @@ def refuse_reused_keys(
         )
 
 
-def refuse_restatement(source: str, old_name: str, new_name: str, lines: pl.Series) -> None:
+def refuse_restatement(source: str, new_name: str, pairs: pl.DataFrame, names: Sequence[str]) -> None:
+    file, line, new_line = pairs.select("file", "line", "new_line").sort(pl.all()).row(0)
     raise UserError(
-        f"{new_name} looks like a correction of {len(lines):,} rows of {old_name}, such as its line {lines[0]}. "
+        f"{new_name} looks like a correction of {pairs.filter(file=file).height:,} rows of {names[file]}, "
+        f"such as its line {line}, which line {new_line} repeats with another amount, date or description. "
         f"If such files correct rows, {rule_setting('amend', source)}. "
-        f"If they only add rows, {rule_setting('add', source)}."
+        f"If they only add rows, {rule_setting('add', source)}. One run with the setting is enough for this file."
     )

@@ -6,13 +6,22 @@ from functools import cached_property
 
 import polars as pl
 
-from fraud_assets.ingest.overlap import Compared, label_columns, paired, shared_rows, time_column, without
+from fraud_assets.ingest.columns import Source
+from fraud_assets.ingest.overlap import (
+    Compared,
+    label_columns,
+    paired,
+    party_columns,
+    shared_rows,
+    time_column,
+    without,
+)
 from fraud_assets.ingest.years import impossible_date
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A party is a row's subject without its time. The shared period runs from the first to the last shared row."""
+    """The shared period runs from the first to the last shared row, but for a start that has rolled off."""
 
     old: Compared
     new: Compared
@@ -53,8 +62,12 @@ class Difference:
 
     @property
     def has_possible_date(self) -> pl.Expr:
-        column = self.new.source.year_column
-        return impossible_date(column, self.first_year).is_null() if column and self.first_year else pl.lit(True)
+        return has_possible_date(self.new.source, self.first_year)
+
+    @property
+    def key(self) -> list[str]:
+        source = self.new.source
+        return [*source.key] or [name for name in self.old.filled & self.new.filled if name == source.own_id]
 
     def is_restated_row_for_row(self, rows: pl.DataFrame) -> bool:
         """Whether the new file adds exactly as many rows for each of their subjects and times."""
@@ -84,7 +97,7 @@ class Difference:
 
     def of_its_parties(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A file of one person's rows says nothing about other people's."""
-        return among(rows, self.new.rows, [pl.col(name) for name in self.new.source.subject if name != self.time])
+        return among(rows, self.new.rows, list(map(pl.col, party_columns(self.new.source))))
 
     def of_its_cases(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Those whose case the new file still holds, or that have none."""
@@ -111,10 +124,12 @@ class Difference:
             before = self.old.rows.select(old_line="line", before=label)
             pairs = pairs.join(before, on="old_line").join(self.new.rows.select("line", now=label), on="line")
             pairs = pairs.filter(pl.col("before").is_null() | (pl.col("before") == pl.col("now"))).drop("before", "now")
-        # Identical rows move together, or those that stay would look like repeats of those that moved.
-        cells = list(map(pl.col, sorted(self.old.filled)))
-        staying = among(self.old.rows, without(self.old.rows, pairs["old_line"]), cells)
-        return without(self.old.rows, staying["line"])["line"]
+        return self.without_twins_in(pairs["old_line"], without(self.old.rows, pairs["old_line"]))
+
+    def without_twins_in(self, lines: pl.Series, staying: pl.DataFrame) -> pl.Series:
+        """Identical rows move together, or those that stay would look like repeats of those that moved."""
+        twins = among(self.old.rows, staying, list(map(pl.col, sorted(self.old.filled))))
+        return lines.filter(~lines.is_in(twins["line"].implode())).alias("line")
 
     @property
     def time(self) -> str | None:
@@ -167,21 +182,46 @@ class Difference:
         return shared.filter(self.has_possible_date)
 
     @cached_property
+    def rolled_off(self) -> pl.Expr | None:
+        """A start of which an export that has moved on keeps under half. It shares only rows that were entered late."""
+        if not self.time or self._shared.is_empty() or self.dropped.is_empty():
+            return None
+        time, first = pl.col(self.time), pl.lit(self._shared[self.time]).min()
+        old, new = (rows.filter(self.has_possible_date) for rows in (self.of_its_parties(self.old.rows), self.new.rows))
+        if new.filter(time > pl.lit(old[self.time]).max()).is_empty():
+            return None
+        steps = pl.concat([old.select(time, lead=1), new.select(time, lead=-2)]).filter(time >= first)
+        leads = steps.group_by(time).agg(pl.sum("lead")).sort(time).with_columns(pl.col("lead").cum_sum())
+        # Just half will do if the rows before the first shared one have gone.
+        least = int(old.filter(time < first).is_empty())
+        peak = leads.filter(pl.col("lead") == pl.max("lead"), pl.col("lead") >= least)
+        return time <= pl.lit(peak[self.time]).max() if peak.height else None
+
+    @cached_property
+    def shared_in_period(self) -> int:
+        return self._shared.filter(self._is_in_period).height
+
+    @cached_property
     def _ends(self) -> list[pl.Expr]:
         """Before the shared period, and after it."""
         if not self.time or self._shared.is_empty():
             return []
-        return [pl.col(self.time) < self._shared[self.time].min(), pl.col(self.time) > self._shared[self.time].max()]
+        time, shared = pl.col(self.time), self._shared[self.time]
+        before = time < shared.min() if self.rolled_off is None else self.rolled_off
+        return [before, ~before & (time > shared.max())]
 
     @cached_property
     def _is_in_period(self) -> pl.Expr:
-        if not self.time or self.pairs.is_empty():
-            return pl.lit(not self.pairs.is_empty())
-        return self._is_within(self._shared).fill_null(True)
+        return ~pl.any_horizontal(self.pairs.is_empty(), *self._ends).fill_null(False)
 
     def _is_within(self, rows: pl.DataFrame) -> pl.Expr:
         times = rows.filter(self.has_possible_date)[str(self.time)]
         return pl.col(times.name).is_between(pl.lit(times.min(), times.dtype), pl.lit(times.max(), times.dtype))
+
+
+def has_possible_date(source: Source, first_year: int | None) -> pl.Expr:
+    column = source.year_column
+    return impossible_date(column, first_year).is_null() if column and first_year else pl.lit(True)
 
 
 def among(rows: pl.DataFrame, others: pl.DataFrame, by: Sequence[pl.Expr]) -> pl.DataFrame:
@@ -190,4 +230,4 @@ def among(rows: pl.DataFrame, others: pl.DataFrame, by: Sequence[pl.Expr]) -> pl
     def marks(frame: pl.DataFrame) -> pl.Series:
         return frame.select(*by, _=pl.col("line") * 0).hash_rows()
 
-    return rows.filter(marks(rows).is_in(marks(others).implode())) if rows.height else rows
+    return rows.filter(marks(rows).is_in(marks(others).implode())) if rows.height and others.height else rows.clear()

@@ -18,7 +18,7 @@ from fraud_assets.ingest.files import data_files
 from fraud_assets.ingest.intake import Intake
 from fraud_assets.ingest.merge import Merged, merge, refuse_many_bad_rows, rule_setting
 from fraud_assets.ingest.merged_files import merged_files
-from fraud_assets.ingest.parts import scan_part
+from fraud_assets.ingest.parts import read_note, scan_part
 from fraud_assets.ingest.sqlserver import MissingTable
 from fraud_assets.ingest.sqlserver_source import ServerSource, ServerYears
 from fraud_assets.ingest.sqlserver_table import ServerTable
@@ -101,6 +101,15 @@ def delivery_findings(intake: Intake, source: Source, merged: Merged) -> list[Fi
         for column, count in intake.aliases_in(each).items():
             detail = f"{each.name} spells {count:,} ids of {column} in another way. Each is an alias of the first one"
             notes.append((True, detail))
+    latest = max((each.batch for each in intake.record.of(source.name)), default=0)
+    for each in (each for each in deliveries if "doubtful" in each.parts):
+        lines = intake.store.frame(each, "doubtful")["line"]
+        detail = (
+            f"{each.name} has {len(lines):,} late rows that repeat an earlier one with another amount, date or "
+            f"description, on lines {', '.join(map(str, lines.head(10)))}{' and more' * (len(lines) > 10)}. "
+            "Both rows count. If one is a correction, make it in the earlier file too, and deliver that again"
+        )
+        notes.append((each.batch < latest, detail))  # chance gives some, so they must not fail the check for ever
     if (left := [each for each in deliveries if each.is_left_over]) and source.name not in intake.options.deliveries:
         detail = (
             f"{sum(merged.read[each.name] for each in left):,} rows that a changed file no longer holds were kept. "
@@ -210,7 +219,7 @@ class _Reader:
         if not intake.record.of(source.name):
             return {}
         note, state = place.cache("year-versions") / f"{source.name}.json", self._state_today(intake, source)
-        noted_state, versions = json.loads(note.read_text("utf-8")) if note.exists() else ("", [])
+        noted_state, versions = read_note(note) or ("", [])
         if noted_state != state:
             versions = [
                 (year, digest(content_version(part.rows, part.rejected), self._output(intake, source, part).findings))

@@ -30,7 +30,7 @@ def month(number, year=2023, people="ab"):
 
 
 JAN, FEB, MAR = month(1), month(2), month(3)
-ODD, LATE = ["a,2023-01-01,1", *JAN, "a,2023-01-30,2"], "a,2023-01-11,10"
+ODD, LATE = ["a,2023-01-01,1", *JAN, "a,2023-01-30,2"], "a,2023-01-11,7"
 TEN = [f"c{n},a,{n + 1}" for n in range(10)]
 
 
@@ -59,7 +59,7 @@ def follow_cure(office, error):
 
 
 def test_archived_files_keep_their_rows_and_a_late_row_joins_its_year(ledger):
-    old, new = month(1, 2022), [*month(1, 2024), "a,2022-01-10,5"]
+    old, new = month(1, 2022), [*month(1, 2024), "a,2022-01-11,5"]
     assert ledger.run(old=old) == sorted(old)
     assert ledger.run(old=None, new=new) == sorted(old + new)
     assert ledger.run(new=None) == sorted(old + new)
@@ -70,7 +70,7 @@ def test_archived_files_keep_their_rows_and_a_late_row_joins_its_year(ledger):
 OVERWRITTEN = {
     "by next month's": (JAN, FEB, JAN + FEB),
     "by next month's with a late row": (JAN, [*FEB, "a,2023-01-11,7"], [*JAN, *FEB, "a,2023-01-11,7"]),
-    "from the last day on, with a late row": (JAN, [*JAN[-2:], *FEB, "a,2023-01-10,7"], [*JAN, *FEB, "a,2023-01-10,7"]),
+    "from the last day on, with a late row": (JAN, [*JAN[-2:], *FEB, LATE], [*JAN, *FEB, LATE]),
     "by a cumulative export": (JAN, JAN + FEB, JAN + FEB),
     "by a rolling window": (JAN + FEB, FEB + MAR, JAN + FEB + MAR),
     "by a rolling window with a correction": (JAN + FEB, changed(FEB, 3) + MAR, JAN + changed(FEB, 3) + MAR),
@@ -85,7 +85,14 @@ OVERWRITTEN = {
     "with its last date moved on": (ODD, dated(ODD, -1, "2023-02-02") + MAR, dated(ODD, -1, "2023-02-02") + MAR),
     "with a possible year corrected": (["a,2021-01-11,7", *JAN], [*JAN, "a,2023-01-11,7"], [*JAN, "a,2023-01-11,7"]),
     "with its first date moved back": (ODD, dated(ODD, 0, "2022-12-30"), dated(ODD, 0, "2022-12-30")),
-    "by a rolling window with a late regular row": (JAN + FEB, [*FEB, *MAR, LATE], [*JAN, *FEB, *MAR, LATE]),
+    "by a window of entry days": (JAN + FEB, [*JAN[:2], *FEB, *MAR], JAN + FEB + MAR),
+    "by a window that holds one of two equal rows": (
+        [*JAN, JAN[2], *FEB],
+        [JAN[2], *FEB, *MAR],
+        [*JAN, JAN[2], *FEB, *MAR],
+    ),
+    "by a rolling window with a row deleted": (JAN + FEB, FEB[:3] + FEB[4:] + MAR, JAN + FEB[:3] + FEB[4:] + MAR),
+    "by a rolling window with a late row": (JAN + FEB, [*FEB, *MAR, LATE], [*JAN, *FEB, *MAR, LATE]),
     "with most amounts changed": (
         JAN,
         [*JAN[:2], *(f"{r}0" for r in JAN[2:])],
@@ -112,13 +119,12 @@ def test_a_file_that_is_overwritten_loses_nothing_and_doubles_nothing(ledger, ho
 
 
 UNCLEAR = {
-    "a late row or a correction": (JAN, [*FEB, "a,2023-01-10,7"], "has others for their days"),
     "every date moved": (
         JAN,
         [row.replace("-01-0", "-01-1").replace("0,", "1,").replace("7,", "8,").replace("4,", "5,") for row in JAN],
         "has others for their days",
     ),
-    "a gap": (JAN + FEB, [*JAN[:2], *FEB[-2:], *MAR], "lacks most"),
+    "a gap": (JAN + FEB, [*JAN[:2], *FEB[-2:]], "lacks most"),
     "one id changed": (JAN, month(1, people="ac"), "under new ids"),
     "every id changed": (JAN, month(1, people="cd"), "under new ids"),
 }
@@ -498,6 +504,17 @@ def test_a_later_file_merges_only_those_that_it_meets(tmp_path, monkeypatch):
     monkeypatch.setattr(Intake, "merged", lambda *given: merged.append([e.name for e in given[2]]) or merge(*given))
     assert len(moves.run(d=[f"{row},Cash" for row in MAR])) == 24 and merged == []
     assert len(moves.run(e=[f"{FEB[0]},Cash"])) == 24 and merged == [["c.csv", "e.csv"]]
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize("suffix", ["json", "parquet"])
+def test_a_damaged_cache_is_made_again(ledger, suffix, share):
+    ledger.run(publishes=False, a=JAN + FEB, b=FEB + MAR)
+    (store_of(ledger.place).path / deliveries.PENDING).unlink()
+    cached = list((ledger.place.home.root / "cache").rglob(f"*.{suffix}"))
+    for path in cached:
+        path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    assert len(cached) > 3 and ledger.run() == sorted(JAN + FEB + MAR)
 
 
 def test_removed_rows_stay_nowhere_in_the_home(ledger):

@@ -1,13 +1,11 @@
 """What a new file does to the rows of an earlier one. docs/how-to/deliveries.md states these rules."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.ingest.differences import Difference
-from fraud_assets.ingest.look_alikes import has_look_alikes
 from fraud_assets.ingest.merge import rule_setting
 from fraud_assets.ingest.overlap import Compared, without
 
@@ -35,7 +33,8 @@ class Amendment:
     removal: str  # tells a user how to take the old file's rows out
 
     def effect(self) -> Effect:
-        rows, key = self.rows, self.rows.key
+        rows, source = self.rows, self.rows.new.source
+        key = [*source.key] or [name for name in rows.old.filled & rows.new.filled if name == source.own_id]
         if self.rule == "add" or (key and not self.is_same_file):
             return Effect(rows.unchanged() if self.has_left else NO_LINES)
         if key:
@@ -75,7 +74,7 @@ class Amendment:
         rows = self.rows
         if rows.is_restated_row_for_row(rows.dropped):
             return Effect(withdrawn=rows.dropped["line"], is_successor=True)
-        if rows.covers_the_same_period() or (not has_look_alikes(rows.new.source) and rows.on_same_day.height):
+        if rows.on_same_day.height or rows.covers_the_same_period():
             self._stop(
                 "repeats none of the rows of its earlier version, but has others for their days", can_amend=False
             )
@@ -150,11 +149,9 @@ def refuse_reused_keys(
         )
 
 
-def refuse_restatement(source: str, new_name: str, pairs: pl.DataFrame, names: Sequence[str]) -> None:
-    file, line, new_line = pairs.select("file", "line", "new_line").sort(pl.all()).row(0)
+def refuse_restatement(source: str, old_name: str, new_name: str, lines: pl.Series) -> None:
     raise UserError(
-        f"{new_name} looks like a correction of {pairs.filter(file=file).height:,} rows of {names[file]}, "
-        f"such as its line {line}, which line {new_line} repeats with another amount, date or description. "
+        f"{new_name} looks like a correction of {len(lines):,} rows of {old_name}, such as its line {lines[0]}. "
         f"If such files correct rows, {rule_setting('amend', source)}. "
-        f"If they only add rows, {rule_setting('add', source)}. One run with the setting is enough for this file."
+        f"If they only add rows, {rule_setting('add', source)}."
     )

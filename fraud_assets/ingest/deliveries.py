@@ -27,7 +27,6 @@ from fraud_assets.ingest.spellings import Aliases
 FORMAT_VERSION = 1
 ACCEPTED, PENDING = "accepted.json", "pending.json"
 FROM_WAREHOUSE = "warehouse"  # in place of the code and settings that read a file
-LINE_PARTS = ("withdrawn", "doubtful")  # lines that were corrected, and late ones that may be corrections
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Delivery:
     present: list[str]
     row_count: int
     years: list[int]
-    parts: dict[str, str]  # files of "rows", and perhaps "rejected", "cells" as written, and `LINE_PARTS`
+    parts: dict[str, str]  # files of "rows", and perhaps "rejected", "withdrawn" lines and "cells" as written
     is_superseded: bool = False  # its file has changed since
     is_left_over: bool = False  # a corrected file no longer holds these rows
     doubt: str | None = None

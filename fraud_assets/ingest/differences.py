@@ -6,22 +6,16 @@ from functools import cached_property
 
 import polars as pl
 
-from fraud_assets.ingest.columns import Source
-from fraud_assets.ingest.overlap import (
-    Compared,
-    label_columns,
-    paired,
-    party_columns,
-    shared_rows,
-    time_column,
-    without,
-)
+from fraud_assets.ingest.overlap import Compared, label_columns, paired, shared_rows, time_column, without
 from fraud_assets.ingest.years import impossible_date
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The shared period runs from the first to the last shared row, but for a start that has rolled off."""
+    """A party is a row's subject without its time.
+
+    The shared period runs from the first to the last shared row, but for a start that has rolled off.
+    """
 
     old: Compared
     new: Compared
@@ -62,12 +56,8 @@ class Difference:
 
     @property
     def has_possible_date(self) -> pl.Expr:
-        return has_possible_date(self.new.source, self.first_year)
-
-    @property
-    def key(self) -> list[str]:
-        source = self.new.source
-        return [*source.key] or [name for name in self.old.filled & self.new.filled if name == source.own_id]
+        column = self.new.source.year_column
+        return impossible_date(column, self.first_year).is_null() if column and self.first_year else pl.lit(True)
 
     def is_restated_row_for_row(self, rows: pl.DataFrame) -> bool:
         """Whether the new file adds exactly as many rows for each of their subjects and times."""
@@ -97,7 +87,7 @@ class Difference:
 
     def of_its_parties(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A file of one person's rows says nothing about other people's."""
-        return among(rows, self.new.rows, list(map(pl.col, party_columns(self.new.source))))
+        return among(rows, self.new.rows, [pl.col(name) for name in self.new.source.subject if name != self.time])
 
     def of_its_cases(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Those whose case the new file still holds, or that have none."""
@@ -190,6 +180,7 @@ class Difference:
         old, new = (rows.filter(self.has_possible_date) for rows in (self.of_its_parties(self.old.rows), self.new.rows))
         if new.filter(time > pl.lit(old[self.time]).max()).is_empty():
             return None
+        # Up to which day do the rows that were dropped lead those that were kept by most?
         steps = pl.concat([old.select(time, lead=1), new.select(time, lead=-2)]).filter(time >= first)
         leads = steps.group_by(time).agg(pl.sum("lead")).sort(time).with_columns(pl.col("lead").cum_sum())
         # Just half will do if the rows before the first shared one have gone.
@@ -217,11 +208,6 @@ class Difference:
     def _is_within(self, rows: pl.DataFrame) -> pl.Expr:
         times = rows.filter(self.has_possible_date)[str(self.time)]
         return pl.col(times.name).is_between(pl.lit(times.min(), times.dtype), pl.lit(times.max(), times.dtype))
-
-
-def has_possible_date(source: Source, first_year: int | None) -> pl.Expr:
-    column = source.year_column
-    return impossible_date(column, first_year).is_null() if column and first_year else pl.lit(True)
 
 
 def among(rows: pl.DataFrame, others: pl.DataFrame, by: Sequence[pl.Expr]) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """Works new and changed files into the record of a domain's deliveries."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -10,22 +9,14 @@ import polars as pl
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.settings import DomainOptions
-from fraud_assets.ingest.amendments import NO_LINES, Amendment, Effect, refuse_restatement, refuse_reused_keys
+from fraud_assets.ingest.amendments import Amendment, Effect, refuse_restatement, refuse_reused_keys
 from fraud_assets.ingest.columns import Source
-from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, LINE_PARTS, Delivery, DeliveryStore, Record
-from fraud_assets.ingest.differences import Difference, has_possible_date
+from fraud_assets.ingest.deliveries import FROM_WAREHOUSE, Delivery, DeliveryStore, Record
+from fraud_assets.ingest.differences import Difference
 from fraud_assets.ingest.extract import Extract
-from fraud_assets.ingest.look_alikes import MOST_MOVED, has_look_alikes
 from fraud_assets.ingest.merge import History, Merged, merge, name_order
-from fraud_assets.ingest.nearby import could_meet, has_their, meets
-from fraud_assets.ingest.overlap import (
-    Neighbours,
-    compared,
-    label_columns,
-    party_columns,
-    time_column,
-    without,
-)
+from fraud_assets.ingest.nearby import could_meet, meets
+from fraud_assets.ingest.overlap import Compared, Neighbours, compared, label_columns, without
 from fraud_assets.ingest.restatements import Restatements
 from fraud_assets.ingest.spellings import (
     Aliases,
@@ -91,13 +82,10 @@ class Intake:
         return merge(source, [self.extract(each) for each in deliveries], history)
 
     def met_by(self, new: Sequence[Delivery], others: Sequence[Delivery]) -> list[Delivery]:
-        """Those of `others` that may hold a key or a row that one of `new` holds."""
+        """Those of `others` that may hold a key, a row, or a subject and time that one of `new` holds."""
         if not new or not others:
             return []
         source, frames = self.sources[new[0].source], [self.extract(each).rows for each in new]
-        if source.year_column and not (source.key or source.own_id or source.identity):
-            years = {year for each in new for year in each.years}
-            others = [each for each in others if years.intersection(each.years)]
         where, lookups = could_meet(source, frames, self._aliases), self._lookups(source)
         return [each for each in others if meets(source, self.extract(each, where).rows, frames, lookups)]
 
@@ -188,7 +176,7 @@ class Intake:
                 extract.present,
                 row_count=0,
                 years=[],
-                parts={part: file for part, file in before.parts.items() if part in LINE_PARTS} if before else {},
+                parts={part: file for part, file in before.parts.items() if part == "withdrawn"} if before else {},
                 doubt=extract.doubt,
                 date_order=extract.date_order,
             )
@@ -211,15 +199,8 @@ class Intake:
         if not fresh or len(deliveries) < 2 or (source.key and len(fresh) == len(deliveries)):
             return
         deliveries = deliveries if rule == "replace" else self._concerned(deliveries, fresh)
-        shared = self._amend_by_shared_rows(source, deliveries, fresh, batch) if len(deliveries) > 1 else {}
-        if rule in (None, "amend") and has_look_alikes(source):
-            self._amend_by_look_alikes(source, fresh, shared, is_allowed=bool(rule))
-
-    def _amend_by_shared_rows(
-        self, source: Source, deliveries: list[Delivery], fresh: Collection[str], batch: int
-    ) -> dict[str, list[pl.Series]]:
-        """Gives the lines that each file shares with another."""
-        rule, shared = self.options.deliveries.get(source.name), defaultdict[str, list[pl.Series]](list)
+        if len(deliveries) < 2:
+            return
         frames = with_usual_categories(source, [self.extract(each).rows for each in deliveries])
         files = compared(source, frames, self._lookups(source))
         neighbours = None if source.key or rule == "replace" else Neighbours(source, files)
@@ -241,9 +222,6 @@ class Intake:
                     effect = Effect() if old.name in fresh else amendment.replacement()
                 elif is_same_file or (amendment.has_left and place in near) or place in beside:
                     effect = amendment.effect()
-                    if not rows.key and rule != "add":
-                        shared[old.name].append(rows.pairs["old_line"])
-                        shared[new.name].append(rows.pairs["line"])
                 else:
                     continue
                 if len(lines := pl.concat([effect.moved, effect.withdrawn])) or effect.is_successor:
@@ -251,56 +229,23 @@ class Intake:
                 if len(lines):
                     files[place] = replace(files[place], rows=without(files[place].rows, lines))
                     deliveries[number] = replace(deliveries[number], since=min(deliveries[number].since, old.since))
-        self._update(deliveries)
-        return shared
-
-    def _amend_by_look_alikes(
-        self, source: Source, fresh: Collection[str], shared: Mapping[str, Sequence[pl.Series]], is_allowed: bool
-    ) -> None:
-        deliveries, time = [each for each in self.record.of(source.name) if each.row_count], str(time_column(source))
-        is_dated = has_possible_date(source, self.first_year) & (pl.col(time).dt.year() >= 1000)  # not 0001-01-01
-        is_keyless = pl.col(source.own_id).is_null() if source.own_id else True
-        added = {
-            n: without(self.extract(each).rows, pl.concat([NO_LINES, *shared.get(each.name, ())]))
-            for n, each in enumerate(deliveries)
-            if each.name in fresh
-        }
-        added = {n: rows.filter(is_dated, is_keyless) for n, rows in added.items()}
-        if len(deliveries) < 2 or not any(rows.height for rows in added.values()):
-            return
-        first = min(rows.select(pl.min(time)).item() for rows in added.values() if rows.height) - MOST_MOVED
-        times = [
-            self.written(each, [time], is_dated & (pl.col(time) >= first)).rows[time].sort()
-            if max(each.years, default=first.year) >= first.year
-            else pl.Series(time, [], source.schema[time])
-            for each in deliveries
-        ]
-
-        def load(files: Sequence[Delivery], where: pl.Expr, new: Sequence[pl.DataFrame]) -> pl.DataFrame:
-            parties = [has_their(source, name, new, self._aliases) for name in party_columns(source)]
-            rows = pl.concat(self.extract(each, pl.all_horizontal(where, is_dated, *parties)).rows for each in files)
-            return compared(source, with_usual_categories(source, [rows]), self._lookups(source))[0].rows
-
-        restatements = Restatements(source, deliveries, added, times, load)
-        for number in added:
-            if not (found := restatements.by(number)):
-                continue
-            new = deliveries[number]
-            if found.is_correction and not is_allowed:
-                refuse_restatement(new.source, new.name, found.pairs, [each.name for each in deliveries])
-            if found.is_correction:
-                for (place,), pairs in found.pairs.partition_by("file", as_dict=True).items():
-                    deliveries[place] = self.withdraw(deliveries[place], Effect(withdrawn=pairs["line"]))
-                restatements.withdraw(found.pairs)
-            else:
-                doubtful = self.store.keep(found.doubtful.to_frame("line"))
-                deliveries[number] = replace(new, parts=new.parts | {"doubtful": doubtful})
-        self._update(deliveries)
-
-    def _update(self, deliveries: Sequence[Delivery]) -> None:
+        if rule in (None, "amend") and len({each.file for each in deliveries}) > 1:
+            self._withdraw_restated(deliveries, files, fresh, is_allowed=bool(rule))
         changed = {(each.source, each.name): each for each in deliveries}
         every = [changed.get((each.source, each.name), each) for each in self.record.deliveries]
         self.record = replace(self.record, deliveries=every)
+
+    def _withdraw_restated(
+        self, deliveries: list[Delivery], files: list[Compared], fresh: Collection[str], is_allowed: bool
+    ) -> None:
+        restatements = Restatements(files)
+        for number, new in [(n, each) for n, each in enumerate(deliveries) if each.name in fresh]:
+            left = {n: files[n].rows["line"] for n in range(number) if deliveries[n].file != new.file}
+            for place, lines in restatements.by(number, left).items():
+                if not is_allowed:
+                    refuse_restatement(new.source, deliveries[place].name, new.name, lines)
+                deliveries[place] = self.withdraw(deliveries[place], Effect(withdrawn=lines))
+                files[place] = replace(files[place], rows=without(files[place].rows, lines))
 
     def _concerned(self, deliveries: Sequence[Delivery], fresh: Collection[str]) -> list[Delivery]:
         """The new ones, the versions of their files that they follow, and whatever else they meet."""

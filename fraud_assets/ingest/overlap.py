@@ -18,11 +18,6 @@ def time_column(source: Source) -> str | None:
     return source.year_column or next((c.name for c in source.columns if c.kind in ("date", "timestamp")), None)
 
 
-def party_columns(source: Source) -> list[str]:
-    """A row's subject without its time."""
-    return [name for name in source.subject if name != time_column(source)]
-
-
 def label_columns(source: Source) -> list[str]:
     return [column.name for column in source.columns if column.is_label]
 

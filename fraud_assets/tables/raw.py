@@ -101,15 +101,6 @@ def delivery_findings(intake: Intake, source: Source, merged: Merged) -> list[Fi
         for column, count in intake.aliases_in(each).items():
             detail = f"{each.name} spells {count:,} ids of {column} in another way. Each is an alias of the first one"
             notes.append((True, detail))
-    latest = max((each.batch for each in intake.record.of(source.name)), default=0)
-    for each in (each for each in deliveries if "doubtful" in each.parts):
-        lines = intake.store.frame(each, "doubtful")["line"]
-        detail = (
-            f"{each.name} has {len(lines):,} late rows that repeat an earlier one with another amount, date or "
-            f"description, on lines {', '.join(map(str, lines.head(10)))}{' and more' * (len(lines) > 10)}. "
-            "Both rows count. If one is a correction, make it in the earlier file too, and deliver that again"
-        )
-        notes.append((each.batch < latest, detail))  # chance gives some, so they must not fail the check for ever
     if (left := [each for each in deliveries if each.is_left_over]) and source.name not in intake.options.deliveries:
         detail = (
             f"{sum(merged.read[each.name] for each in left):,} rows that a changed file no longer holds were kept. "

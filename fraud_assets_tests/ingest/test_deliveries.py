@@ -30,7 +30,7 @@ def month(number, year=2023, people="ab"):
 
 
 JAN, FEB, MAR = month(1), month(2), month(3)
-ODD, LATE = ["a,2023-01-01,1", *JAN, "a,2023-01-30,2"], "a,2023-01-11,7"
+ODD, LATE = ["a,2023-01-01,1", *JAN, "a,2023-01-30,2"], "a,2023-01-11,10"
 TEN = [f"c{n},a,{n + 1}" for n in range(10)]
 
 
@@ -59,7 +59,7 @@ def follow_cure(office, error):
 
 
 def test_archived_files_keep_their_rows_and_a_late_row_joins_its_year(ledger):
-    old, new = month(1, 2022), [*month(1, 2024), "a,2022-01-11,5"]
+    old, new = month(1, 2022), [*month(1, 2024), "a,2022-01-10,5"]
     assert ledger.run(old=old) == sorted(old)
     assert ledger.run(old=None, new=new) == sorted(old + new)
     assert ledger.run(new=None) == sorted(old + new)
@@ -70,7 +70,7 @@ def test_archived_files_keep_their_rows_and_a_late_row_joins_its_year(ledger):
 OVERWRITTEN = {
     "by next month's": (JAN, FEB, JAN + FEB),
     "by next month's with a late row": (JAN, [*FEB, "a,2023-01-11,7"], [*JAN, *FEB, "a,2023-01-11,7"]),
-    "from the last day on, with a late row": (JAN, [*JAN[-2:], *FEB, LATE], [*JAN, *FEB, LATE]),
+    "from the last day on, with a late row": (JAN, [*JAN[-2:], *FEB, "a,2023-01-10,7"], [*JAN, *FEB, "a,2023-01-10,7"]),
     "by a cumulative export": (JAN, JAN + FEB, JAN + FEB),
     "by a rolling window": (JAN + FEB, FEB + MAR, JAN + FEB + MAR),
     "by a rolling window with a correction": (JAN + FEB, changed(FEB, 3) + MAR, JAN + changed(FEB, 3) + MAR),
@@ -92,7 +92,7 @@ OVERWRITTEN = {
         [*JAN, JAN[2], *FEB, *MAR],
     ),
     "by a rolling window with a row deleted": (JAN + FEB, FEB[:3] + FEB[4:] + MAR, JAN + FEB[:3] + FEB[4:] + MAR),
-    "by a rolling window with a late row": (JAN + FEB, [*FEB, *MAR, LATE], [*JAN, *FEB, *MAR, LATE]),
+    "by a rolling window with a late regular row": (JAN + FEB, [*FEB, *MAR, LATE], [*JAN, *FEB, *MAR, LATE]),
     "with most amounts changed": (
         JAN,
         [*JAN[:2], *(f"{r}0" for r in JAN[2:])],
@@ -118,7 +118,22 @@ def test_a_file_that_is_overwritten_loses_nothing_and_doubles_nothing(ledger, ho
     assert ledger.run(f=None) == sorted(after or first)
 
 
+@pytest.mark.parametrize("months", [2, 3])
+@pytest.mark.parametrize("names", ["kept", "archived", "overwritten"])
+def test_overlapping_exports_by_the_day_of_entry_add_up_to_the_ledger(ledger, names, months):
+    draw, entered = random.Random(months), {}
+    for number in range(360):
+        day = date(2023, 1, 1) + timedelta(number // 2)
+        entered[f"{draw.choice('ab')},{day},{number + 1}"] = day.month + (draw.random() < 0.05)
+    for last in range(months, 7):
+        rows = [row for row, number in entered.items() if 0 <= last - number < months]
+        files = {"f" if names == "overwritten" else f"f{last}": rows}
+        files |= {f"f{last - 1}": None} if names == "archived" and last > months else {}
+        assert ledger.run(**files) == sorted(row for row, number in entered.items() if number <= last)
+
+
 UNCLEAR = {
+    "a late row or a correction": (JAN, [*FEB, "a,2023-01-10,7"], "has others for their days"),
     "every date moved": (
         JAN,
         [row.replace("-01-0", "-01-1").replace("0,", "1,").replace("7,", "8,").replace("4,", "5,") for row in JAN],

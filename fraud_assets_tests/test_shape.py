@@ -53,7 +53,7 @@ def test_the_generated_pages_and_the_asset_graph_are_current():
 
 
 @pytest.mark.slow
-def test_each_domain_has_a_job_a_schedule_and_a_sensor_and_each_asset_a_description():
+def test_each_domain_has_its_automation_and_each_asset_a_description_and_a_file():
     from fraud_assets.definitions import defs
 
     dg.Definitions.validate_loadable(defs)
@@ -61,5 +61,7 @@ def test_each_domain_has_a_job_a_schedule_and_a_sensor_and_each_asset_a_descript
         jobs = [each.job_name for each in automation if each.name != "stale_rankings"]
         assert sorted(job.removesuffix("_refresh") for job in jobs) == BUILT_IN
     assert [spec.key for spec in defs.resolve_all_asset_specs() if not spec.description] == []
+    files = [spec.metadata["file"] for spec in defs.resolve_all_asset_specs() if spec.code_version]
+    assert len(files) > 100 and [file for file in files if not file.is_relative_to(ROOT)] == []
     checks = [spec for asset in defs.assets for spec in getattr(asset, "check_specs", ())]
     assert len(checks) > 100 and all(spec.description for spec in checks)

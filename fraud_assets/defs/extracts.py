@@ -1,6 +1,6 @@
 """A domain's extracts as observable source assets, and the years that they offer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -54,6 +54,14 @@ def extract_versions(engine: Engine, table: Table) -> dict[int | None, str]:
         return {} if table.yearly else {None: "unreadable"}
     emptied: dict[int | None, str] = dict.fromkeys(engine.years_read() if table.yearly else (), "empty")
     return {**emptied, **{year: version or "on SQL Server" for year, version in versions.items()}}
+
+
+def observations(engine: Engine, tables: Sequence[Table]) -> Iterator[dg.AssetObservation]:
+    """What observing their extracts gives, without a run."""
+    for table in tables:
+        for year, version in extract_versions(engine, table).items():
+            tags = {"dagster/data_version": version}
+            yield dg.AssetObservation(extract_key(engine, table), partition=str(year) if year else None, tags=tags)
 
 
 def extract_asset(engine: Engine, table: Table, years: Years) -> Any:

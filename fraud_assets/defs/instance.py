@@ -26,6 +26,7 @@ concurrency:
     tag_concurrency_limits: [{key: dagster/backfill, limit: 4, value: {applyLimitPerUniqueValue: true}}]
 """
 _UNFINISHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+_RECENT_RUNS = 200
 LOST = "The process was stopped before the run finished."
 # A command prints to its terminal, where Dagster would copy the output through two more processes.
 _NO_OUTPUT = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
@@ -61,14 +62,22 @@ def unfinished_runs(instance: dg.DagsterInstance, of_commands_on: Engine | None 
     return [run for run in instance.get_runs(dg.RunsFilter(statuses=statuses, tags=tags)) if not run.remote_job_origin]
 
 
+def failed_years(instance: dg.DagsterInstance, engine: Engine) -> set[int | None]:
+    """Whose latest run of the domain's job did not succeed. None stands for a run without a year."""
+    runs = instance.get_runs(dg.RunsFilter(job_name=identifier(engine)), limit=_RECENT_RUNS)
+    latest = {run.tags.get("dagster/partition"): run for run in reversed(runs)}
+    return {int(year) if year else None for year, run in latest.items() if run.is_failure_or_canceled}
+
+
 def prune_history(instance: dg.DagsterInstance, engine: Engine) -> None:
-    """Keeps the run behind each year's present ranking, without which the UI would show that year as missing."""
+    """Keeps the runs that last materialized each table and year, since the UI shows those from their events."""
     if not (days := engine.domain.options.keep_history_days):
         return
-    ranked, name = asset_key(engine, "ranked"), identifier(engine)
-    years = [[year] for year in instance.get_materialized_partitions(ranked)] or [[]]
-    latest = [instance.fetch_materializations(dg.AssetRecordsFilter(ranked, each or None), 1).records for each in years]
-    needed = {record.run_id for records in latest for record in records}
+    name, needed = identifier(engine), set[str]()
+    for key in [asset_key(engine, table) for table in engine.domain.tables]:
+        ids = list(instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION).values())
+        latest = instance.fetch_materializations(dg.AssetRecordsFilter(key, storage_ids=ids or None), len(ids) or 1)
+        needed.update(record.run_id for record in latest.records)
     for run in instance.get_runs(dg.RunsFilter(created_before=datetime.now(UTC) - timedelta(days))):
         domains = {key.path[0] for key in run.asset_selection or ()} or {run.job_name.removesuffix("_refresh")}
         if domains == {name} and run.is_finished and run.run_id not in needed:

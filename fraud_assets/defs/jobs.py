@@ -14,9 +14,9 @@ from fraud_assets.core.errors import UserError
 from fraud_assets.core.home import Home
 from fraud_assets.core.processes import before_stopping, interruptibly, side_by_side
 from fraud_assets.defs.cluster import executor, on_cluster
-from fraud_assets.defs.extracts import extract_asset, forget_empty_years, observe_years, year_partitions
+from fraud_assets.defs.extracts import extract_asset, forget_empty_years, observations, observe_years, year_partitions
 from fraud_assets.defs.failures import causes
-from fraud_assets.defs.instance import LOST, open_instance, unfinished_runs
+from fraud_assets.defs.instance import LOST, failed_years, open_instance, unfinished_runs
 from fraud_assets.defs.publication import confirm_unchanged, publication_assets
 from fraud_assets.defs.resources import domain_resources
 from fraud_assets.defs.steps import BATCH_TAG, DOMAIN_TAG, FORCE_TAG, guarded, identifier
@@ -36,12 +36,13 @@ _YEARS_AT_ONCE = 4
 
 def domain_definitions(engine: Engine) -> dg.Definitions:
     name, years, domain = identifier(engine), year_partitions(engine), engine.domain
-    assets = [extract_asset(engine, table, years) for table in domain.source_tables]
-    assets += [*(table_asset(engine, table, years) for table in domain.tables.values()), *publication_assets(engine)]
+    extracts = [extract_asset(engine, table, years) for table in domain.source_tables]
+    assets = [*(table_asset(engine, table, years) for table in domain.tables.values()), *publication_assets(engine)]
     text = f"{domain.description}: from the extracts to the published ranking."
-    selection = dg.AssetSelection.groups(name, include_sources=True)
+    # A yearly extract is never materialized, so with it the job's page would show every year as missing.
+    selection = [asset.key for asset in assets] + [extract.key for extract in extracts if not extract.partitions_def]
     job = dg.define_asset_job(name, selection, description=text, tags={DOMAIN_TAG: name})
-    return dg.Definitions(assets, jobs=[job], resources=domain_resources(engine), executor=executor())
+    return dg.Definitions(extracts + assets, jobs=[job], resources=domain_resources(engine), executor=executor())
 
 
 def refresh_job(engine: Engine) -> dg.JobDefinition:
@@ -75,11 +76,12 @@ def run_domain(engine: Engine, years: Sequence[int] = (), force: bool = False) -
 def skip_if_unchanged(engine: Engine, years: Sequence[int] = ()) -> bool:
     """Whether a run would find nothing to do. If so, the UI is told that the results are fresh."""
     with suppress(Exception):  # the run that follows reports the fault, and keeps it in its history
-        is_whole = is_published(engine) and is_current(engine.place.home, engine.domain.name)
-        if is_whole and not _outdated(engine, _years(engine, years) or [None]):
+        if is_published(engine) and is_current(engine.place.home, engine.domain.name):
             with open_instance(engine.place.home) as instance:
-                confirm_unchanged(instance, engine)
-            return True
+                failed = failed_years(instance, engine)
+                if None not in failed and not _outdated(engine, _years(engine, years) or [None], failed):
+                    confirm_unchanged(instance, engine)
+                    return True
     return False
 
 
@@ -91,12 +93,12 @@ def _years(engine: Engine, asked: Sequence[int]) -> list[int]:
     return sorted(set(asked) or {*observed, *known} or {date.today().year})
 
 
-def _outdated(engine: Engine, years: Sequence[int | None]) -> Sequence[int | None]:
-    """A server's rows may always have changed."""
+def _outdated(engine: Engine, years: Sequence[int | None], failed: set[int | None]) -> Sequence[int | None]:
+    """A server's rows may always have changed. What failed last time is red in the UI until it is run again."""
     with suppress(Exception):  # the run reports it
         if not reads_server(engine.domain, engine.place):
             outdated = {year for _, year in engine.outdated(lambda _: True)}
-            return [year for year in years if outdated & {year, None} or not engine.store.get("ranked", year)]
+            return [y for y in years if outdated & {y, None} or y in failed or not engine.store.get("ranked", y)]
     return years
 
 
@@ -111,9 +113,11 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
         tags, domain = {BATCH_TAG: uuid4().hex, FORCE_TAG: str(force).lower()}, engine.domain
         known = _years(engine, asked)
         # With nothing out of date the latest year is run all the same, since freshness goes by reading the sources.
-        years = known if force or not known else _outdated(engine, known) or known[-1:]
+        years = known if force or not known else _outdated(engine, known, failed_years(instance, engine)) or known[-1:]
         steps = len(domain.tables) + len(domain.yearly) * (len(years) - 1) + 2
         log.info("%s: running", domain.name, extra={"steps": steps})
+        for observation in observations(engine, domain.yearly_sources):
+            instance.report_runless_asset_event(observation)
         job = domain_definitions(engine).resolve_job_def(identifier(engine))
         execute = partial(_submit, engine.place) if on_cluster() else partial(_execute, job, instance)
         keys = set(job.asset_layer.executable_asset_keys)

@@ -1,8 +1,11 @@
 """What Dagster's UI shows of a table. Queries, counts, names and metrics only: never a cell."""
 
 import base64
+import inspect
 from collections.abc import Mapping
+from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -13,14 +16,15 @@ from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.lineage import column_lineage, raw_origins
 from fraud_assets.tables.table import Table
 
-_LONGEST_ORIGIN = 400  # beyond which only the tables are named
-
 
 def table_metadata(table: Table) -> dict[str, Any]:
-    if not table.file:
-        return {}
-    code = dg.CodeReferencesMetadataValue(code_references=[dg.LocalFileCodeReference(file_path=str(table.file))])
-    return {"file": table.file, "dagster/code_references": code}
+    """Its file is the one with its query, or else with its function."""
+    function = table.build
+    while isinstance(function := inspect.unwrap(function), partial):
+        function = function.func
+    file = table.file or Path(inspect.getfile(function))
+    code = dg.CodeReferencesMetadataValue(code_references=[dg.LocalFileCodeReference(file_path=str(file))])
+    return {"file": file, "dagster/code_references": code}
 
 
 def stage_metadata(engine: Engine, stage: Stage) -> dict[str, Any]:
@@ -47,7 +51,6 @@ def _in_words(origins: set[tuple[str, str]]) -> str:
     """The open-source UI stores column lineage and does not draw it."""
     tables = groupby(sorted(origins), lambda origin: origin[0])
     words = "; ".join(f"{table} ({', '.join(column for _, column in columns)})" for table, columns in tables)
-    words = words if len(words) <= _LONGEST_ORIGIN else ", ".join(sorted({table for table, _ in origins}))
     return f"From {words}." if words else ""
 
 

@@ -11,9 +11,10 @@ import dagster as dg
 
 from fraud_assets.core.errors import UserError
 from fraud_assets.core.versions import digest
-from fraud_assets.defs.extracts import extract_key, extract_versions, observe_years
+from fraud_assets.defs.extracts import observations, observe_years
 from fraud_assets.defs.failures import describe
 from fraud_assets.defs.steps import asset_key, identifier
+from fraud_assets.domains.engines import load_engines
 from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.tables.engine import Engine, stale_years
 from fraud_assets.tables.publish import WAREHOUSE
@@ -36,6 +37,11 @@ def sources_last_read(instance: dg.DagsterInstance, engine: Engine) -> float:
 
 def is_fresh(engine: Engine, read: float) -> bool:
     return time.time() - read < engine.domain.options.stale_after_days * 86_400
+
+
+def reloaded(engine: Engine) -> Engine:
+    """Runs read the settings afresh, so a sensor must not judge them by those that the UI started with."""
+    return load_engines(engine.place.data, engine.place.home, [engine.domain.name])[0]
 
 
 def why_stale(engine: Engine) -> str:
@@ -66,11 +72,12 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
         # A run that fails or skips leaves its checks blank, so they are told again after each.
         runs = [(run.run_id, run.is_finished) for run in context.instance.get_runs(limit=1)]
         for engine in engines:
-            with suppress(UserError):  # a file is still being copied
+            with suppress(UserError):  # a file is still being copied, or the settings have a fault
                 read, files = sources_last_read(context.instance, engine), file_hashes(engine.place.folder)
                 versions = [table.code_version for table in engine.domain.tables.values()]
                 now = digest(files, versions, engine.domain.options, read, is_fresh(engine, read), runs)
-                events += _news(engine, read) if (files or read) and told.get(engine.domain.name) != now else ()
+                if (files or read) and told.get(engine.domain.name) != now:
+                    events += _news(reloaded(engine), read)
                 told[engine.domain.name] = now
         return dg.SensorResult(asset_events=events, cursor=json.dumps(told))
 
@@ -84,7 +91,4 @@ def _news(engine: Engine, read: float) -> Iterator[dg.AssetObservation | dg.Asse
         if reads_server(engine.domain, engine.place):
             return  # the rest would ask the server, which only a run does
     observe_years(engine)
-    for table in engine.domain.source_tables:
-        for year, version in extract_versions(engine, table).items():
-            tags = {"dagster/data_version": version}
-            yield dg.AssetObservation(extract_key(engine, table), partition=str(year) if year else None, tags=tags)
+    yield from observations(engine, engine.domain.source_tables)

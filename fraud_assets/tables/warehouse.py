@@ -68,7 +68,7 @@ def _file_state(engine: Engine) -> str:
     """Of the published file as it lies there, and of the code, settings and words that it is written with."""
     domain, file = engine.domain, engine.place.home.warehouse(engine.domain.name).stat()
     words = [(table.name, table.is_view, table.description, table.columns) for table in domain.declared]
-    settings = domain.options.model_dump()
+    settings = domain.options.review_budget, domain.options.review_cases, domain.options.memory_limit
     return digest(code_version(__name__), file.st_size, file.st_mtime_ns, domain.casework, settings, words)
 
 

@@ -114,16 +114,18 @@ def test_an_asset_shows_its_query_and_each_columns_raw_origins(tmp_path, instanc
     run_job(engine := flat_engine(tmp_path), instance)
     specs = {spec.key.path[-1]: spec for spec in build_definitions([engine]).resolve_all_asset_specs()}
     assert "sum(amount) AS spent" in specs["totals"].description
+    assert specs["raw_people"].metadata["file"].name == "raw.py"
     columns = latest(instance, "ranked").metadata["dagster/column_schema"].schema.columns
     assert {column.name: column.description for column in columns}["score"] == "From raw_spending (amount)."
 
 
 @pytest.mark.slow
-def test_old_runs_are_pruned_by_a_setting_but_not_the_one_behind_a_years_ranking(tmp_path, instance):
+def test_old_runs_are_pruned_by_a_setting_but_not_the_last_of_each_table_and_year(tmp_path, instance):
     runs = [run_job(toy_engine(tmp_path), instance, year).run_id for year in (2020, 2021, 2021)]
-    assert len(instance.get_runs()) == 3
+    runs.append(run_job(toy_engine(tmp_path), instance, 2021, only=["totals"]).run_id)
+    assert len(instance.get_runs()) == 4
     last = run_job(toy_engine(tmp_path, keep_history_days=1e-9), instance, 2022).run_id
-    assert {run.run_id for run in instance.get_runs()} == {runs[0], runs[2], last}
+    assert {run.run_id for run in instance.get_runs()} == {runs[0], runs[2], runs[3], last}
 
 
 def run_users(engine, instance, asset, year=None):

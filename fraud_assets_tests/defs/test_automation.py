@@ -8,12 +8,14 @@ from types import SimpleNamespace
 import dagster as dg
 import pytest
 
+from fraud_assets import api
 from fraud_assets.cli import main
 from fraud_assets.defs.failures import WEBHOOK_VARIABLE, alert, causes
 from fraud_assets.defs.instance import LOST
 from fraud_assets.defs.wiring import build_definitions
+from fraud_assets.domains.insiders import sample
 from fraud_assets_tests.defs.toy import ROWS, flat_engine, run_job, toy_engine
-from harness.product import build
+from harness.product import build, engine_for
 
 
 @pytest.mark.parametrize(("rows", "runs"), [(None, 0), (ROWS, 1)])
@@ -25,6 +27,7 @@ def test_the_schedule_refreshes_every_stale_year_of_a_domain_with_extracts(tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("toy_sensors")
 def test_the_sensor_runs_only_unpublished_files_and_tries_them_again_each_hour(tmp_path, instance, monkeypatch):
     def requests(hours=0):
         monkeypatch.setattr("fraud_assets.defs.automation.time", SimpleNamespace(time=lambda: hours * 3601))
@@ -47,6 +50,21 @@ def test_the_sensor_runs_only_unpublished_files_and_tries_them_again_each_hour(t
     assert requests(hours=2) == 1
 
 
+@pytest.mark.slow
+def test_the_sensors_go_by_settings_that_changed_after_the_ui_started(tmp_path, instance):
+    (tmp_path / "insiders").mkdir()
+    sample.write(tmp_path / "insiders", 1)
+    defs = api.definitions("insiders", data=tmp_path, home=tmp_path / "home")
+    (tmp_path / "fraud-assets.toml").write_text("review_budget = 0.1")
+    build(engine_for("insiders", tmp_path, tmp_path / "home"))
+    instance.report_runless_asset_event(dg.AssetMaterialization(["insiders", "warehouse"]))
+    context = dg.build_sensor_context(instance, sensor_name="insiders_files", definitions=defs)
+    assert defs.resolve_sensor_def("insiders_files").evaluate_tick(context).run_requests == []
+    tick = defs.resolve_sensor_def("stale_rankings").evaluate_tick(dg.build_sensor_context(instance, definitions=defs))
+    assert [event.passed for event in tick.asset_events if hasattr(event, "passed")] == [True, True]
+
+
+@pytest.mark.usefixtures("toy_sensors")
 def test_a_ranking_goes_stale_once_and_is_fresh_after_the_next_run(tmp_path, monkeypatch):
     defs, cursor, told = build_definitions([toy_engine(tmp_path, stale_after_days=2)]), None, []
     with dg.DagsterInstance.ephemeral() as instance:

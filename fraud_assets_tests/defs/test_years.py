@@ -7,6 +7,7 @@ from datetime import date
 import dagster as dg
 import pytest
 
+from fraud_assets.core.errors import UserError
 from fraud_assets.defs.extracts import year_partitions
 from fraud_assets.defs.failures import causes
 from fraud_assets.defs.instance import open_instance
@@ -48,12 +49,16 @@ def test_each_year_of_a_command_has_its_own_row_count_version_and_checks(tmp_pat
     run_domain(engine := toy_engine(tmp_path))
     with open_instance(engine.place.home) as instance:
         events = [latest(instance, "raw_spending", year) for year in YEARS]
+        observed = instance.fetch_observations(dg.AssetKey(["toy", "extract_spending"]), 9).records
+        (read,) = instance.fetch_materializations(dg.AssetKey(["toy", "raw_spending"]), 1, ascending=True).records
         checks = instance.event_log_storage.get_asset_check_execution_history(
             dg.AssetCheckKey(dg.AssetKey(["toy", "totals"]), "ranges"), 9
         )
     assert [event.metadata["dagster/row_count"].value for event in events] == [2, 1, 1]
     assert len({event.tags["dagster/data_version"] for event in events}) == 3
     assert sorted(check.evaluation.partition for check in checks) == ["2020", "2021", "2022"]
+    assert sorted(each.asset_observation.partition for each in observed) == ["2020", "2021", "2022"]
+    assert all(each.storage_id < read.storage_id for each in observed)
     assert skip_if_unchanged(engine)
 
 
@@ -100,6 +105,7 @@ def test_an_amended_year_is_replaced_alone_and_stales_later_ones(tmp_path, insta
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("toy_sensors")
 def test_stale_years_show_before_anything_runs_and_one_job_refreshes_them(tmp_path, instance):
     def tick():
         defs = build_definitions([toy_engine(tmp_path, None)])
@@ -119,6 +125,22 @@ def test_stale_years_show_before_anything_runs_and_one_job_refreshes_them(tmp_pa
     assert build_definitions([engine]).resolve_job_def("toy_refresh").execute_in_process(instance=instance).success
     assert [run.tags.get("dagster/partition") for run in instance.get_runs(limit=3)] == [None, "2022", "2021"]
     assert tick()[1].passed and scores(tmp_path)[-1] == (2022, "b", 125)
+
+
+@pytest.mark.slow
+def test_a_year_whose_run_failed_is_run_again_though_its_fault_has_gone(tmp_path):
+    run_domain(engine := toy_engine(tmp_path))
+    (bad := engine.place.folder / "late.csv").write_text("person,day\na,2022-01-01\n")
+    with pytest.raises(UserError, match=r"late\.csv"):
+        run_domain(engine)
+    bad.unlink()
+    assert not skip_if_unchanged(engine)
+    run_domain(engine)
+    with open_instance(engine.place.home) as instance:
+        ranked, years = dg.AssetKey(["toy", "ranked"]), list(map(str, YEARS))
+        states = instance.get_status_by_partition(ranked, years, year_partitions(engine))
+    assert [state.name for state in states.values()] == ["MATERIALIZED"] * 3
+    assert skip_if_unchanged(engine)
 
 
 @pytest.mark.slow

@@ -42,7 +42,7 @@ def _with_accounts(table: Table, options: Options, variables: Mapping[str, Any])
     columns = ", ".join(f"{column} AS {quoted(name)}" for name, column in account_features(options).items())
     joins = "\n".join(f"LEFT JOIN accounts AS {end} ON {end}.account_key = own.{key}" for end, key in _ENDS.items())
     query = f"-- {table.description}\nSELECT own.*, {columns}\nFROM (\n{table.sql}\n) AS own\n{joins}"
-    return replace(sql_table(table.name, query, table.checks, variables), columns=table.columns)
+    return replace(sql_table(table.name, query, table.checks, variables), columns=table.columns, file=table.file)
 
 
 def _evidence(select: Callable[[Build], Output], build: Build) -> Output:

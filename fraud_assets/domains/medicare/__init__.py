@@ -98,9 +98,10 @@ _CASEWORK = Casework(
 )
 
 
-def _comparable(name: str, description: str, query: str) -> Table:
-    _, key, rest = query.partition("-- key:")
-    return sql_table(name, f"-- {description}\n{key}{rest}")
+def _comparable(name: str, description: str, table: Table, old_input: str, new_input: str) -> Table:
+    """The same query over another input."""
+    _, key, rest = str(table.sql).replace(f"FROM {old_input}", f"FROM {new_input}").partition("-- key:")
+    return replace(sql_table(name, f"-- {description}\n{key}{rest}"), file=table.file)
 
 
 def declare(options: Options) -> Domain:
@@ -112,12 +113,16 @@ def declare(options: Options) -> Domain:
         _comparable(
             "comparable_totals",
             "One row a provider: the same totals, over its comparable claims.",
-            str(queries["provider_totals"].sql).replace("FROM patient_claims", "FROM comparable_claims"),
+            queries["provider_totals"],
+            "patient_claims",
+            "comparable_claims",
         ),
         _comparable(
             "model_inputs",
             "One row a provider with comparable claims: the features as the models read them.",
-            str(queries["features"].sql).replace("FROM provider_totals", "FROM comparable_totals"),
+            queries["features"],
+            "provider_totals",
+            "comparable_totals",
         ),
         *scoring_tables(_SCORING, options, _CASEWORK),
     ]

@@ -1,10 +1,12 @@
 """Dagster's own storage, inside the home folder, so that the UI shows every command's history."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import dagster as dg
 from filelock import FileLock
@@ -52,6 +54,16 @@ def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
         instance.get_runs(limit=1)
     with instance:
         yield instance
+
+
+@contextmanager
+def new_run(instance: dg.DagsterInstance) -> Iterator[str]:
+    """A run's id. Meanwhile its history has a reader, as under the UI, so SQLite does not tidy up after each event."""
+    instance.all_logs(run_id := str(uuid4()))  # makes the run's file
+    with ExitStack() as readers:
+        for path in [path for name in ("index", run_id) for path in Path(instance.root_directory).rglob(f"{name}.db")]:
+            readers.enter_context(closing(sqlite3.connect(path))).execute("PRAGMA schema_version").fetchall()
+        yield run_id
 
 
 def unfinished_runs(instance: dg.DagsterInstance, of_commands_on: Engine | None = None) -> list[dg.DagsterRun]:

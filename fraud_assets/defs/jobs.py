@@ -16,7 +16,7 @@ from fraud_assets.core.processes import before_stopping, interruptibly, side_by_
 from fraud_assets.defs.cluster import executor, on_cluster
 from fraud_assets.defs.extracts import extract_asset, forget_empty_years, observations, observe_years, year_partitions
 from fraud_assets.defs.failures import causes
-from fraud_assets.defs.instance import LOST, failed_years, open_instance, unfinished_runs
+from fraud_assets.defs.instance import LOST, failed_years, new_run, open_instance, unfinished_runs
 from fraud_assets.defs.publication import confirm_unchanged, publication_assets
 from fraud_assets.defs.resources import domain_resources
 from fraud_assets.defs.steps import BATCH_TAG, DOMAIN_TAG, FORCE_TAG, guarded, identifier
@@ -133,7 +133,8 @@ def _run(engine: Engine, instance: dg.DagsterInstance, asked: Sequence[int], for
 
 
 def _execute(job: dg.JobDefinition, instance: dg.DagsterInstance, assets: list | None, tags: dict[str, str]) -> None:
-    result = job.execute_in_process(_QUIET, instance, raise_on_error=False, asset_selection=assets, tags=tags)
+    with new_run(instance) as run:
+        result = job.execute_in_process(_QUIET, instance, None, False, asset_selection=assets, run_id=run, tags=tags)
     if not result.success:
         raise UserError(causes(result.all_events))
 

@@ -60,14 +60,14 @@ class Amendment:
 
     def _of_version(self) -> Effect:
         rows = self.rows
-        # An export by the day of entry lacks rows here and there, and has deleted none.
-        missing = rows.deleted if rows.rolled_off is None else rows.deleted.clear()
-        deleted = rows.of_its_cases(missing)
+        deleted = rows.of_its_cases(rows.deleted)
         changed = pl.concat([rows.corrected, deleted])
         if changed.height > rows.pairs.height and not rows.is_restated_row_for_row(changed):
             self._stop("lacks most of its earlier version's rows for the period that it repeats")
-        if rows.has_new_subjects_in_place_of(without(missing, deleted["line"])):
+        if rows.has_new_subjects_in_place_of(without(rows.deleted, deleted["line"])):
             self._stop_for_new_ids()
+        if rows.has_moved_on(deleted):  # an export by the day of entry repeats a few late rows and not those between
+            self._stop(f"has moved on to later rows, and lacks {deleted.height:,} from the period that it repeats")
         return self._succession(rows.shared_under_one_id(), pl.concat([changed, rows.mistyped])["line"].unique())
 
     def _of_version_without_shared_rows(self) -> Effect:
@@ -92,7 +92,7 @@ class Amendment:
         lacking = rows.of_its_parties(rows.deleted).height
         if rows.corrected.is_empty():
             return Effect(moved, is_successor=0 < lacking == rows.dropped.height < len(moved) == rows.pairs.height)
-        if not self.rule and not self.has_left and lacking >= rows.shared_in_period:
+        if not self.rule and not self.has_left and lacking >= rows.pairs.height:
             return Effect()  # two exports, such as of two accounts, that happen to share a few rows
         if lacking or not self.has_left:
             self._stop(
@@ -106,7 +106,6 @@ class Amendment:
         old = self.rows.old.rows
         labelled = old.filter(pl.any_horizontal(False, pl.col(self.lost_labels).is_not_null()))["line"]
         moved = repeated.filter(~repeated.is_in(labelled.implode()))
-        moved = self.rows.without_twins_in(moved, without(old, pl.concat([repeated, withdrawn])))
         is_left_over = old.height > len(repeated) + len(withdrawn)
         return Effect(moved, withdrawn, is_successor=is_left_over or len(moved) == len(repeated))
 

@@ -12,10 +12,7 @@ from fraud_assets.ingest.years import impossible_date
 
 @dataclass(frozen=True)
 class Difference:
-    """A party is a row's subject without its time.
-
-    The shared period runs from the first to the last shared row, but for a start that has rolled off.
-    """
+    """A party is a row's subject without its time. The shared period runs from the first to the last shared row."""
 
     old: Compared
     new: Compared
@@ -77,6 +74,18 @@ class Difference:
         old = self.old.rows if self.time in self.new.source.subject else self.of_its_parties(self.old.rows)
         return 2 * new.filter(self._is_within(old).fill_null(False)).height > new.height
 
+    def has_moved_on(self, missing: pl.DataFrame) -> bool:
+        """Whether the new file has later rows, and lacks the old one's first or most up to the last of `missing`."""
+        if not self.time or missing.is_empty():
+            return False
+        time, old = pl.col(self.time), self.of_its_parties(self.old.rows).filter(self.has_possible_date)
+        if self.added.filter(time > pl.lit(old[self.time]).max(), self.has_possible_date).is_empty():
+            return False
+        gone = old.join(without(self.dropped, self.corrected["line"]), on="line", how="semi")
+        is_early = time <= pl.lit(missing[self.time]).max()
+        lacks_most = 2 * gone.filter(is_early).height > old.filter(is_early).height
+        return lacks_most or gone[self.time].min() == old[self.time].min()
+
     def has_new_subjects_in_place_of(self, rows: pl.DataFrame) -> bool:
         """Whether subjects that are new to the file have rows at the times of these."""
         subject = self.new.source.subject
@@ -114,12 +123,10 @@ class Difference:
             before = self.old.rows.select(old_line="line", before=label)
             pairs = pairs.join(before, on="old_line").join(self.new.rows.select("line", now=label), on="line")
             pairs = pairs.filter(pl.col("before").is_null() | (pl.col("before") == pl.col("now"))).drop("before", "now")
-        return self.without_twins_in(pairs["old_line"], without(self.old.rows, pairs["old_line"]))
-
-    def without_twins_in(self, lines: pl.Series, staying: pl.DataFrame) -> pl.Series:
-        """Identical rows move together, or those that stay would look like repeats of those that moved."""
-        twins = among(self.old.rows, staying, list(map(pl.col, sorted(self.old.filled))))
-        return lines.filter(~lines.is_in(twins["line"].implode())).alias("line")
+        # Identical rows move together, or those that stay would look like repeats of those that moved.
+        cells = list(map(pl.col, sorted(self.old.filled)))
+        staying = among(self.old.rows, without(self.old.rows, pairs["old_line"]), cells)
+        return without(self.old.rows, staying["line"])["line"]
 
     @property
     def time(self) -> str | None:
@@ -172,38 +179,17 @@ class Difference:
         return shared.filter(self.has_possible_date)
 
     @cached_property
-    def rolled_off(self) -> pl.Expr | None:
-        """A start of which an export that has moved on keeps under half. It shares only rows that were entered late."""
-        if not self.time or self._shared.is_empty() or self.dropped.is_empty():
-            return None
-        time, first = pl.col(self.time), pl.lit(self._shared[self.time]).min()
-        old, new = (rows.filter(self.has_possible_date) for rows in (self.of_its_parties(self.old.rows), self.new.rows))
-        if new.filter(time > pl.lit(old[self.time]).max()).is_empty():
-            return None
-        # Up to which day do the rows that were dropped lead those that were kept by most?
-        steps = pl.concat([old.select(time, lead=1), new.select(time, lead=-2)]).filter(time >= first)
-        leads = steps.group_by(time).agg(pl.sum("lead")).sort(time).with_columns(pl.col("lead").cum_sum())
-        # Just half will do if the rows before the first shared one have gone.
-        least = int(old.filter(time < first).is_empty())
-        peak = leads.filter(pl.col("lead") == pl.max("lead"), pl.col("lead") >= least)
-        return time <= pl.lit(peak[self.time]).max() if peak.height else None
-
-    @cached_property
-    def shared_in_period(self) -> int:
-        return self._shared.filter(self._is_in_period).height
-
-    @cached_property
     def _ends(self) -> list[pl.Expr]:
         """Before the shared period, and after it."""
         if not self.time or self._shared.is_empty():
             return []
-        time, shared = pl.col(self.time), self._shared[self.time]
-        before = time < shared.min() if self.rolled_off is None else self.rolled_off
-        return [before, ~before & (time > shared.max())]
+        return [pl.col(self.time) < self._shared[self.time].min(), pl.col(self.time) > self._shared[self.time].max()]
 
     @cached_property
     def _is_in_period(self) -> pl.Expr:
-        return ~pl.any_horizontal(self.pairs.is_empty(), *self._ends).fill_null(False)
+        if not self.time or self.pairs.is_empty():
+            return pl.lit(not self.pairs.is_empty())
+        return self._is_within(self._shared).fill_null(True)
 
     def _is_within(self, rows: pl.DataFrame) -> pl.Expr:
         times = rows.filter(self.has_possible_date)[str(self.time)]
@@ -216,4 +202,4 @@ def among(rows: pl.DataFrame, others: pl.DataFrame, by: Sequence[pl.Expr]) -> pl
     def marks(frame: pl.DataFrame) -> pl.Series:
         return frame.select(*by, _=pl.col("line") * 0).hash_rows()
 
-    return rows.filter(marks(rows).is_in(marks(others).implode())) if rows.height and others.height else rows.clear()
+    return rows.filter(marks(rows).is_in(marks(others).implode())) if rows.height else rows

@@ -85,13 +85,6 @@ OVERWRITTEN = {
     "with its last date moved on": (ODD, dated(ODD, -1, "2023-02-02") + MAR, dated(ODD, -1, "2023-02-02") + MAR),
     "with a possible year corrected": (["a,2021-01-11,7", *JAN], [*JAN, "a,2023-01-11,7"], [*JAN, "a,2023-01-11,7"]),
     "with its first date moved back": (ODD, dated(ODD, 0, "2022-12-30"), dated(ODD, 0, "2022-12-30")),
-    "by a window of entry days": (JAN + FEB, [*JAN[:2], *FEB, *MAR], JAN + FEB + MAR),
-    "by a window that holds one of two equal rows": (
-        [*JAN, JAN[2], *FEB],
-        [JAN[2], *FEB, *MAR],
-        [*JAN, JAN[2], *FEB, *MAR],
-    ),
-    "by a rolling window with a row deleted": (JAN + FEB, FEB[:3] + FEB[4:] + MAR, JAN + FEB[:3] + FEB[4:] + MAR),
     "by a rolling window with a late regular row": (JAN + FEB, [*FEB, *MAR, LATE], [*JAN, *FEB, *MAR, LATE]),
     "with most amounts changed": (
         JAN,
@@ -118,18 +111,21 @@ def test_a_file_that_is_overwritten_loses_nothing_and_doubles_nothing(ledger, ho
     assert ledger.run(f=None) == sorted(after or first)
 
 
-@pytest.mark.parametrize("months", [2, 3])
-@pytest.mark.parametrize("names", ["kept", "archived", "overwritten"])
-def test_overlapping_exports_by_the_day_of_entry_add_up_to_the_ledger(ledger, names, months):
-    draw, entered = random.Random(months), {}
+@pytest.mark.parametrize("seed", range(4))
+def test_overwritten_exports_by_the_day_of_entry_stop_and_add_up_with_the_setting(ledger, seed):
+    def entered_in(*months):
+        return sorted(row for row, day in entered.items() if day.month in months)
+
+    draw, entered = random.Random(seed), {}
     for number in range(360):
-        day = date(2023, 1, 1) + timedelta(number // 2)
-        entered[f"{draw.choice('ab')},{day},{number + 1}"] = day.month + (draw.random() < 0.05)
-    for last in range(months, 7):
-        rows = [row for row, number in entered.items() if 0 <= last - number < months]
-        files = {"f" if names == "overwritten" else f"f{last}": rows}
-        files |= {f"f{last - 1}": None} if names == "archived" and last > months else {}
-        assert ledger.run(**files) == sorted(row for row, number in entered.items() if number <= last)
+        day = date(2023, 1, 1) + timedelta(number // 3)
+        entered[f"{draw.choice('ab')},{day},{number + 1}"] = day + timedelta(draw.randrange(10))
+    ledger.run(f=entered_in(1, 2))
+    with pytest.raises(UserError, match="has moved on"):
+        ledger.run(f=entered_in(2, 3))
+    ledger.settings = {"deliveries": {"ledger": "add"}}
+    assert ledger.run() == entered_in(1, 2, 3)
+    assert ledger.run(f=entered_in(3, 4)) == entered_in(1, 2, 3, 4)
 
 
 UNCLEAR = {
@@ -139,7 +135,9 @@ UNCLEAR = {
         [row.replace("-01-0", "-01-1").replace("0,", "1,").replace("7,", "8,").replace("4,", "5,") for row in JAN],
         "has others for their days",
     ),
-    "a gap": (JAN + FEB, [*JAN[:2], *FEB[-2:]], "lacks most"),
+    "a gap": (JAN + FEB, [*JAN[:2], *FEB[-2:], *MAR], "lacks most"),
+    "a window that lacks a row": (JAN + FEB, FEB[:3] + FEB[4:] + MAR, "has moved on"),
+    "a window that repeats the first rows": (JAN + FEB, [*JAN[:2], *FEB, *MAR], "has moved on"),
     "one id changed": (JAN, month(1, people="ac"), "under new ids"),
     "every id changed": (JAN, month(1, people="cd"), "under new ids"),
 }

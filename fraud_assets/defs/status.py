@@ -41,7 +41,9 @@ def is_fresh(engine: Engine, read: float) -> bool:
 
 def reloaded(engine: Engine) -> Engine:
     """Runs read the settings afresh, so a sensor must not judge them by those that the UI started with."""
-    return load_engines(engine.place.data, engine.place.home, [engine.domain.name])[0]
+    with suppress(UserError):  # the next run reports a fault in them
+        (engine,) = load_engines(engine.place.data, engine.place.home, [engine.domain.name])
+    return engine
 
 
 def why_stale(engine: Engine) -> str:
@@ -72,7 +74,7 @@ def status_sensor(engines: Sequence[Engine]) -> dg.SensorDefinition:
         # A run that fails or skips leaves its checks blank, so they are told again after each.
         runs = [(run.run_id, run.is_finished) for run in context.instance.get_runs(limit=1)]
         for engine in engines:
-            with suppress(UserError):  # a file is still being copied, or the settings have a fault
+            with suppress(UserError):  # a file is still being copied
                 read, files = sources_last_read(context.instance, engine), file_hashes(engine.place.folder)
                 versions = [table.code_version for table in engine.domain.tables.values()]
                 now = digest(files, versions, engine.domain.options, read, is_fresh(engine, read), runs)

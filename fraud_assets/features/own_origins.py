@@ -1,13 +1,13 @@
 """The columns behind each feature of a user's query, so that the audits can bar it with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import sqlglot
 from sqlglot import exp
 
 from fraud_assets.tables.lineage import UNKNOWN, Origin, trace
 
-_PICKING = (exp.Where, exp.Join, exp.Group, exp.Having, exp.Qualify, exp.Pivot)
+_PICKING = (exp.Where, exp.Join, exp.Having, exp.Qualify, exp.Pivot)
 
 
 def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> dict[str, set[Origin]]:
@@ -15,8 +15,7 @@ def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> 
     query, traced = sqlglot.parse_one(sql, "duckdb"), trace(sql, read)
     if _reads_unnamed_columns(query, read):
         return {name: set(read) for name in outputs}
-    sorting = [clause for clause in query.find_all(exp.Distinct, exp.Order) if isinstance(clause.parent, exp.Query)]
-    picking = _names(*query.find_all(*_PICKING), *sorting)
+    picking = _names(*query.find_all(*_PICKING), *_keys(query))
     for alias in [*query.find_all(exp.Alias)] * 2:  # a clause may name an alias
         if alias.alias.lower() in picking:
             picking |= _names(alias)
@@ -28,12 +27,29 @@ def columns_behind(sql: str, read: Sequence[Origin], outputs: Sequence[str]) -> 
     return behind
 
 
+def _keys(query: exp.Expr) -> Iterator[exp.Expr]:
+    """What it groups or sorts by. A position or ALL stands for the selected columns."""
+    for clause in query.find_all(exp.Group, exp.Distinct, exp.Order):
+        if isinstance(select := clause.parent, exp.Query):
+            yield clause
+            keys = [key for key in clause.walk() if isinstance(key.parent, exp.Group | exp.Ordered | exp.Tuple)]
+            if clause.args.get("all") or any(key.is_int or isinstance(key, exp.Var) for key in keys):
+                is_group = isinstance(clause, exp.Group)
+                yield from (each for each in select.selects if not (is_group and each.find(exp.AggFunc)))
+
+
 def _reads_unnamed_columns(query: exp.Expr, read: Sequence[Origin]) -> bool:
-    """By a pattern, by position, or as a whole row."""
+    """By a pattern, by position, by a natural join, or as a whole row."""
     columns = {column.lower() for _, column in read} | {alias.alias.lower() for alias in query.find_all(exp.Alias)}
     tables = {table.name.lower() for table in query.find_all(exp.Table, exp.TableAlias)} - columns
-    has_rows = any(not column.table and column.name.lower() in tables for column in query.find_all(exp.Column))
-    return has_rows or bool(query.find(exp.Columns, exp.PositionalColumn))
+    renamed = [alias.parent for alias in query.find_all(exp.TableAlias) if alias.parent and alias.columns]
+    return (
+        bool(query.find(exp.Columns, exp.PositionalColumn))
+        or any(not column.table and column.name.lower() in tables for column in query.find_all(exp.Column))
+        or any(join.method == "NATURAL" for join in query.find_all(exp.Join))
+        or any(table.name for part in renamed for table in part.find_all(exp.Table))
+        or any(key.is_star for key in _keys(query))
+    )
 
 
 def _names(*parts: exp.Expr) -> set[str]:

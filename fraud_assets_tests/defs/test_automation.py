@@ -62,6 +62,10 @@ def test_the_sensors_go_by_settings_that_changed_after_the_ui_started(tmp_path, 
     assert defs.resolve_sensor_def("insiders_files").evaluate_tick(context).run_requests == []
     tick = defs.resolve_sensor_def("stale_rankings").evaluate_tick(dg.build_sensor_context(instance, definitions=defs))
     assert [event.passed for event in tick.asset_events if hasattr(event, "passed")] == [True, True]
+    (tmp_path / "fraud-assets.toml").write_text("review_budget =")
+    sample.write(tmp_path / "insiders", 2)
+    tick = defs.resolve_sensor_def("stale_rankings").evaluate_tick(dg.build_sensor_context(instance, definitions=defs))
+    assert [event.passed for event in tick.asset_events if hasattr(event, "passed")] == [True, False]
 
 
 @pytest.mark.usefixtures("toy_sensors")

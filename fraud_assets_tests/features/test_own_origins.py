@@ -10,6 +10,11 @@ READ = [("t", name) for name in ("id", "a", "b", "c")]
     [
         "WITH n AS (SELECT *, B AS s FROM t) SELECT 2 * c AS x FROM n WHERE s = 'F'",
         "SELECT c AS x FROM t ORDER BY b LIMIT 100",
+        "SELECT b, sum(c) AS x, max(a) FROM t GROUP BY 1",
+        "SELECT b, sum(c) AS x, max(a) FROM t GROUP BY ALL",
+        "SELECT b, c AS x FROM t ORDER BY ALL LIMIT 100",
+        "SELECT DISTINCT ON (1) b, c AS x FROM t",
+        "SELECT c + n AS x FROM t, (VALUES (1)) AS v(n), range(3) AS r(i) WHERE b > i",
         "SELECT DISTINCT ON (b) c AS x FROM t",
         "SELECT sum(c) OVER (ORDER BY b) AS x, rank() OVER (ORDER BY a) AS y FROM t",
     ],
@@ -23,6 +28,10 @@ def test_what_picks_a_querys_rows_is_behind_each_of_its_columns(sql):
     [
         "SELECT hash(t) AS x FROM t",
         "SELECT hash(each) AS x FROM t AS each",
+        "SELECT s AS x FROM t AS u(e, s)",
+        "WITH g(e, s, n) AS (SELECT id, b, c FROM t) SELECT n AS x FROM g WHERE s = 'F'",
+        "SELECT c AS x FROM t NATURAL JOIN (SELECT 'F' AS b)",
+        "SELECT c AS x FROM (SELECT * FROM t ORDER BY 3 LIMIT 100)",
         "SELECT #3 AS x FROM t",
         "SELECT greatest(*COLUMNS('[ab]')) AS x FROM t",
         "SELECT c AS x FROM t WHERE COLUMNS('^b') > 0",

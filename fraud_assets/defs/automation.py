@@ -36,15 +36,15 @@ def file_sensor(engine: Engine, job_name: str) -> dg.SensorDefinition:
     @dg.sensor(name=f"{identifier(engine)}_files", job_name=job_name, minimum_interval_seconds=60)
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Runs the domain when its files differ from what is published. A failed run is tried again each hour."""
-        seen, _, until = (context.cursor or "").partition(" ")
-        runs = context.instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": context.sensor_name}), limit=1)
         try:
-            files = digest(hashes := file_hashes(engine.place.folder))
-            if not hashes or (files == seen and time.time() < float(until or 0)) or (runs and not runs[0].is_finished):
-                return dg.SkipReason("No file has changed since the last look, or a run is under way.")
-            is_stale = bool(status.why_stale(status.reloaded(engine)))
+            hashes = file_hashes(engine.place.folder)
         except UserError as error:
             return dg.SkipReason(str(error))
+        files, (seen, _, until) = digest(hashes), (context.cursor or "").partition(" ")
+        runs = context.instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": context.sensor_name}), limit=1)
+        if not hashes or (files == seen and time.time() < float(until or 0)) or (runs and not runs[0].is_finished):
+            return dg.SkipReason("No file has changed since the last look, or a run is under way.")
+        is_stale = bool(status.why_stale(status.reloaded(engine)))
         context.update_cursor(f"{files} {time.time() + _RETRY_SECONDS if is_stale else math.inf}")
         return dg.RunRequest() if is_stale else dg.SkipReason("The published results match the files.")
 

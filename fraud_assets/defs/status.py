@@ -19,7 +19,7 @@ from fraud_assets.ingest.folder import file_hashes
 from fraud_assets.tables.engine import Engine, stale_years
 from fraud_assets.tables.publish import WAREHOUSE
 from fraud_assets.tables.raw import reads_server
-from fraud_assets.tables.warehouse import holds_stages
+from fraud_assets.tables.warehouse import make_receipt, published_receipt
 
 SOURCES_READ = "sources_last_read"
 CHECKS = {
@@ -51,7 +51,7 @@ def why_stale(engine: Engine) -> str:
     try:
         stale = stale_years(engine.outdated())
         causes = [f"{year or 'A table'} {cause}." for year, cause in sorted(stale.items(), key=str)]
-        if not causes and holds_stages(engine, stale):
+        if not causes and published_receipt(engine) == make_receipt(engine, stale):
             return ""
     except Exception as error:
         return describe(error, engine.place.home, "up_to_date")

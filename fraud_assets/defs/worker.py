@@ -53,15 +53,22 @@ class Worker:
                 lease.reacquire()
             else:
                 self.let_go([lease])
-        for queue in self.queues if len(self.steps) < self.processes else ():
-            for message in reversed(self.redis.lrange(queue, 0, -1)):
-                lease = self.redis.lock(f"fraud_assets:lease:{_task_id(message)}", self.seconds)
-                if len(self.steps) >= self.processes or not lease.acquire(blocking=False):
-                    continue
-                if (losses := self.redis.hincrby(_ATTEMPTS, _task_id(message)) - 1) < _MOST_LOSSES:
-                    self.steps[lease] = start_process(partial(_run_step, queue, message))
-                else:
-                    _finish(queue, message, UserError(f"lost its worker {losses} times, perhaps for lack of memory."))
+        for queue in self.queues:
+            if len(self.steps) < self.processes:
+                self._take_steps(queue)
+
+    def _take_steps(self, queue: str) -> None:
+        for message in reversed(self.redis.lrange(queue, 0, -1)):
+            task_id = _task_id(message)
+            lease = self.redis.lock(f"fraud_assets:lease:{task_id}", self.seconds)
+            if not lease.acquire(blocking=False):
+                continue
+            if (losses := self.redis.hincrby(_ATTEMPTS, task_id) - 1) < _MOST_LOSSES:
+                self.steps[lease] = start_process(partial(_run_step, queue, message))
+            else:
+                _finish(queue, message, UserError(f"lost its worker {losses} times, perhaps for lack of memory."))
+            if len(self.steps) == self.processes:
+                return
 
     def let_go(self, leases: Iterable[lock.Lock]) -> None:
         """Ends their steps, which frees the steps' file locks for the workers that take over."""

@@ -9,7 +9,6 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -19,6 +18,7 @@ from fraud_assets.core.home import IS_WINDOWS
 from fraud_assets.core.versions import file_sha256
 from fraud_assets.ingest.limits import MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, refuse_expansion, refuse_size
 from fraud_assets.ingest.machine import for_each
+from fraud_assets.ingest.parts import read_note
 
 _NOT_DATA_SUFFIX = re.compile(
     r"(\.(md|pdf|docx?|pptx?|rtf|eml|msg|png|jpe?g|gif|svg"  # documents
@@ -70,9 +70,7 @@ def settled_hashes(paths: Sequence[Path], note: Path | None) -> list[str]:
     """`note` keeps them for other processes. Not on Windows, where a file can change and keep all its times."""
     if note is None or IS_WINDOWS:
         return _side_by_side(paths)
-    noted = {}
-    with suppress(FileNotFoundError, ValueError):
-        noted = json.loads(note.read_text("utf-8"))
+    noted = read_note(note) or {}
     for path in paths:
         if str(path) in noted:
             _hashes.setdefault(path, tuple(noted[str(path)]))

@@ -71,6 +71,9 @@ class StageStore:
     def lock(self, table: str, year: int | None) -> BaseFileLock:
         return FileLock(self.folder(table) / f".{year or 'all'}.lock")
 
+    def _draft(self, table: str, year: int | None, kind: str) -> Path:
+        return self.folder(table) / f"{year or 'all'}.{kind}.draft"
+
     def path(self, stage: Stage, part: str = "rows") -> Path:
         return self.home.root.joinpath("stages", self.domain, stage.table, stage.files[part])
 
@@ -88,16 +91,18 @@ class StageStore:
 
     def keep(self, table: str, year: int | None, kind: str, write: Callable[[Path], object]) -> Path:
         """Has a file written, and names it by its content."""
-        write(draft := self.folder(table) / f"{year or 'all'}.{kind}.draft")
+        write(draft := self._draft(table, year, kind))
         target = draft.with_suffix(f".{file_sha256(draft)[:16]}.{'pickle' if kind == 'model' else 'parquet'}")
         _put_in_place(draft, target)
         return target
 
-    def keep_copies(self, table: str, year: int | None, paths: Mapping[str, list[Path]], last: Stage | None) -> dict:
+    def keep_copies(
+        self, table: str, year: int | None, paths: Mapping[str, list[Path]], last: Stage | None
+    ) -> dict[str, str]:
         """Of files whose names end in their version, by kind. Those that `last` holds are not copied again."""
         files, held = {}, set(last.files.values() if last else ())
         for kind, own in paths.items():
-            draft = self.folder(table) / f"{year or 'all'}.{kind}.draft"
+            draft = self._draft(table, year, kind)
             for number, path in enumerate(own):
                 target = draft.with_suffix(f".{path.name.split('.')[-2]}.parquet")
                 if target != path and target.name not in held:
@@ -131,8 +136,11 @@ class StageStore:
         for name, stages in views.items():
             if stages[0].is_view:
                 self.open(connection, {parent: self.all(parent) for parent in stages[0].inputs})
-            query = stages[0].sql if stages[0].is_view else f"FROM {scan(self.parts(*stages))}"
-            connection.execute(f"CREATE VIEW IF NOT EXISTS {quoted(name)} AS {query}")
+            connection.execute(f"CREATE VIEW IF NOT EXISTS {quoted(name)} AS {self.query(*stages)}")
+
+    def query(self, *stages: Stage) -> str:
+        """Their rows as they were built."""
+        return str(stages[0].sql) if stages[0].is_view else f"FROM {scan(self.parts(*stages))}"
 
     def select(self, stages: Sequence[Stage]) -> str:
         """The rows of some years of a table, each with its `period`."""

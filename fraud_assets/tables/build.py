@@ -11,7 +11,7 @@ import polars as pl
 from fraud_assets.core.errors import UserError
 from fraud_assets.quality.checks import CHECKED
 from fraud_assets.quality.findings import Finding
-from fraud_assets.store.connection import literal, quoted, scan
+from fraud_assets.store.connection import literal, quoted
 from fraud_assets.store.stages import Stage, StageStore
 from fraud_assets.tables.table import PREVIOUS, UNCHANGED, Build, Output, Table
 
@@ -27,8 +27,7 @@ def build_stage(table: Table, build: Build, store: StageStore, last: Stage | Non
     """Its files are in place, but it counts for nothing until it is committed."""
     output = table.build(build)
     stage = last if last and output is UNCHANGED else _write(table, build, output, store, last)
-    query = stage.sql if stage.is_view else f"FROM {scan(store.parts(stage))}"
-    build.connection.execute(f"CREATE VIEW {CHECKED} AS {query}")
+    build.connection.execute(f"CREATE VIEW {CHECKED} AS {store.query(stage)}")
     rows, verdicts = build.connection.table(CHECKED), []
     count, columns = len(rows), dict(zip(rows.columns, map(str, rows.types), strict=True))
     for check in table.all_checks if count or not table.yearly else ():
@@ -44,7 +43,8 @@ def build_stage(table: Table, build: Build, store: StageStore, last: Stage | Non
 
 
 def _write(table: Table, build: Build, output: Output, store: StageStore, last: Stage | None) -> Stage:
-    keep, parts = partial(store.keep, table.name, build.year), build.parts[PREVIOUS + table.name] if output.adds else []
+    keep = partial(store.keep, table.name, build.year)
+    parts = build.parts[PREVIOUS + table.name] if output.adds else []
     if isinstance(output.rows, list):
         parts = output.rows
     elif not table.is_view:

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 import sqlglot
@@ -14,6 +13,7 @@ from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.transforms import eliminate_window_clause
 
 from fraud_assets.core.versions import code_version, digest
+from fraud_assets.ingest.parts import read_note
 from fraud_assets.store.stages import Stage
 from fraud_assets.tables.engine import Engine
 from fraud_assets.tables.table import TO_DATE, Lineage
@@ -59,8 +59,8 @@ def column_lineage(engine: Engine, stage: Stage) -> Lineage:
 def _traced_before(engine: Engine, sql: str, read: list[Origin]) -> dict[str, set[Origin]]:
     """Following a long query takes longer than a day's rows do."""
     path = engine.place.cache("lineage") / digest(sql, read, code_version(__name__))
-    with suppress(OSError, ValueError):
-        return {name: set(map(tuple, origins)) for name, origins in json.loads(path.read_bytes()).items()}
+    if (noted := read_note(path)) is not None:
+        return {name: set(map(tuple, origins)) for name, origins in noted.items()}
     path.write_text(json.dumps(traced := trace(sql, read), default=list), "utf-8")
     return traced
 

@@ -1,7 +1,8 @@
 """Decides which stages go into a domain's published DuckDB file, and puts that file in place."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from typing import Any
 
 import duckdb
 
@@ -10,9 +11,17 @@ from fraud_assets.store.connection import connection_config
 from fraud_assets.store.published import STORAGE_VERSION, attached, open_published, publishing
 from fraud_assets.tables.deliveries import accept_deliveries
 from fraud_assets.tables.engine import NEW_DECISIONS, NEW_EXTRACTS, NOT_BUILT, Engine, stale_years
-from fraud_assets.tables.warehouse import copy_stages, holds_stages, start_from_last, write_note, write_records
+from fraud_assets.tables.warehouse import (
+    copy_stages,
+    make_receipt,
+    published_receipt,
+    start_from_last,
+    write_note,
+    write_records,
+)
 
 WAREHOUSE = "warehouse"
+Connect = Callable[[str, dict[str, Any]], AbstractContextManager[duckdb.DuckDBPyConnection]]
 
 
 def published_years(engine: Engine) -> set[int]:
@@ -27,10 +36,10 @@ def published_years(engine: Engine) -> set[int]:
 
 
 def is_published(engine: Engine) -> bool:
-    return holds_stages(engine, stale_years(engine.outdated()))
+    return published_receipt(engine) == make_receipt(engine, stale_years(engine.outdated()))
 
 
-def publish(engine: Engine, connect: Callable = lambda path, config: duckdb.connect(path, config=config)) -> bool:
+def publish(engine: Engine, connect: Connect = lambda path, config: duckdb.connect(path, config=config)) -> bool:
     """Whether there was anything new. A year comes from its stages if they are current, else it stays as published."""
     domain, store, home = engine.domain, engine.store, engine.place.home
     with store.lock(WAREHOUSE, None), ExitStack() as held:
@@ -47,7 +56,7 @@ def publish(engine: Engine, connect: Callable = lambda path, config: duckdb.conn
         behind = {year for year, cause in stale.items() if cause != NEW_DECISIONS}
         if new - behind or not behind:  # else no row of a new file is published, and the file may yet be taken back
             accept_deliveries(engine.place)
-        if holds_stages(engine, stale):
+        if published_receipt(engine) == (receipt := make_receipt(engine, stale)):
             return False
         current = {stage.year for stage in engine.stages("ranked")} - behind
         kept = sorted(y for y in published_years(engine) - current if y in behind or not engine.is_empty(y))
@@ -63,6 +72,6 @@ def publish(engine: Engine, connect: Callable = lambda path, config: duckdb.conn
                 copy_stages(db, engine, stages, kept, parts)
                 write_records(db, engine, stages, kept, dict.fromkeys(kept, NOT_BUILT) | stale)
                 db.execute("COMMIT; CHECKPOINT")
-        write_note(engine, stale, {} if kept else stages)
+        write_note(engine, receipt, {} if kept else stages)
         store.remove_tables(but={*domain.tables, WAREHOUSE})
     return True

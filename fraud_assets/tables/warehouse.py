@@ -34,16 +34,22 @@ _RECORDS = """
 """
 
 
-def holds_stages(engine: Engine, stale: Stale) -> bool:
-    """Whether the published file holds the present stages, and marks these years as stale."""
-    return _read_note(engine).get("receipt") == _receipt(engine, stale)
+def make_receipt(engine: Engine, stale: Stale) -> str:
+    """Of all that would go into the file now: the present stages, and the years to mark as stale."""
+    stages = [stage for name in engine.domain.tables for stage in engine.stages(name)]
+    content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
+    return digest(content, sorted(stale.items(), key=str))
 
 
-def write_note(engine: Engine, stale: Stale, stages: Stages) -> None:
+def published_receipt(engine: Engine) -> str | None:
+    return _read_note(engine).get("receipt")
+
+
+def write_note(engine: Engine, receipt: str, stages: Stages) -> None:
     """Of the file that was just published. The next one starts from it if `stages` says what it holds."""
     parts = {name: _parts(own) for name, own in stages.items()}
     with replacing(warehouse_note(engine.place)) as draft:
-        draft.write_text(json.dumps({"file": _file_state(engine), "receipt": _receipt(engine, stale), "parts": parts}))
+        draft.write_text(json.dumps({"file": _file_state(engine), "receipt": receipt, "parts": parts}))
 
 
 def start_from_last(engine: Engine, draft: Path) -> dict[str, list[str]]:
@@ -70,12 +76,6 @@ def _file_state(engine: Engine) -> str:
     words = [(table.name, table.is_view, table.description, table.columns) for table in domain.declared]
     settings = domain.options.review_budget, domain.options.review_cases, domain.options.memory_limit
     return digest(code_version(__name__), file.st_size, file.st_mtime_ns, domain.casework, settings, words)
-
-
-def _receipt(engine: Engine, stale: Stale) -> str:
-    stages = [stage for name in engine.domain.tables for stage in engine.stages(name)]
-    content = [(s.table, s.year, s.version, s.files.get("rejected"), s.findings, s.metadata) for s in stages]
-    return digest(content, sorted(stale.items(), key=str))
 
 
 def _parts(stages: Sequence[Stage]) -> list[str]:
